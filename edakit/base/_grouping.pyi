@@ -1,0 +1,3 @@
+from edakit.base.types import Indices, Integers
+
+def counting_sort(keys: Indices, items: Indices, starts: Integers, out: Indices) -> None: ...

@@ -1,0 +1,116 @@
+"""Checks of users' arguments. Each error names the argument at fault."""
+
+import math
+import numbers
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base.types import Bits, Numbers, Seed
+
+MAX_VARIABLES = 100_000_000
+INT64_MAX = 2**63 - 1
+
+
+def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return `value`, which must be an integer from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {reprlib.repr(value)}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
+    return int(value)
+
+
+def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return `value`, which must be a finite number from `low` to `high`. Integers stay exact."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
+    return int(value) if isinstance(value, numbers.Integral) else float(value)
+
+
+def fraction(name: str, value: Any) -> None:
+    """Check that `value` is above 0 and at most 1."""
+    if not 0 < real(name, value) <= 1:
+        raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
+
+
+def size(name: str, value: Any, low: int = 1) -> int:
+    """Return `value`, which must be a number of variables that edakit can hold."""
+    return integer(name, value, low, MAX_VARIABLES)
+
+
+def choice(name: str, value: Any, allowed: Collection[Any]) -> None:
+    """Check that `value` is one of `allowed`."""
+    if isinstance(value, np.ndarray) or value not in tuple(allowed):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {reprlib.repr(value)}")
+
+
+def instance(name: str, value: Any, kind: type, example: str) -> None:
+    """Check that `value` is a `kind`, such as the `example` that the error shows."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {example}, not {reprlib.repr(value)}")
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """Return NumPy's generator for the argument `rng`."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a non-negative integer or a NumPy generator, not {rng!r}") from None
+
+
+def array(name: str, values: ArrayLike) -> Numbers:
+    """Return `values` as an array of any real dtype, without a copy if it is one already."""
+    try:
+        result = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+    if result.dtype == object and all(isinstance(item, numbers.Real) for item in result.flat):
+        result = np.array(result.tolist())
+    if result.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {reprlib.repr(values)}")
+    return result
+
+
+def numeric(name: str, values: ArrayLike, *, finite: bool = True) -> Numbers:
+    """Return a copy of `values`: int64 if they are integers, else float64 without NaN."""
+    result = array(name, values)
+    if result.dtype.kind != "f" or not result.size:
+        if result.size and max(int(result.max()), -int(result.min())) > INT64_MAX:
+            raise OverflowError(f"{name} holds an integer that overflows int64; use floats")
+        return result.astype(np.int64)
+    bad = ~np.isfinite(result) if finite else np.isnan(result)
+    if bad.any():
+        raise ValueError(f"{name} must not hold {result[bad][0]}")
+    return result.astype(np.float64)
+
+
+def points(name: str, x: ArrayLike, n: int) -> Numbers:
+    """Return `x`, which must have the shape ``(n,)`` or ``(m, n)``."""
+    result = array(name, x)
+    if result.ndim not in (1, 2) or result.shape[-1] != n:
+        raise ValueError(f"{name} must have the shape ({n},) or (m, {n}), not {result.shape}")
+    return result
+
+
+def bits(name: str, x: ArrayLike, n: int) -> Bits:
+    """Return a copy of one point or many, which must hold only 0 and 1."""
+    given = points(name, x, n)
+    result: Bits = (given != 0).view(np.uint8)
+    bad = given != result
+    if bad.any():
+        value = given[bad][0]
+        hint = "; convert spins s with (s + 1) // 2" if value == -1 else ""
+        raise ValueError(f"{name} must hold only 0 and 1, not {value}{hint}")
+    return result
+
+
+def _span(low: float, high: float) -> str:
+    return f"at least {low}" if high == math.inf else f"from {low} to {high}"

@@ -1,0 +1,111 @@
+"""Lists of lists of integers, held flat so that kernels and NumPy can use them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from edakit.base import _grouping, checks
+from edakit.base.types import Indices, Integers, Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Row ``i`` is ``items[starts[i]:starts[i + 1]]``."""
+
+    starts: Integers
+    items: Indices
+
+    @classmethod
+    def from_lengths(cls, lengths: Numbers, items: Numbers) -> Self:
+        """Cut `items` into rows of the given lengths."""
+        return cls(offsets(lengths), np.ascontiguousarray(items, np.int32))
+
+    @classmethod
+    def from_slices(cls, items: Indices, firsts: Integers, stops: Integers) -> Self:
+        """Copy ``items[first:stop]`` for each pair."""
+        starts = offsets(stops - firsts)
+        return cls(starts, items[np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], stops - firsts)])
+
+    @classmethod
+    def from_rows(cls, name: str, rows: "Rows") -> "Ragged":
+        """Copy the argument `name`, whose items are variables or literals."""
+        if isinstance(rows, Ragged):
+            return rows
+        if isinstance(rows, np.ndarray) and rows.ndim == 2:
+            lengths, items = np.full(len(rows), rows.shape[1]), checks.numeric(name, rows).ravel()
+        else:
+            try:
+                listed = list(rows)
+                lengths = np.fromiter(map(len, listed), np.int64, len(listed))
+            except TypeError:
+                raise TypeError(f"{name} must be a list of lists of integers") from None
+            items = checks.numeric(name, list(chain.from_iterable(listed)))
+        if items.dtype != np.int64 or items.ndim != 1:
+            raise TypeError(f"{name} must be a list of lists of integers")
+        if items.size and np.abs(items).max() > checks.MAX_VARIABLES:
+            raise ValueError(f"{name} names a variable beyond the limit of {checks.MAX_VARIABLES}")
+        return cls.from_lengths(lengths, items)
+
+    @classmethod
+    def index_sets(cls, name: str, rows: "Rows", n: int | None) -> tuple["Ragged", int]:
+        """Copy rows of distinct variables below `n`. Also return `n`, by default the least possible."""
+        sets = cls.from_rows(name, rows)
+        if n is None and not sets.items.size:
+            raise ValueError(f"{name} names no variable; give n")
+        n = checks.size("n", max(int(sets.items.max()), 0) + 1 if n is None else n)
+        outside = np.flatnonzero((sets.items < 0) | (sets.items >= n))
+        if outside.size:
+            row, variable = sets.row_of_items()[outside[0]], sets.items[outside[0]]
+            raise ValueError(f"{name}[{row}] holds the variable {variable}, outside 0 to {n - 1}")
+        keys = np.sort(sets.row_of_items() * n + sets.items)
+        repeated = keys[1:][keys[1:] == keys[:-1]]
+        if repeated.size:
+            raise ValueError(f"{name}[{repeated[0] // n}] repeats the variable {repeated[0] % n}")
+        return sets, n
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Integers:
+        """The length of each row."""
+        return np.diff(self.starts)
+
+    def row_of_items(self) -> Integers:
+        """Return the row that each item is in."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def where(self, keep: Numbers) -> "Ragged":
+        """Return the same rows with only the items for which `keep` is true."""
+        return Ragged(offsets(keep)[self.starts], self.items[keep])
+
+    def followed_by(self, other: "Ragged") -> "Ragged":
+        """Return these rows and then those of `other`."""
+        starts = np.concatenate([self.starts, self.starts[-1] + other.starts[1:]])
+        return Ragged(starts, np.concatenate([self.items, other.items]))
+
+    def tolist(self) -> list[tuple[int, ...]]:
+        """Return the rows as tuples."""
+        items = self.items.tolist()
+        return [tuple(items[start:stop]) for start, stop in pairwise(self.starts.tolist())]
+
+
+Rows: TypeAlias = Iterable[Sequence[int]] | np.ndarray[Any, Any] | Ragged
+
+
+def offsets(lengths: Numbers) -> Integers:
+    """Return where each of a series of pieces starts, and where the last ends."""
+    result = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=result[1:])
+    return result
+
+
+def group(keys: Indices, n_keys: int, items: Numbers | None = None) -> Ragged:
+    """Return in row ``k`` the `items` (by default the positions) whose key is ``k``, in order."""
+    items = np.arange(len(keys), dtype=np.int32) if items is None else np.ascontiguousarray(items, np.int32)
+    grouped = Ragged(np.zeros(n_keys + 1, np.int64), np.empty_like(items))
+    _grouping.counting_sort(keys, items, grouped.starts, grouped.items)
+    return grouped

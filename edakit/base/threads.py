@@ -1,0 +1,39 @@
+"""The worker threads of a run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from edakit.base import checks
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+
+class Workers:
+    """`count` threads that live for one ``with`` block. A single worker is the calling thread."""
+
+    def __init__(self, count: int = 1) -> None:
+        self.count = checks.integer("workers", count, 1, 4096)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        if self.count > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(self.count)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[Task], Answer], tasks: Iterable[Task]) -> Iterator[Answer]:
+        """Yield the answers in order. Each task sees the caller's halt condition and memory limit."""
+        if self._pool is None:
+            return map(function, tasks)
+        context = copy_context()
+        return self._pool.map(lambda task: context.copy().run(function, task), tasks)

@@ -1,0 +1,106 @@
+"""Kernels on matrices of packed bits."""
+
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from edakit.base._pace cimport check_halt
+from edakit.bits._random cimport POOL_SIZE, Stream, next_row, seed_stream
+from edakit.bits._words cimport OutRow, count_common, popcount, word
+
+cdef enum:
+    N_SQUARES = 8  # transposed side by side, so that every stage is a vector loop
+
+
+def fill_random(word[::1] out, uint64_t seed):
+    """Fill `out` with uniform bits."""
+    cdef Stream stream
+    cdef Py_ssize_t start = 0, width, work = 0
+    with nogil:
+        seed_stream(&stream, seed)
+        while start < out.shape[0]:
+            width = min(POOL_SIZE, out.shape[0] - start)
+            memcpy(&out[start], next_row(&stream, width), width * sizeof(word))
+            start += width
+            check_halt(&work, width)
+
+
+cdef inline int64_t _count_first(const word* row, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t last = (size - 1) >> 6
+    return count_common(row, row, last + 1) - popcount(row[last] >> ((size - 1) & 63) >> 1)
+
+
+def count_ones(const word[:, ::1] rows, Py_ssize_t size, int64_t[::1] out):
+    """Count the ones among the first `size` bits of each row. There is at least one."""
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(rows.shape[0]):
+            out[row] = _count_first(&rows[row, 0], size)
+
+
+def diversity(const word[:, ::1] rows, Py_ssize_t size):
+    """Return the mean over the rows of 2 p (1 - p), where p is the share of ones."""
+    cdef Py_ssize_t row
+    cdef int64_t n_ones
+    cdef double total = 0
+    with nogil:
+        for row in range(rows.shape[0]):
+            n_ones = _count_first(&rows[row, 0], size)
+            total += n_ones * (size - n_ones)
+    return 2 * total / size / size / rows.shape[0]
+
+
+def copy_columns(const word[:, ::1] source, const int64_t[::1] columns, word[:, ::1] out, Py_ssize_t start):
+    """Copy the given columns of bits to the columns of `out` from `start` on."""
+    cdef Py_ssize_t row, i, column, to, work = 0
+    cdef word bit
+    with nogil:
+        for i in range(columns.shape[0]):
+            column, to = columns[i], start + i
+            for row in range(source.shape[0]):
+                bit = source[row, column >> 6] >> (column & 63) & 1
+                out[row, to >> 6] = out[row, to >> 6] & ~(<word>1 << (to & 63)) | bit << (to & 63)
+            check_halt(&work, source.shape[0])
+
+
+cdef inline void _exchange(OutRow upper, OutRow lower, Py_ssize_t distance, word mask) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef word difference
+    for i in range(distance * N_SQUARES):
+        difference = (upper[i] >> distance ^ lower[i]) & mask
+        upper[i] ^= difference << distance
+        lower[i] ^= difference
+
+
+cdef inline void _transpose_squares(word* squares) noexcept nogil:
+    """Swap the off-diagonal quarters of 64 x 64 bits, then those of each quarter, and so on."""
+    cdef Py_ssize_t row, distance = 32
+    cdef word mask = 0xFFFFFFFFULL
+    while distance:
+        row = 0
+        while row < 64:
+            _exchange(squares + row * N_SQUARES, squares + (row + distance) * N_SQUARES, distance, mask)
+            row += 2 * distance
+        distance >>= 1
+        mask ^= mask << distance
+
+
+def transpose(const word[:, ::1] source, word[:, ::1] out):
+    """Write the first ``len(out)`` columns of bits as the rows of `out`, which is zeroed."""
+    cdef word squares[64 * N_SQUARES]
+    cdef Py_ssize_t n_words = (out.shape[0] + 63) // 64, work = 0
+    cdef Py_ssize_t band, first, n_squares, row, square
+    with nogil:
+        for band in range((source.shape[0] + 63) // 64):
+            first = 0
+            while first < n_words:
+                n_squares = min(N_SQUARES, n_words - first)
+                memset(squares, 0, sizeof(squares))
+                for square in range(n_squares):
+                    for row in range(min(64, source.shape[0] - 64 * band)):
+                        squares[row * N_SQUARES + square] = source[64 * band + row, first + square]
+                _transpose_squares(squares)
+                for square in range(n_squares):
+                    for row in range(min(64, out.shape[0] - 64 * (first + square))):
+                        out[64 * (first + square) + row, band] = squares[row * N_SQUARES + square]
+                first += N_SQUARES
+                check_halt(&work, 1000)

@@ -1,0 +1,16 @@
+from edakit.base.ragged import Ragged
+from edakit.base.types import Floats, Indices, Integers
+
+class Builder:
+    def __init__(
+        self,
+        scopes: Ragged,
+        terms_of: Ragged,
+        strengths: Floats,
+        merge: bool,
+        max_size: int,
+        random_ties: bool,
+        random_drops: bool,
+        seed: int,
+    ) -> None: ...
+    def build(self, start: int, out_starts: Integers, out_items: Indices) -> int: ...

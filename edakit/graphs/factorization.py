@@ -1,0 +1,236 @@
+"""Factorization systems (thesis Def. 2.5), and the ways to find one."""
+
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from edakit.base import checks, halt, memory
+from edakit.base.ragged import Ragged, Rows, group
+from edakit.base.types import Floats, Integers, Seed
+from edakit.bits.population import kernel_seed
+from edakit.graphs import _ordering
+from edakit.problems import AdditiveFunction
+from edakit.problems.families import grid_blocks
+
+Ties: TypeAlias = Literal["random", "lowest"]
+Drop: TypeAlias = Literal["weakest", "random"]
+
+
+class Factorization:
+    """Sets of variables, in the order in which they are sampled.
+
+    The variables that a set is the first to hold are its *residual*. They are drawn given the
+    others, its *separator*: ``p(x) = prod(p(x[residual] | x[separator]))``.
+
+    Parameters
+    ----------
+    sets : list of lists of int
+        Each must bring a new variable.
+    n : int, optional
+        The number of variables. Those in no set get a set of their own.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> circle = ek.Factorization([[0, 1], [1, 2], [0, 2, 3]])
+    >>> circle.separators, circle.has_running_intersection()
+    ([(), (1,), (0, 2)], False)
+    """
+
+    def __init__(self, sets: Rows, n: int | None = None) -> None:
+        given, self.n = Ragged.index_sets("sets", sets, n)
+        alone = np.flatnonzero(np.bincount(given.items, minlength=self.n) == 0)
+        given = given.followed_by(Ragged.from_lengths(np.ones_like(alone), alone))
+        owners = given.row_of_items()
+        self._first_set = np.full(self.n, len(given))
+        np.minimum.at(self._first_set, given.items, owners)
+        halt.check()
+        # Each set is kept as its separator and then its residual, both in ascending order.
+        keys = np.sort((2 * owners + (self._first_set[given.items] == owners)) * self.n + given.items)
+        self._sets = Ragged(given.starts, (keys % self.n).astype(np.int32))
+        self._is_new = self._first_set[self._sets.items] == owners
+        idle = np.flatnonzero(np.bincount(self._first_set, minlength=len(given)) == 0)
+        if idle.size:
+            raise ValueError(f"sets[{idle[0]}] has no variable that the sets before it lack")
+
+    def __len__(self) -> int:
+        return len(self._sets)
+
+    def __repr__(self) -> str:
+        return f"Factorization(n={self.n}, {len(self)} sets of at most {self.max_size})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Factorization) and self.sets == other.sets
+
+    def __hash__(self) -> int:
+        return hash(self._sets.items.tobytes())
+
+    @property
+    def sets(self) -> list[tuple[int, ...]]:
+        """The variables of each set, in ascending order."""
+        return [tuple(sorted(variables)) for variables in self._sets.tolist()]
+
+    @property
+    def residuals(self) -> list[tuple[int, ...]]:
+        """The new variables of each set."""
+        return self._sets.where(self._is_new).tolist()
+
+    @property
+    def separators(self) -> list[tuple[int, ...]]:
+        """The variables that each set shares with those before it."""
+        return self._sets.where(~self._is_new).tolist()
+
+    @property
+    def max_size(self) -> int:
+        """The size of the largest set."""
+        return int(self._sets.lengths.max())
+
+    @cached_property
+    def families(self) -> Ragged:
+        """The same distribution as a Bayesian network (Prop. 3.4): a variable's parents, then itself."""
+        firsts = self._sets.starts[self._sets.row_of_items()[self._is_new]]
+        return Ragged.from_slices(self._sets.items, firsts, np.flatnonzero(self._is_new) + 1)
+
+    def n_later(self) -> Integers:
+        """Return, for each of the `families`, how many variables follow it in its set."""
+        ends: Integers = self._sets.starts[self._sets.row_of_items()[self._is_new] + 1]
+        return ends - np.flatnonzero(self._is_new) - 1
+
+    def has_running_intersection(self) -> bool:
+        """Return whether each separator lies inside one earlier set.
+
+        If so, and each subfunction lies inside a set, the factorization of the Boltzmann
+        distribution is exact (the factorization theorem).
+        """
+        sets, separators = self.sets, self.separators
+        # If any earlier set holds a separator, it is the set that brought the last of its variables,
+        # provided that all separators before it have passed.
+        return all(
+            set(separator).issubset(sets[self._first_set[list(separator)].max()])
+            for separator in separators
+            if separator
+        )
+
+    @classmethod
+    def univariate(cls, n: int) -> "Factorization":
+        """Return the factorization in which all variables are independent (eq. 2.6)."""
+        return cls([], n)
+
+    @classmethod
+    def choose(
+        cls,
+        problem: AdditiveFunction,
+        *,
+        start: int | None = None,
+        ties: Ties = "random",
+        rng: Seed = None,
+        max_size: int | None = None,
+        drop: Drop = "weakest",
+    ) -> "Factorization":
+        """Take subfunctions as the sets, always one that overlaps most with those before (Alg. 2.6).
+
+        Subfunctions that bring no new variable are left out. The parameters are those of `merge`.
+        """
+        return _from_problem(problem, False, start, ties, rng, max_size, drop)
+
+    @classmethod
+    def merge(
+        cls,
+        problem: AdditiveFunction,
+        *,
+        start: int | None = None,
+        ties: Ties = "random",
+        rng: Seed = None,
+        max_size: int | None = None,
+        drop: Drop = "weakest",
+    ) -> "Factorization":
+        """Like `choose`, but let each variable depend on all its neighbours placed before it (Alg. 5.1).
+
+        Parameters
+        ----------
+        problem : AdditiveFunction
+        start : int, optional
+            The first subfunction, as an index into ``problem.scopes``; by default a random one.
+        ties : {"random", "lowest"}, default "random"
+            Which comes next among subfunctions of equal overlap and size.
+        rng : int or numpy.random.Generator, optional
+        max_size : int, optional
+            The most variables in a set. Without it, every subfunction lies inside a set.
+        drop : {"weakest", "random"}, default "weakest"
+            Which dependencies a set that is too large loses. The thesis drops random ones.
+        """
+        return _from_problem(problem, True, start, ties, rng, max_size, drop)
+
+    @classmethod
+    def grid(
+        cls, rows: int, columns: int, order: int = 4, *, rotate: int = 0, mirror: bool = False
+    ) -> "Factorization":
+        """Return the factorization of a grid whose variables are numbered row by row.
+
+        Parameters
+        ----------
+        rows, columns : int
+        order : {4, 5}, default 4
+            The 2 x 2 blocks (eq. 5.4), or the pentavariate sets that keep all their edges (eq. 5.6).
+        rotate : int, default 0
+            Quarter turns of the pattern.
+        mirror : bool, default False
+            Whether to reflect the pattern in its diagonal.
+        """
+        checks.choice("order", order, (4, 5))
+        n = checks.size("rows * columns", checks.size("rows", rows, 2) * checks.size("columns", columns, 2))
+        memory.require(400 * n, "factorizing the grid", "choose a smaller one")
+        sites = np.rot90(np.arange(n).reshape(rows, columns), checks.integer("rotate", rotate, -3, 3))
+        blocks = Ragged.from_rows("blocks", grid_blocks(sites.T if mirror else sites))
+        return _build(blocks, n, np.zeros(len(blocks)), merge=order == 5, start=0, max_size=n)
+
+
+def _from_problem(
+    problem: AdditiveFunction,
+    merge: bool,
+    start: int | None,
+    ties: Ties,
+    rng: Seed,
+    max_size: int | None,
+    drop: Drop,
+) -> Factorization:
+    checks.instance("problem", problem, AdditiveFunction, "an additive problem")
+    checks.choice("ties", ties, ("random", "lowest"))
+    checks.choice("drop", drop, ("weakest", "random"))
+    terms, rng = problem.terms, checks.generator(rng)
+    n_terms = len(terms.scopes)
+    if start is None:
+        start = int(rng.integers(max(n_terms, 1)))
+    elif checks.integer("start", start, 0) >= n_terms:
+        raise ValueError(f"start must be below the number of subfunctions, {n_terms}, not {start}")
+    if max_size is None:
+        strengths, max_size = np.zeros(n_terms), problem.n
+    else:
+        problem.require_bits()
+        strengths, max_size = terms.strengths(), min(checks.integer("max_size", max_size, 1), problem.n)
+    return _build(terms.scopes, problem.n, strengths, merge, start, max_size, ties, drop, kernel_seed(rng))
+
+
+def _build(
+    scopes: Ragged,
+    n: int,
+    strengths: Floats,
+    merge: bool,
+    start: int,
+    max_size: int,
+    ties: Ties = "lowest",
+    drop: Drop = "weakest",
+    seed: int = 0,
+) -> Factorization:
+    capacity = min(n * max_size, int((scopes.lengths**2).sum()))
+    memory.require(48 * capacity + 64 * len(scopes), "finding the factorization", "set a max_size")
+    owners = scopes.row_of_items()
+    ascending = Ragged.from_lengths(scopes.lengths, np.sort(owners * n + scopes.items) % n)
+    terms_of = group(ascending.items, n, owners)
+    builder = _ordering.Builder(
+        ascending, terms_of, strengths, merge, max_size, ties == "random", drop == "random", seed
+    )
+    starts, items = np.zeros(n + 1, np.int64), np.empty(capacity, np.int32)
+    n_sets = builder.build(start, starts, items)
+    return Factorization(Ragged(starts[: n_sets + 1], items[: starts[n_sets]]), n)

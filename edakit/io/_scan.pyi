@@ -1,0 +1,3 @@
+from edakit.base.types import Bits, Indices, Integers
+
+def tokenize(text: bytes, kinds: Bits, values: Integers, lines: Indices) -> int: ...

@@ -1,0 +1,67 @@
+"""Splits text into tokens. ``#`` starts a comment, and so does a ``c`` at the start of a line."""
+
+from libc.math cimport isfinite
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
+
+cdef extern from "Python.h":
+    double PyOS_string_to_double(const char* text, char** end, void* overflow_error) except? -1
+
+cdef enum:
+    INTEGER = 0
+    REAL = 1
+    HUGE = 2
+    WORD = 3
+
+
+cdef inline bint _is_digit(uint8_t character) noexcept:
+    return c"0" <= character <= c"9"
+
+
+cdef inline int _classify(const uint8_t* start, const uint8_t* stop, int64_t* value) except -1:
+    """Return the kind of a token, and store its value if it is a number."""
+    cdef const uint8_t* digits = start + (start[0] == c"-" or start[0] == c"+")
+    cdef const uint8_t* here = digits
+    cdef uint64_t size = 0
+    cdef bint overflows = False
+    cdef char* end
+    while _is_digit(here[0]):
+        overflows |= size > INT64_MAX // 10
+        size = 10 * size + (here[0] - c"0")
+        here += 1
+    if here == digits and not (here[0] == c"." and _is_digit(here[1])):
+        return WORD
+    if here == stop and not overflows and size <= INT64_MAX:
+        value[0] = -<int64_t>size if start[0] == c"-" else <int64_t>size
+        return INTEGER
+    cdef double real = PyOS_string_to_double(<const char*>start, &end, NULL)
+    if <const uint8_t*>end != stop or not isfinite(real):
+        return WORD
+    (<double*>value)[0] = real
+    return HUGE if here == stop else REAL
+
+
+def tokenize(bytes text, uint8_t[::1] kinds, int64_t[::1] values, int32_t[::1] lines):
+    """Describe each token of `text`, which holds no NUL, and return their number.
+
+    The value of a word is its position. That of a real or a huge integer is the bits of a double.
+    """
+    cdef const uint8_t* first = text
+    cdef const uint8_t* here = first
+    cdef const uint8_t* start
+    cdef Py_ssize_t count = 0
+    cdef int32_t line = 1
+    while here[0]:
+        if here[0] <= c" ":
+            line += here[0] == c"\n"
+            here += 1
+        elif here[0] == c"#" or here[0] == c"c" and (count == 0 or lines[count - 1] != line):
+            while here[0] and here[0] != c"\n":
+                here += 1
+        else:
+            start = here
+            while here[0] > c" ":
+                here += 1
+            values[count], lines[count] = start - first, line
+            kinds[count] = _classify(start, here, &values[count])
+            count += 1
+    return count

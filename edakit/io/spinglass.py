@@ -1,0 +1,42 @@
+"""The spin glass server's format, bare lists of bonds, and Bonn's lists with a line of counts."""
+
+import re
+
+from edakit.base import checks
+from edakit.io.tokens import Tokens
+from edakit.io.triples import read_counted, read_triples
+from edakit.problems import Ising
+
+_DIMENSIONS = {"pm": 2, "gauss": 2, "pm3": 3, "gauss3": 3, "sk": 1}
+_HEADER = re.compile(r"(type|size|name) ?: ?(.*)", re.IGNORECASE)
+
+
+def header_field(tokens: Tokens) -> re.Match[str] | None:
+    """Match the first line against ``key: value``."""
+    line = tokens.split_line()[0]
+    return _HEADER.match(" ".join(map(line.word, range(min(len(line), 4)))))
+
+
+def read_spinglass(tokens: Tokens) -> Ising:
+    """Read lines ``i j J`` for the energy ``-sum(J s[i] s[j])``, after any header."""
+    body, dimensions, side = tokens, None, None
+    while field := header_field(body):
+        line, body = body.split_line()
+        key, value = field[1].lower(), field[2]
+        if key == "type":
+            dimensions = _DIMENSIONS.get(value.lower())
+            if dimensions is None:
+                line.fail(0, f"the type must be one of {', '.join(_DIMENSIONS)}, not {value!r}")
+        elif key == "size":
+            if not re.fullmatch("[1-9][0-9]{0,8}", value):
+                line.fail(0, f"the size must be a positive integer of at most 9 digits, not {value!r}")
+            side = int(value)
+    if not body:
+        tokens.fail(-1, "no bonds follow the header")
+    if len(body.split_line()[0]) == 2:
+        return Ising(read_counted(body))
+    n = side**dimensions if side and dimensions else None
+    if n and n > checks.MAX_VARIABLES:
+        tokens.fail(0, f"the header announces {n} spins, above the limit of {checks.MAX_VARIABLES}")
+    # On a periodic grid of side 2, two bonds join each pair of neighbours.
+    return Ising(read_triples(body, n, repeats=side == 2))

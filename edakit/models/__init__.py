@@ -1,0 +1,5 @@
+"""Distributions to fit to selected points and to sample, and the genetic operators."""
+
+from edakit.models.network import BayesianNetwork
+
+__all__ = ["BayesianNetwork"]

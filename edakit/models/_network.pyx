@@ -1,0 +1,170 @@
+"""Fits and samples a Bayesian network on a packed population.
+
+A family lists a variable's parents and then the variable. Its table has p(1) for each configuration
+of the parents, the last changing fastest.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from edakit.base._pace cimport check_halt
+from edakit.bits._logic cimport (
+    MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row, split_minterms,
+)
+from edakit.bits._random cimport Stream, next_row, seed_stream
+from edakit.bits._words cimport MAX_WIDTH, OutRow, count_common, lowest_bit, popcount, word
+
+
+cdef inline void _count_pairs(int64_t* counts, const word* among, const word* a, const word* b,
+                              Py_ssize_t width, Py_ssize_t place) noexcept nogil:
+    """Add 2^place for each individual `among` to the count of its bits in a and b."""
+    cdef Py_ssize_t i
+    cdef word packed = 0  # four counts of 16 bits, to need only one sum across the vector
+    for i in range(width):
+        packed += (
+            popcount(among[i]) | popcount(among[i] & a[i]) << 16
+            | popcount(among[i] & b[i]) << 32 | popcount(among[i] & a[i] & b[i]) << 48
+        )
+    cdef int64_t n_all = packed & 0xFFFF, n_a = packed >> 16 & 0xFFFF
+    cdef int64_t n_b = packed >> 32 & 0xFFFF, n_both = packed >> 48
+    counts[0] += (n_all - n_a - n_b + n_both) << place
+    counts[1] += (n_b - n_both) << place
+    counts[2] += (n_a - n_both) << place
+    counts[3] += n_both << place
+
+
+cdef inline void _count_family(int64_t* counts, Lookup* lookup, const Scope* family, const word* among,
+                               Py_ssize_t place) noexcept nogil:
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t cell, column
+    cdef word lanes
+    if family.size == 1:
+        counts[1] += count_common(among, scope_row(family, 0), family.width) << place
+    elif family.size <= MAX_INPUTS:
+        split_minterms(lookup, family, among)
+        for cell in range(1 << (family.size - 2)):
+            _count_pairs(
+                counts + 4 * cell, lookup.minterms[cell], scope_row(family, family.size - 2),
+                scope_row(family, family.size - 1), family.width, place,
+            )
+    else:
+        for column in range(family.width):
+            scope_cells(family, column, cells)
+            lanes = among[column]
+            while lanes:
+                counts[cells[lowest_bit(lanes)]] += <int64_t>1 << place
+                lanes &= lanes - 1
+
+
+def estimate(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
+             const word[:, ::1] words, const word[:, ::1] weights, const double[::1] priors,
+             int64_t[::1] counts, double[::1] p_one):
+    """Fill the tables by eq. 4.84, using `counts` as room for one family.
+
+    Row k of `weights` marks the individuals whose weight has the binary place k.
+    """
+    cdef Lookup lookup
+    cdef Scope family
+    cdef Py_ssize_t node, place, column, cell, n_cells, work = 0
+    cdef int64_t total_weight = 0
+    cdef double n_ones, n_all
+    with nogil:
+        family.stride = words.shape[1]
+        for place in range(weights.shape[0]):
+            total_weight += count_common(&weights[place, 0], &weights[place, 0], family.stride) << place
+        for node in range(starts.shape[0] - 1):
+            family.variables, family.size = &variables[starts[node]], starts[node + 1] - starts[node]
+            n_cells = table_starts[node + 1] - table_starts[node]
+            memset(&counts[0], 0, 2 * n_cells * sizeof(int64_t))
+            column = 0
+            while column < family.stride:
+                family.first, family.width = &words[0, column], min(MAX_WIDTH, family.stride - column)
+                for place in range(weights.shape[0]):
+                    _count_family(&counts[0], &lookup, &family, &weights[place, column], place)
+                column += family.width
+            if family.size == 1:
+                counts[0] = total_weight - counts[1]
+            for cell in range(n_cells):
+                n_ones = counts[2 * cell + 1] + priors[node]
+                n_all = counts[2 * cell] + priors[node] + n_ones
+                p_one[table_starts[node] + cell] = n_ones / n_all if n_all > 0 else 0.5
+            check_halt(&work, 4 * n_cells + min(n_cells, 64) * family.stride * weights.shape[0])
+
+
+cdef inline word _threshold(double p) noexcept nogil:
+    """Return p with 62 binary places, so that 1 still fits."""
+    return <word><int64_t>(p * 4611686018427387904.0)
+
+
+cdef inline word _decide(OutRow out, OutRow undecided, const word* differs, const word* high,
+                         const word* low, Py_ssize_t width) noexcept nogil:
+    """Take two binary places. Return whether any individual is still undecided."""
+    cdef Py_ssize_t i
+    cdef word first, second, any_left = 0
+    for i in range(width):
+        first, second = differs[i], differs[width + i]
+        out[i] |= undecided[i] & ((first & high[i]) | (~first & second & low[i]))
+        undecided[i] &= ~(first | second)
+        any_left |= undecided[i]
+    return any_left
+
+
+cdef inline void _sample_planes(OutRow out, Stream* stream, Lookup* lookup, const Scope* parents,
+                                const double* p_one) noexcept nogil:
+    """Draw u < p for a uniform u: that is p's bit in the first place where u differs from it."""
+    cdef word thresholds[1 << MAX_INPUTS]
+    cdef word undecided[MAX_WIDTH]
+    cdef word planes[2][MAX_WIDTH]
+    cdef Py_ssize_t i, place = 62
+    for i in range(1 << parents.size):
+        thresholds[i] = _threshold(p_one[i])
+    prepare_lookup(lookup, parents)
+    cdef const word* certain = bit_plane(lookup, parents, thresholds, place, planes[0])
+    for i in range(parents.width):
+        out[i], undecided[i] = certain[i], ~certain[i]
+    while place and _decide(
+        out, undecided, next_row(stream, 2 * parents.width),
+        bit_plane(lookup, parents, thresholds, place - 1, planes[0]),
+        bit_plane(lookup, parents, thresholds, place - 2, planes[1]), parents.width,
+    ):
+        place -= 2
+
+
+cdef inline void _sample_individuals(word* out, Stream* stream, const Scope* parents,
+                                     const double* p_one) noexcept nogil:
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t column
+    cdef word lane, bits
+    cdef const word* uniform
+    for column in range(parents.width):
+        scope_cells(parents, column, cells)
+        uniform, bits = next_row(stream, 64), 0
+        for lane in range(64):
+            bits |= <word>(uniform[lane] >> 2 < _threshold(p_one[cells[lane]])) << lane
+        out[column] = bits
+
+
+def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
+           const double[::1] p_one, word[:, ::1] words, uint64_t seed):
+    """Fill the population, one family after the other."""
+    cdef Stream stream
+    cdef Lookup lookup
+    cdef Scope parents
+    cdef Py_ssize_t node, column, work = 0
+    cdef word* out
+    with nogil:
+        seed_stream(&stream, seed)
+        init_lookup(&lookup)
+        parents.stride = words.shape[1]
+        for node in range(starts.shape[0] - 1):
+            parents.variables, parents.size = &variables[starts[node]], starts[node + 1] - starts[node] - 1
+            column = 0
+            while column < parents.stride:
+                parents.first, parents.width = &words[0, column], min(MAX_WIDTH, parents.stride - column)
+                out = &words[parents.variables[parents.size], column]
+                if parents.size <= MAX_INPUTS:
+                    _sample_planes(out, &stream, &lookup, &parents, &p_one[table_starts[node]])
+                else:
+                    _sample_individuals(out, &stream, &parents, &p_one[table_starts[node]])
+                column += parents.width
+                check_halt(&work, (8 + parents.width) * (4 << min(parents.size, 6)))

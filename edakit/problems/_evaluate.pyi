@@ -1,0 +1,13 @@
+from edakit.base.types import Bits, Indices, Integers, Numbers, Words
+
+def add_terms(
+    kind: int,
+    starts: Integers,
+    variables: Indices,
+    pattern: Bits,
+    score_starts: Integers,
+    scores: Numbers,
+    words: Words,
+    n_individuals: int,
+    totals: Numbers,
+) -> None: ...

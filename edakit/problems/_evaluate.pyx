@@ -1,0 +1,199 @@
+"""Evaluates a sum of terms for a packed population.
+
+Integer scores with few bits set are added in bit-sliced counters, 64 individuals to a word. All
+others are added in one lane for each individual, in the order of the terms.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from edakit.base._pace cimport check_halt
+from edakit.bits._logic cimport (
+    MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row,
+)
+from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
+
+ctypedef fused number:
+    int64_t
+    double
+
+cdef enum:
+    TABLE = 0
+    PARITY = 1
+    MATCH = 2
+
+# A carry-save sum: each binary place holds a row of digits, and perhaps a second that waits to be added.
+cdef struct Counter:
+    word digits[64][MAX_WIDTH]
+    word waiting[64][MAX_WIDTH]
+    word carry[MAX_WIDTH]
+    word has_digits, has_waiting  # a bit for each place
+    int64_t constant  # common to all individuals
+
+
+cdef inline void _add_three(OutRow digits, const word* waiting, OutRow carry,
+                            Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef word a, b, c
+    for i in range(width):
+        a, b, c = digits[i], waiting[i], carry[i]
+        digits[i] = a ^ b ^ c
+        carry[i] = (a & b) | (c & (a ^ b))
+
+
+cdef inline void _copy(OutRow out, const word* row, word invert, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(width):
+        out[i] = row[i] ^ invert
+
+
+cdef inline void _count(Counter* counter, const word* row, word invert, Py_ssize_t place,
+                        Py_ssize_t width) noexcept nogil:
+    """Add 2^place for the individuals in a row, or for those outside it."""
+    if counter.has_waiting >> place & 1:
+        _copy(counter.carry, row, invert, width)
+        row, invert = counter.carry, 0
+        while counter.has_waiting >> place & 1:
+            _add_three(counter.digits[place], counter.waiting[place], counter.carry, width)
+            counter.has_waiting ^= <word>1 << place
+            place += 1
+            if place == 63:  # totals fit in int64, so this carry is empty
+                return
+    if counter.has_digits >> place & 1:
+        _copy(counter.waiting[place], row, invert, width)
+        counter.has_waiting |= <word>1 << place
+    else:
+        _copy(counter.digits[place], row, invert, width)
+        counter.has_digits |= <word>1 << place
+
+
+cdef inline void _add_either(number* totals, const word* row, number if_zero, number if_one,
+                             Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t column
+    cdef word lane, bits
+    for column in range(size >> 6):
+        bits = row[column]
+        for lane in range(64):
+            totals[lane] += if_one if bits >> lane & 1 else if_zero
+        totals += 64
+    for lane in range(<word>size & 63):
+        totals[lane] += if_one if row[size >> 6] >> lane & 1 else if_zero
+
+
+cdef inline void _read_out(const Counter* counter, int64_t* totals, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t place, i
+    for place in range(63):
+        if counter.has_digits >> place & 1:
+            _add_either(totals, counter.digits[place], <int64_t>0, <int64_t>1 << place, size)
+        if counter.has_waiting >> place & 1:
+            _add_either(totals, counter.waiting[place], <int64_t>0, <int64_t>1 << place, size)
+    for i in range(size):
+        totals[i] += counter.constant
+
+
+cdef inline void _indicate(OutRow out, int kind, const Scope* scope, const uint8_t* pattern) noexcept nogil:
+    """Mark the individuals that take the second score of a PARITY or MATCH term."""
+    cdef Py_ssize_t position, i
+    cdef const word* row
+    cdef word invert
+    for i in range(scope.width):
+        out[i] = -<word>(kind == MATCH)
+    for position in range(scope.size):
+        row = scope_row(scope, position)
+        if kind == PARITY:
+            for i in range(scope.width):
+                out[i] ^= row[i]
+        else:
+            invert = <word>pattern[position] - 1
+            for i in range(scope.width):
+                out[i] &= row[i] ^ invert
+
+
+cdef inline void _add_binary(number* totals, Counter* counter, const word* row, const number* scores,
+                             Py_ssize_t size, Py_ssize_t width) noexcept nogil:
+    """Add a term that has two scores."""
+    cdef word places
+    if number is int64_t:
+        places = max(scores[0], scores[1]) - min(scores[0], scores[1])
+        if popcount(places) * (64 + 8 * width) <= size:
+            counter.constant += min(scores[0], scores[1])
+            while places:
+                _count(counter, row, -<word>(scores[1] < scores[0]), lowest_bit(places), width)
+                places &= places - 1
+            return
+    _add_either(totals, row, scores[0], scores[1], size)
+
+
+cdef inline bint _count_table(Counter* counter, Lookup* lookup, const Scope* scope, const int64_t* scores,
+                              Py_ssize_t size) noexcept nogil:
+    """Add a table one bit plane at a time, and return True; unless that would be slower than lanes."""
+    cdef word excess[1 << MAX_INPUTS]
+    cdef word plane[MAX_WIDTH]
+    cdef word places = 0
+    cdef int64_t lowest = scores[0]
+    cdef Py_ssize_t cell, place, n_cells = 1 << scope.size
+    for cell in range(n_cells):
+        lowest = min(lowest, scores[cell])
+    for cell in range(n_cells):
+        excess[cell] = scores[cell] - lowest
+        places |= excess[cell]
+    if popcount(places) * (16 + n_cells) * (8 + scope.width) > 16 * size:
+        return False
+    counter.constant += lowest
+    prepare_lookup(lookup, scope)
+    while places:
+        place = lowest_bit(places)
+        _count(counter, bit_plane(lookup, scope, excess, place, plane), 0, place, scope.width)
+        places &= places - 1
+    return True
+
+
+cdef inline void _add_table(number* totals, Counter* counter, Lookup* lookup, const Scope* scope,
+                            const number* scores, Py_ssize_t size) noexcept nogil:
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t column, lane
+    if number is int64_t:
+        if scope.size <= MAX_INPUTS and size > 16 and _count_table(counter, lookup, scope, scores, size):
+            return
+    for column in range((size + 63) >> 6):
+        scope_cells(scope, column, cells)
+        for lane in range(min(64, size - 64 * column)):
+            totals[64 * column + lane] += scores[cells[lane]]
+
+
+def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables, const uint8_t[::1] pattern,
+              const int64_t[::1] score_starts, const number[::1] scores, const word[:, ::1] words,
+              Py_ssize_t n_individuals, number[::1] totals):
+    """Add each individual's scores to its total."""
+    cdef Counter counter
+    cdef Lookup lookup
+    cdef Scope scope
+    cdef word indicator[MAX_WIDTH]
+    cdef Py_ssize_t term, size, column = 0, work = 0
+    # Floats take narrower pieces, as their totals have to stay in the cache.
+    cdef Py_ssize_t max_width = MAX_WIDTH if number is int64_t else MAX_WIDTH // 4
+    cdef const number* own
+    cdef number* lanes
+    with nogil:
+        init_lookup(&lookup)
+        scope.stride = words.shape[1]
+        while 64 * column < n_individuals:
+            scope.first = &words[0, column]
+            scope.width = min(max_width, scope.stride - column)
+            size = min(64 * scope.width, n_individuals - 64 * column)
+            lanes = &totals[64 * column]
+            counter.has_digits = counter.has_waiting = counter.constant = 0
+            for term in range(starts.shape[0] - 1):
+                scope.variables = &variables[starts[term]]
+                scope.size = starts[term + 1] - starts[term]
+                own = &scores[score_starts[term]]
+                if kind != TABLE:
+                    _indicate(indicator, kind, &scope, &pattern[starts[term] if kind == MATCH else 0])
+                    _add_binary(lanes, &counter, indicator, own, size, scope.width)
+                elif scope.size == 1:
+                    _add_binary(lanes, &counter, scope_row(&scope, 0), own, size, scope.width)
+                else:
+                    _add_table(lanes, &counter, &lookup, &scope, own, size)
+                check_halt(&work, (1 + scope.size) * (4 + 4 * scope.width))
+            if number is int64_t:
+                _read_out(&counter, lanes, size)
+            column += scope.width

@@ -1,0 +1,168 @@
+"""Functions of which nothing is known but their values."""
+
+import math
+import numbers
+import reprlib
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from edakit.base import checks
+from edakit.base.types import Numbers, Sense, Words
+from edakit.bits.rows import flip, unpack
+from edakit.problems.problem import Problem
+
+
+class BlackBox(Problem):
+    """Any function of `n` bits.
+
+    Parameters
+    ----------
+    f : callable
+        Takes a point, which is its own to keep or change, and returns a number. The worst
+        infinity marks the point as infeasible.
+    n : int
+    sense : {"max", "min"}
+    vectorized : bool, default False
+        Whether `f` takes a matrix of shape ``(m, n)`` and returns ``m`` numbers.
+    dtype : dtype, default int64
+        The type of the points that `f` gets; ``bool`` gives masks.
+    ones : (int, int), optional
+        The fewest and the most ones in a feasible point. `f` sees no others.
+    noisy : bool, default False
+        Whether `f` gives different values for the same point. If so, nothing is cached, and a run
+        ends by evaluating its finalists again.
+    on_error : {"raise", "skip"}, default "raise"
+        With "skip", a point for which `f` raises or returns NaN is ranked last and counted.
+    cache : bool, default True
+        Whether a run remembers values, so as not to ask twice for a point.
+    bound : int or float, optional
+        A value that cannot be beaten. A run that reaches it ends as optimal.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> box = ek.BlackBox(lambda x: x[:3].sum() - x[3:].sum(), n=6, sense="max")
+    >>> ek.solve(box, rng=1).x
+    array([1, 1, 1, 0, 0, 0])
+    """
+
+    def __init__(
+        self,
+        f: Callable[[Any], Any],
+        n: int,
+        *,
+        sense: Sense,
+        vectorized: bool = False,
+        dtype: DTypeLike = np.int64,
+        ones: tuple[int, int] | None = None,
+        noisy: bool = False,
+        on_error: Literal["raise", "skip"] = "raise",
+        cache: bool = True,
+        bound: float | None = None,
+    ) -> None:
+        super().__init__(n, sense)
+        if not callable(f):
+            raise TypeError(f"f must be a function, not {reprlib.repr(f)}")
+        checks.choice("on_error", on_error, ("raise", "skip"))
+        if np.dtype(dtype).kind not in "biuf":
+            raise ValueError(f"dtype must be bool or a real number type, not {np.dtype(dtype)}")
+        if ones is not None and np.shape(ones) != (2,):
+            raise TypeError(f"ones must be a pair (low, high), not {ones!r}")
+        low, high = (0, n) if ones is None else ones
+        self.ones = checks.integer("ones[0]", low, 0, n), checks.integer("ones[1]", high, low, n)
+        self.f, self.vectorized, self.dtype = f, vectorized, np.dtype(dtype)
+        self.noisy, self.on_error, self.cache = noisy, on_error, cache and not noisy
+        self.bound = None if bound is None else checks.real("bound", bound)
+
+    def as_black_box(self) -> "BlackBox":
+        """Return this problem."""
+        return self
+
+    def feasible(self, x: ArrayLike) -> Any:
+        """Return whether one point, or each of many, has an allowed number of ones. `f` is not called."""
+        if self.floor != Problem.floor:  # an additive problem in disguise keeps its constraints
+            return super().feasible(x)
+        allowed = self.allows(checks.bits("x", x, self.n).sum(axis=-1))
+        return allowed if np.ndim(x) == 2 else allowed.item()
+
+    def allows(self, n_ones: Numbers) -> Numbers:
+        """Return whether points with these numbers of ones may be evaluated."""
+        return (self.ones[0] <= n_ones) & (n_ones <= self.ones[1])
+
+    def score(self, x: ArrayLike) -> Numbers:
+        """Check the points `x`, and return their scores."""
+        points = np.atleast_2d(checks.bits("x", x, self.n))
+        allowed = self.allows(points.sum(axis=1))
+        answers = iter(self.call(points[allowed]))
+        scores = [next(answers) if asked else None for asked in allowed]
+        return np.array([-math.inf if score is None else score for score in scores])
+
+    def call(self, points: Numbers) -> list[float | None]:
+        """Ask `f` for checked points, and return their scores. None stands for a skipped failure."""
+        if not self.vectorized:
+            return [self._call_once(point) for point in points]
+        if not len(points):
+            return []
+        try:
+            values = self.f(points.astype(self.dtype))
+        except Exception:
+            if self.on_error == "raise":
+                raise
+            return [None] * len(points)
+        return self.checked_scores("f's result", points, values)
+
+    def checked_scores(self, name: str, points: Numbers, values: ArrayLike) -> list[float | None]:
+        """Turn one value for each point into scores."""
+        array = checks.array(name, values)
+        if array.shape != (len(points),):
+            raise ValueError(
+                f"{name} must have the shape ({len(points)},), one value a point, not {array.shape}"
+            )
+        if array.dtype in (np.int64, np.float64) and np.isfinite(array).all():
+            scores: list[float | None] = self.signed(array).tolist()
+            return scores
+        return [self._checked_score(name, *pair) for pair in zip(points, array.tolist(), strict=True)]
+
+    def repair(self, rows: Words, rng: np.random.Generator) -> None:
+        """Bring the number of ones of packed points into range, by flipping random bits in place."""
+        n_ones = np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
+        surplus = n_ones - np.clip(n_ones, *self.ones)
+        for row in np.flatnonzero(surplus):
+            candidates = np.flatnonzero(unpack(rows[row], self.n, bool) == (surplus[row] > 0))
+            flip(rows, row, rng.choice(candidates, abs(surplus[row]), replace=False))
+
+    def _call_once(self, point: Numbers) -> float | None:
+        try:
+            value = self.f(point.astype(self.dtype))
+        except Exception:
+            if self.on_error == "raise":
+                raise
+            return None
+        return self._checked_score("f's result", point, value)
+
+    def _checked_score(self, name: str, point: Numbers, value: Any) -> float | None:
+        if isinstance(value, (np.generic, np.ndarray)) and not value.ndim:
+            value = value.item()
+        if type(value) is not float:
+            if isinstance(value, int) and abs(value) <= checks.INT64_MAX:
+                return self.signed(int(value))
+            if not isinstance(value, numbers.Real):
+                found = f"an array of shape {value.shape}" if hasattr(value, "shape") else reprlib.repr(value)
+                raise TypeError(f"{name} must be one number, but is {found} for the point {_show(point)}")
+            value = float(value)
+        score: float = self.signed(value)
+        if score < math.inf:
+            return score
+        if self.on_error == "skip":
+            return None
+        found = "NaN" if math.isnan(value) else value
+        raise ValueError(
+            f"{name} is {found} for the point {_show(point)}; on_error='skip' ranks such points last"
+        )
+
+
+def _show(point: Numbers) -> str:
+    return np.array2string(point.astype(np.int64), max_line_width=10**6)

@@ -1,0 +1,166 @@
+"""The benchmark functions of the papers."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks, memory
+from edakit.base.types import Integers, Numbers, Seed
+from edakit.problems.additive import AdditiveFunction
+from edakit.problems.matrices import Entries
+from edakit.problems.maxsat import MaxSat
+from edakit.problems.quadratic import Ising
+
+
+def onemax(n: int) -> AdditiveFunction:
+    """Return the number of ones (eq. 2.2)."""
+    return deceptive(n, 1)
+
+
+def deceptive(n: int, order: int) -> AdditiveFunction:
+    """Return a sum of traps on separate blocks of `order` bits.
+
+    A block with ``u`` ones scores ``order - 1 - u``, but `order` if it is all ones (as in eq. 5.1).
+    """
+    if checks.size("n", n) % checks.integer("order", order, 1, 24):
+        raise ValueError(f"n must be a multiple of order, but {n} is not one of {order}")
+    return _repeated(np.arange(n).reshape(-1, order), _trap(order))
+
+
+def deceptive_circle(n: int) -> AdditiveFunction:
+    """Return traps of three bits on a circle, each sharing one bit with the next (eq. 6.139)."""
+    if checks.size("n", n, 4) % 2:
+        raise ValueError(f"n must be even, not {n}")
+    return _repeated(_circle(n, 3)[::2], _trap(3))
+
+
+def iso_circle(n: int) -> AdditiveFunction:
+    """Return the circle on which all pairs but the last favour zeros; all ones is best (eq. 6.142)."""
+    return _repeated(_circle(checks.size("n", n, 3), 2), [[n, 0], [0, n - 1]], {-1: [[0, 0], [0, n]]})
+
+
+def zebra_circle(n: int) -> AdditiveFunction:
+    """Return the circle whose optima alternate between 0 and 1 (eq. 6.143)."""
+    return _repeated(_circle(checks.size("n", n, 3), 2), [[0.49, 0], [1, 0]])
+
+
+def deceptive_grid(side: int) -> AdditiveFunction:
+    """Return traps on all the overlapping 2 x 2 blocks of a square grid (eq. 5.2)."""
+    return _repeated(grid_blocks(_lattice(side, 2)), _trap(4))
+
+
+def iso_grid(side: int) -> AdditiveFunction:
+    """Return the grid on which all blocks but the first favour zeros (eqs. 6.147 and 6.148)."""
+    blocks = grid_blocks(_lattice(side, 2))
+    k = len(blocks)
+    return _repeated(blocks, _by_ones([k, 0, 0, 0, k - 1]), {0: _by_ones([0, 0, 0, 0, k])})
+
+
+def random_ising(
+    side: int,
+    dimensions: int = 2,
+    *,
+    couplings: Literal["uniform", "gaussian", "pm"] = "uniform",
+    field: float = 0.0,
+    periodic: bool = False,
+    rng: Seed = None,
+) -> Ising:
+    """Draw a spin glass on a square or cubic lattice (thesis 6.1.1).
+
+    Parameters
+    ----------
+    side : int
+    dimensions : int, default 2
+    couplings : {"uniform", "gaussian", "pm"}, default "uniform"
+        Uniform on [-1, 1], standard normal, or -1 and 1.
+    field : float, default 0
+        Each spin gets a field that is uniform on ``[-field, field]``.
+    periodic : bool, default False
+        Whether the lattice wraps around.
+    rng : int or numpy.random.Generator, optional
+    """
+    checks.choice("couplings", couplings, ("uniform", "gaussian", "pm"))
+    sites = _lattice(side, checks.integer("dimensions", dimensions, 1, 8))
+    firsts, seconds = [], []
+    for axis in range(dimensions):
+        inside = np.arange(side if periodic else side - 1)
+        firsts.append(sites.take(inside, axis).ravel())
+        seconds.append(sites.take((inside + 1) % side, axis).ravel())
+    rows, columns = np.concatenate(firsts), np.concatenate(seconds)
+    rng = checks.generator(rng)
+    values: Numbers
+    if couplings == "pm":
+        values = 2 * rng.integers(2, size=len(rows)) - 1
+    else:
+        values = rng.uniform(-1, 1, len(rows)) if couplings == "uniform" else rng.standard_normal(len(rows))
+    fields = rng.uniform(-field, field, sites.size) if checks.real("field", field, 0) else None
+    return Ising(Entries(sites.size, rows, columns, values), fields)
+
+
+def random_sat(n: int, n_clauses: int, k: int = 3, *, rng: Seed = None) -> MaxSat:
+    """Draw clauses of `k` different variables with random signs. They need not be satisfiable."""
+    checks.integer("k", k, 1, checks.size("n", n))
+    _require_memory(checks.integer("n_clauses", n_clauses, 0) * k)
+    rng = checks.generator(rng)
+    variables = _fill_scopes(np.zeros((n_clauses, 0), np.int64), k, n, rng) + 1
+    return MaxSat(variables * (2 * rng.integers(2, size=variables.shape) - 1), n=n)
+
+
+def kauffman(n: int, k: int, *, rng: Seed = None) -> AdditiveFunction:
+    """Draw a function in which each variable has a random table with ``k - 1`` others (eq. 8.4)."""
+    checks.integer("k", k, 1, min(checks.size("n", n), 24))
+    _require_memory(n << k)
+    rng = checks.generator(rng)
+    scopes = _fill_scopes(np.arange(n)[:, None], k, n, rng)
+    return AdditiveFunction(scopes, rng.random((n,) + (2,) * k) / (n - k + 1), sense="max")
+
+
+def grid_blocks(grid: Integers) -> Integers:
+    """Return the 2 x 2 blocks of a grid of variables, row by row (eq. 5.3)."""
+    return np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, :-1], grid[1:, 1:]], axis=-1).reshape(-1, 4)
+
+
+def _require_memory(n_values: int) -> None:
+    memory.require(48 * n_values, "building the problem", "choose a smaller one")
+
+
+def _lattice(side: int, dimensions: int) -> Integers:
+    n = checks.size("the number of sites", checks.integer("side", side, 2) ** dimensions)
+    _require_memory(2 * dimensions * n)
+    return np.arange(n).reshape((side,) * dimensions)
+
+
+def _circle(n: int, size: int) -> Integers:
+    return (np.arange(n)[:, None] + np.arange(size)) % n
+
+
+def _by_ones(values: list[int]) -> Integers:
+    """Return the table that gives ``values[u]`` for ``u`` ones."""
+    size = len(values) - 1
+    table: Integers = np.array(values)[np.bitwise_count(np.arange(2**size))]
+    return table.reshape((2,) * size)
+
+
+def _trap(order: int) -> Integers:
+    return _by_ones([*range(order - 1, -1, -1), order])
+
+
+def _repeated(
+    scopes: Integers, table: ArrayLike, exceptions: dict[int, ArrayLike] | None = None
+) -> AdditiveFunction:
+    _require_memory(len(scopes) * np.size(table))
+    tables = np.repeat(np.asarray(table)[None], len(scopes), axis=0)
+    for index, special in (exceptions or {}).items():
+        tables[index] = special
+    return AdditiveFunction(scopes, tables, sense="max")
+
+
+def _fill_scopes(scopes: Integers, k: int, n: int, rng: np.random.Generator) -> Integers:
+    """Add uniform variables to each row, without repeats, until it has `k`."""
+    while scopes.shape[1] < k:
+        drawn = rng.integers(n - scopes.shape[1], size=len(scopes))
+        for taken in np.sort(scopes, axis=1).T:
+            drawn += drawn >= taken
+        scopes = np.column_stack([scopes, drawn])
+    return scopes

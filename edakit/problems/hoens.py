@@ -1,0 +1,70 @@
+"""The random instances of Höns's thesis, regenerated from their seeds."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.problems.additive import AdditiveFunction
+from edakit.problems.quadratic import Ising
+
+_M1, _M2 = 2147483563, 2147483399
+
+
+def hoens_ising(side: int, seed: int) -> Ising:
+    """Return the spin glass ``rh{side}_{seed}`` of thesis 6.5.5.
+
+    It has an open square grid, no field, and couplings uniform on [-1, 1]. The thesis uses the
+    sides 7, 10 and 15 with the seeds 1 to 10, and lists their ground states in its Appendix A.
+    """
+    checks.integer("side", side, 2, 1000)
+    stream = _uniforms(checks.integer("seed", seed, 1, _M2 - 1))
+    couplings = {}
+    for x in range(side):
+        for y in range(side):
+            spin = y * side + x
+            if x + 1 < side:
+                couplings[spin, spin + 1] = round(2 * next(stream) - 1, 6)
+            if y + 1 < side:
+                couplings[spin, spin + side] = round(2 * next(stream) - 1, 6)
+    return Ising(couplings)
+
+
+def hoens_kauffman(n: int) -> AdditiveFunction:
+    """Return the Kauffman (n, 3) function of thesis Table 8.7 (n = 200) or 8.8 (n = 400)."""
+    checks.integer("n", n, 3, 1_000_000)
+    stream = _uniforms(1)
+    scopes, values = [], []
+    for variable in range(n):
+        scope = {variable}
+        while len(scope) < 3:
+            scope.add(int(next(stream) * n))
+        scopes.append(sorted(scope))
+        values.append(list(islice(stream, 8)))
+    # The values were drawn with the smallest variable changing fastest.
+    tables = np.reshape(values, (n, 2, 2, 2)).transpose(0, 3, 2, 1) / (n - 2)
+    return AdditiveFunction(scopes, tables, sense="max")
+
+
+def _uniforms(seed: int) -> Iterator[float]:
+    """Yield the values that the thesis uses: all but the first of its generator."""
+    return islice(_lecuyer(seed), 1, None)
+
+
+def _lecuyer(seed: int) -> Iterator[float]:
+    """L'Ecuyer's combined generator of 1988, with a Bays-Durham shuffle."""
+    first = second = seed
+    warm_up = []
+    for _ in range(40):
+        first = 40014 * first % _M1
+        warm_up.append(first)
+    shuffle = warm_up[:7:-1]
+    output = shuffle[0]
+    while True:
+        first, second = 40014 * first % _M1, 40692 * second % _M2
+        slot = output // (1 + (_M1 - 1) // 32)
+        output, shuffle[slot] = shuffle[slot] - second, first
+        if output < 1:
+            output += _M1 - 1
+        yield output / _M1

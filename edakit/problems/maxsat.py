@@ -1,0 +1,121 @@
+"""Weighted partial MaxSAT (thesis 8.3)."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks
+from edakit.base.ragged import Ragged, Rows
+from edakit.base.types import Bits, Numbers
+from edakit.problems.additive import AdditiveFunction
+from edakit.problems.problem import Problem
+from edakit.problems.terms import Kind, check_total, magnitude
+
+
+class MaxSat(AdditiveFunction):
+    """Minimise the weight of the falsified clauses.
+
+    Each broken hard clause costs all the soft weight plus 1, and makes the point infeasible. The
+    thesis reports the number of clauses minus this cost.
+
+    Parameters
+    ----------
+    clauses : list of lists of int
+        The soft clauses. The literal ``k`` holds if ``x[k - 1]`` is 1, and ``-k`` if it is 0.
+        A clause may be empty, repeat a literal or hold both signs of one.
+    weights : array_like, optional
+        A non-negative weight for each soft clause; by default 1.
+    hard : list of lists of int, optional
+    n : int, optional
+        The number of variables; by default the largest that a literal names.
+    offset : int or float, default 0
+    labels : sequence, optional
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> formula = ek.MaxSat([[-1], [-2]], [4, 3], hard=[[1, 2]])
+    >>> formula.evaluate([[0, 1], [0, 0]]), formula.feasible([[0, 1], [0, 0]])
+    (array([3, 8]), array([ True, False]))
+    """
+
+    def __init__(
+        self,
+        clauses: Rows,
+        weights: ArrayLike | None = None,
+        *,
+        hard: Rows = (),
+        n: int | None = None,
+        offset: float = 0,
+        labels: Iterable[Hashable] | None = None,
+    ) -> None:
+        self._soft, self._hard = Ragged.from_rows("clauses", clauses), Ragged.from_rows("hard", hard)
+        both = self._soft.followed_by(self._hard)
+        Problem.__init__(self, int(np.abs(both.items).max(initial=1)) if n is None else n, "min")
+        _check_literals("clauses", self._soft, self.n)
+        _check_literals("hard", self._hard, self.n)
+        self.weights = _checked_weights(weights, len(self._soft))
+
+        soft_total = magnitude(self.weights)
+        margin: float = 1
+        if isinstance(soft_total + checks.real("offset", offset), float):  # rounding must not swallow it
+            margin = max(1.0, 1e-9 * (soft_total + abs(offset)))
+        check_total("weights", soft_total + len(self._hard) * (soft_total + margin))
+        penalties = np.full(len(self._hard), soft_total + margin if len(self._hard) else 0)
+        scopes, pattern, kept = _simplify(both, self.n)
+        costs = np.concatenate([self.weights, penalties])[kept]
+        values = np.column_stack([np.where(scopes.lengths == 0, costs, 0), costs])
+        self._define("weights", Kind.MATCH, scopes, values, offset, labels, pattern=pattern)
+        #: The terms before this are soft clauses, the others hard.
+        self.n_soft_terms = int(kept[: len(self._soft)].sum())
+        if len(self._hard):
+            self.floor = self.terms.total(self.terms.lowest[: self.n_soft_terms])
+
+    @property
+    def clauses(self) -> list[tuple[int, ...]]:
+        """The soft clauses, as given."""
+        return self._soft.tolist()
+
+    @property
+    def hard(self) -> list[tuple[int, ...]]:
+        """The hard clauses, as given."""
+        return self._hard.tolist()
+
+
+def _check_literals(name: str, clauses: Ragged, n: int) -> None:
+    bad = np.flatnonzero((clauses.items == 0) | (np.abs(clauses.items) > n))
+    if bad.size:
+        raise ValueError(
+            f"{name}[{clauses.row_of_items()[bad[0]]}] holds the literal {clauses.items[bad[0]]}; "
+            f"literals run from 1 to {n}, with a sign"
+        )
+
+
+def _checked_weights(weights: ArrayLike | None, n_clauses: int) -> Numbers:
+    checked = np.ones(n_clauses, np.int64) if weights is None else checks.numeric("weights", weights)
+    if checked.shape != (n_clauses,):
+        raise ValueError(f"weights must have the shape ({n_clauses},), one a clause, not {checked.shape}")
+    if (checked < 0).any():
+        raise ValueError(f"weights must not be negative, but weights[{checked.argmin()}] is {checked.min()}")
+    checked.flags.writeable = False
+    return checked
+
+
+def _simplify(clauses: Ragged, n: int) -> tuple[Ragged, Bits, Numbers]:
+    """Drop repeated literals and clauses that always hold, which would break the flip gains.
+
+    Returns the variables of each remaining clause, the bits that falsify it, and which clauses remain.
+    """
+    shift = n.bit_length() + 1
+    keys = clauses.row_of_items() << shift | 2 * np.abs(clauses.items) - 2 + (clauses.items < 0)
+    keys.sort()
+    kept = np.ones(len(clauses), bool)
+    lengths = clauses.lengths
+    change = keys[1:] ^ keys[:-1]
+    if (change <= 1).any():
+        kept[keys[1:][change == 1] >> shift] = False
+        keys = keys[np.concatenate([[True], change > 0]) & kept[keys >> shift]]
+        lengths = np.bincount(keys >> shift, minlength=len(clauses))[kept]
+    literals = keys.astype(np.int32) & (1 << shift) - 1
+    return Ragged.from_lengths(lengths, literals >> 1), (literals & 1).astype(np.uint8), kept

@@ -1,0 +1,111 @@
+"""The flat form in which kernels see every additive problem."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.base.ragged import Ragged
+from edakit.base.types import Bits, Floats, Integers, Numbers
+from edakit.bits import Population
+from edakit.bits.simd import load_kernels
+
+if TYPE_CHECKING:
+    from edakit.problems import _evaluate
+else:
+    _evaluate = load_kernels("edakit.problems._evaluate")
+
+
+class Kind(IntEnum):
+    """How the bits of a term's scope pick its score. ``_evaluate.pyx`` has the same numbers."""
+
+    TABLE = 0  # one score for each configuration, the last variable changing fastest
+    PARITY = 1  # two scores: for an even and for an odd number of ones
+    MATCH = 2  # two scores: for bits that differ from the term's pattern, and for those that equal it
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A sum to be maximised: `constant` plus one score from each term. All scores are finite.
+
+    Term ``t`` depends on row ``t`` of `scopes`, and its scores begin at ``score_starts[t]``.
+    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`.
+    """
+
+    kind: Kind
+    n: int
+    scopes: Ragged
+    score_starts: Integers
+    scores: Numbers
+    constant: float
+    pattern: Bits
+
+    @cached_property
+    def lowest(self) -> Numbers:
+        """The lowest score of each term."""
+        return np.minimum.reduceat(self.scores, self.score_starts[:-1])
+
+    @cached_property
+    def highest(self) -> Numbers:
+        """The highest score of each term."""
+        return np.maximum.reduceat(self.scores, self.score_starts[:-1])
+
+    def total(self, scores: Numbers) -> float:
+        """Add one score for each term, in the kernel's order: rounding then keeps a bound a bound."""
+        total: float = np.cumsum(np.concatenate([[self.constant], scores]))[-1].item()
+        return total
+
+    def check_range(self, name: str) -> None:
+        """Refuse scores whose sums, or the difference of two sums, could overflow."""
+        spread = magnitude(np.minimum(self.lowest, 0)) + magnitude(np.maximum(self.highest, 0))
+        check_total(name, spread + abs(self.constant))
+
+    def evaluate(self, population: Population) -> Numbers:
+        """Return the sum for each individual. It does not depend on who else is in the population."""
+        totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
+        _evaluate.add_terms(
+            self.kind,
+            self.scopes.starts,
+            self.scopes.items,
+            self.pattern,
+            self.score_starts,
+            self.scores,
+            population.words,
+            population.size,
+            totals,
+        )
+        return totals[: population.size]
+
+    def strengths(self) -> Floats:
+        """Return how strongly each term ties its variables together: its range without linear effects."""
+        strengths: Floats = (self.highest - self.lowest).astype(np.float64)
+        if self.kind == Kind.TABLE:
+            lengths = self.scopes.lengths
+            for size in np.unique(lengths).tolist():
+                terms = np.flatnonzero(lengths == size)
+                tables = self.scores[self.score_starts[terms] + np.arange(2**size)[:, None]].astype(float)
+                for axis in range(size):
+                    halves = tables.reshape(2**axis, 2, -1, len(terms))
+                    halves -= halves.mean(axis=(0, 2), keepdims=True)
+                strengths[terms] = np.ptp(tables, axis=0)
+        return strengths
+
+
+def magnitude(values: Numbers) -> float:
+    """Return the sum of absolute values, exactly for integers."""
+    sizes = np.abs(values)
+    if sizes.dtype == np.int64:
+        return (int((sizes >> 32).sum()) << 32) + int((sizes & 0xFFFFFFFF).sum())
+    with np.errstate(over="ignore"):
+        return float(sizes.sum())
+
+
+def check_total(name: str, total: float) -> None:
+    """Refuse an integer total beyond int64, and a float whose square would be infinite."""
+    if isinstance(total, int) and total > checks.INT64_MAX:
+        raise OverflowError(f"the total of the {name} could overflow int64; scale them down, or use floats")
+    if not total <= 1e150:
+        raise OverflowError(f"the total of the {name} is above 1e150; scale them down")

@@ -1,0 +1,54 @@
+project('edakit', 'c', 'cython', meson_version: '>=1.4', default_options: ['buildtype=release'])
+
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+cy = meson.get_compiler('cython')
+
+# Fused multiply-add would make floats differ between SIMD levels. Flip gains may wrap on the way
+# to a sum that fits.
+add_project_arguments(cc.get_supported_arguments('-ffp-contract=off', '-fwrapv'), language: 'c')
+add_project_arguments(
+  '-3', '-I', meson.project_source_root(), '--shared', 'edakit.base._cyutility',
+  '-Xboundscheck=False', '-Xwraparound=False', '-Xinitializedcheck=False', '-Xcdivision=True',
+  '-Xautotestdict=False',
+  language: 'cython',
+)
+
+# The memoryview support code, compiled once instead of into every module.
+cyutility = custom_target(
+  output: '_cyutility.c', command: [cy.cmd_array(), '-3', '--generate-shared', '@OUTPUT@'],
+)
+py.extension_module('_cyutility', cyutility, install: true, subdir: 'edakit/base')
+
+levels = {'_baseline': []}
+if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
+  levels += {
+    '_avx2': ['-march=x86-64-v3'],
+    '_avx512': ['-march=x86-64-v4', '-mavx512vpopcntdq', '-mprefer-vector-width=512'],
+  }
+endif
+once = {'': []}
+
+# Package, module, and its builds. edakit/bits/simd.py picks a level at import.
+kernels = [
+  ['base', '_grouping', once],
+  ['bits', '_cpu', once],
+  ['bits', '_packed', levels],
+  ['problems', '_evaluate', levels],
+  ['graphs', '_ordering', once],
+  ['models', '_network', levels],
+  ['io', '_scan', once],
+]
+foreach kernel : kernels
+  package = kernel[0]
+  foreach suffix, flags : kernel[2]
+    name = kernel[1] + suffix
+    py.extension_module(
+      name, 'edakit' / package / kernel[1] + '.pyx',
+      cython_args: ['--module-name', '.'.join('edakit', package, name)],
+      c_args: flags, install: true, subdir: 'edakit' / package,
+    )
+  endforeach
+endforeach
+
+install_subdir('edakit', install_dir: py.get_install_dir(), install_tag: 'python-runtime')

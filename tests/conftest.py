@@ -1,0 +1,17 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+# `python -m pytest` puts the checkout first, whose edakit/ lacks the compiled modules.
+ROOT = Path(__file__).resolve().parent.parent
+sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT]
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public benchmark files that docs/contributing.md describes."""
+    if not os.environ.get("EDAKIT_DATA"):
+        pytest.skip("EDAKIT_DATA names no folder of benchmark files")
+    return Path(os.environ["EDAKIT_DATA"])

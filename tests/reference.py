@@ -1,0 +1,70 @@
+"""Small random problems of every kind, each with a plain Python version of its function."""
+
+import csv
+import itertools
+
+import numpy as np
+
+import edakit as ek
+
+
+def all_points(n):
+    return np.array(list(itertools.product((0, 1), repeat=n)))
+
+
+def weights(rng, shape, real):
+    # Eighths add up exactly, so that floats can be compared exactly too.
+    return rng.integers(-40, 41, shape) / 8 if real else rng.integers(-9, 10, shape)
+
+
+def tables(rng, n, real, max_size=5):
+    scopes = [rng.permutation(n)[: rng.integers(min(max_size, n) + 1)] for _ in range(2 * n)]
+    values = [weights(rng, (2,) * len(scope), real) for scope in scopes]
+    sense = ["min", "max"][rng.integers(2)]
+    problem = ek.AdditiveFunction(scopes, values, sense=sense, n=n, offset=3)
+    return problem, lambda x: 3 + sum(t[tuple(x[s])] for s, t in zip(scopes, values, strict=True))
+
+
+def pair_tables(rng, n, real):
+    return tables(rng, n, real, max_size=2)
+
+
+def clauses(rng, n, real):
+    def draw(count, shortest):
+        sizes = rng.integers(shortest, 7, count)
+        return [(rng.integers(1, n + 1, k) * rng.choice([-1, 1], k)).tolist() for k in sizes]
+
+    soft, hard, costs = draw(4 * n, 0), draw(n // 2, 2), abs(weights(rng, 4 * n, real))
+
+    def cost(x):
+        broken = [not any(x[abs(k) - 1] == (k > 0) for k in clause) for clause in soft + hard]
+        return costs @ broken[: len(soft)] + (costs.sum() + 1) * sum(broken[len(soft) :])
+
+    return ek.MaxSat(soft, costs, hard=hard, n=n), cost
+
+
+def sparse_matrix(rng, n, real):
+    return weights(rng, (n, n), real) * (rng.random((n, n)) < 6 / n)
+
+
+def ising(rng, n, real):
+    couplings, field = np.triu(sparse_matrix(rng, n, real), 1), weights(rng, n, real)
+    return ek.Ising(couplings, field), lambda x: -(2 * x - 1) @ (couplings @ (2 * x - 1) + field)
+
+
+def maxcut(rng, n, real):
+    edges = np.triu(sparse_matrix(rng, n, real), 1)
+    return ek.MaxCut(edges + edges.T), lambda x: (edges * (x[:, None] != x)).sum()
+
+
+def qubo(rng, n, real):
+    matrix = sparse_matrix(rng, n, real)
+    return ek.Qubo(matrix), lambda x: x @ matrix @ x
+
+
+KINDS = [tables, pair_tables, clauses, ising, maxcut, qubo]
+
+
+def manifest(data, folder):
+    with open(data / "MANIFEST.tsv", encoding="utf-8") as file:
+        return [row for row in csv.DictReader(file, delimiter="\t") if row["file"].startswith(folder)]
