@@ -38,6 +38,9 @@ kernels = [
   ['graphs', '_ordering', once],
   ['models', '_network', levels],
   ['io', '_scan', once],
+  ['local', '_climb', levels],
+  ['local', '_walk', once],
+  ['search', '_moments', once],
 ]
 foreach kernel : kernels
   package = kernel[0]

@@ -1,8 +1,83 @@
 """Fast optimisation of functions of bit strings with probabilistic models."""
 
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("edakit.base._grouping") is None:
+    raise ImportError(
+        "this edakit is a source folder without its compiled modules; "
+        "install it with pip, and start Python outside the checkout or with -P"
+    )
+
 from edakit import io, problems
+from edakit.algorithms import EDA, FDA, IMKLH, RSKLH, SGA, UMDA, PopulationAlgorithm, Walksat, solve
 from edakit.base.memory import TooLargeError, memory_limit
+from edakit.base.version import VERSION as __version__
+from edakit.bits import SIMD_LEVEL, SIMD_LEVELS
 from edakit.graphs import Factorization
 from edakit.io import FormatError, read
+from edakit.local import Climber, FirstAscent, KernighanLin, SteepestAscent
 from edakit.models import BayesianNetwork
 from edakit.problems import AdditiveFunction, BlackBox, Ising, MaxCut, MaxSat, Problem, Qubo, spins
+from edakit.search import (
+    Algorithm,
+    Boltzmann,
+    Fixation,
+    MaximumPercentage,
+    NoProgress,
+    Plateau,
+    Proportional,
+    Result,
+    Search,
+    Selection,
+    StoppingRule,
+    Tournament,
+    Truncation,
+)
+
+__all__ = [
+    "EDA",
+    "FDA",
+    "IMKLH",
+    "RSKLH",
+    "SGA",
+    "SIMD_LEVEL",
+    "SIMD_LEVELS",
+    "UMDA",
+    "AdditiveFunction",
+    "Algorithm",
+    "BayesianNetwork",
+    "BlackBox",
+    "Boltzmann",
+    "Climber",
+    "Factorization",
+    "FirstAscent",
+    "Fixation",
+    "FormatError",
+    "Ising",
+    "KernighanLin",
+    "MaxCut",
+    "MaxSat",
+    "MaximumPercentage",
+    "NoProgress",
+    "Plateau",
+    "PopulationAlgorithm",
+    "Problem",
+    "Proportional",
+    "Qubo",
+    "Result",
+    "Search",
+    "Selection",
+    "SteepestAscent",
+    "StoppingRule",
+    "TooLargeError",
+    "Tournament",
+    "Truncation",
+    "Walksat",
+    "__version__",
+    "io",
+    "memory_limit",
+    "problems",
+    "read",
+    "solve",
+    "spins",
+]

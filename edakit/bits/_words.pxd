@@ -1,6 +1,6 @@
 # Words of 64 bits. In a population, a row of words holds one variable, and each bit an individual.
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 ctypedef uint64_t word
 
@@ -40,3 +40,19 @@ cdef inline void append_bits(uint32_t* cells, word bits) noexcept nogil:
     cells += 32
     for lane in range(32):
         cells[lane] = 2 * cells[lane] + ((high >> lane) & 1)
+
+
+cdef inline void unpack_row(uint8_t* bits, const word* row, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        bits[i] = row[i >> 6] >> (i & 63) & 1
+
+
+cdef inline void pack_row(word* row, const uint8_t* bits, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t column
+    cdef word place, packed
+    for column in range((n + 63) >> 6):
+        packed = 0
+        for place in range(<word>min(64, n - 64 * column)):
+            packed |= <word>bits[64 * column + place] << place
+        row[column] = packed

@@ -4,9 +4,11 @@ from typing import Literal
 
 import numpy as np
 
+from edakit.base.types import Numbers
 from edakit.bits import Population
 from edakit.bits.rows import flip
-from edakit.models.network import BayesianNetwork
+from edakit.graphs import Factorization
+from edakit.models.network import BayesianNetwork, Estimator
 
 
 def crossover(
@@ -28,6 +30,11 @@ def crossover(
             flip(switches, variables, np.arange(size))
         from_second = np.bitwise_xor.accumulate(switches, axis=0)
     return Population(first.words ^ (first.words ^ second.words) & from_second, size)
+
+
+def gene_pool(points: Population, weights: Numbers, size: int, rng: np.random.Generator) -> Population:
+    """Return children that take each bit from another parent, who counts as often as its weight."""
+    return Estimator(Factorization.univariate(points.n), 0).fit(points, weights).draw(size, rng)
 
 
 def mutate(points: Population, rate: float, rng: np.random.Generator) -> Population:

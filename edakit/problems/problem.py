@@ -88,3 +88,8 @@ class Problem(ABC):
 
     def _is_integer(self) -> bool:
         return False
+
+
+def require_problem(problem: Any) -> None:
+    """Refuse an argument `problem` that is none, such as a bare function or a file name."""
+    checks.instance("problem", problem, Problem, "a problem, such as BlackBox(f, n, sense=...) or read(path)")

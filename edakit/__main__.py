@@ -1,0 +1,5 @@
+"""``python -m edakit``."""
+
+from edakit.cli import main
+
+raise SystemExit(main())

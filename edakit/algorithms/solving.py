@@ -1,0 +1,83 @@
+"""The function that runs any algorithm on any problem."""
+
+import reprlib
+from collections.abc import Iterable
+
+from numpy.typing import ArrayLike
+
+from edakit.algorithms.choice import choose_algorithm
+from edakit.base import checks
+from edakit.base.types import Seed
+from edakit.problems.problem import Problem, require_problem
+from edakit.search import Algorithm, Result, StoppingRule
+from edakit.search.driver import Driver
+from edakit.search.limits import Limits
+from edakit.search.running import Callback, run
+
+
+def solve(
+    problem: Problem,
+    algorithm: Algorithm | None = None,
+    *,
+    rng: Seed = None,
+    target: float | None = None,
+    time_limit: float | None = None,
+    max_evaluations: int | None = None,
+    max_generations: int | None = None,
+    stop: StoppingRule | Iterable[StoppingRule] = (),
+    x0: ArrayLike | None = None,
+    workers: int = 1,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Search for the best point of a problem.
+
+    A run ends at the `target`, at the problem's bound, or at a limit. Without any limit or `stop`
+    rule, it ends once it has stopped improving (see "When a run ends" in the manual).
+
+    Parameters
+    ----------
+    problem : Problem
+    algorithm : Algorithm, optional
+        By default, one that suits the problem; ``result.algorithm`` shows which.
+    rng : int or numpy.random.Generator, optional
+        The same seed gives the same result on any processor and with any number of workers.
+    target : int or float, optional
+        A value that is good enough. Floats allow 1e-9 of it for rounding.
+    time_limit : float, optional
+        Seconds. A call of your own function is never cut short.
+    max_evaluations : int, optional
+        Whole evaluations. The flips of a local search on an additive problem do not count.
+    max_generations : int, optional
+        The number of the last generation. The first is 0.
+    stop : StoppingRule or list of them
+        Any one of them ends the run.
+    x0 : array_like of shape (n,) or (m, n), optional
+        Points for the first generation.
+    workers : int, default 1
+        Threads, for local search and for the calls of a black box.
+    callback : callable, optional
+        Gets the `Result` so far after each generation. It ends the run by returning True or by
+        raising `StopIteration`.
+    progress : bool, optional
+        Whether to show a progress bar; by default, on a terminal.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        On Ctrl-C. Its attribute ``result`` is the result so far.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> round(ek.solve(ek.problems.hoens_ising(7, 1), rng=1).fun, 6)
+    -34.664884
+    """
+    require_problem(problem)
+    limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
+    if algorithm is None:
+        algorithm = choose_algorithm(problem, limits.evaluations)
+    checks.instance("algorithm", algorithm, Algorithm, "an algorithm, such as UMDA()")
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, not {reprlib.repr(callback)}")
+    return run(Driver(problem, algorithm, limits, rng, x0), workers, callback, progress)

@@ -1,0 +1,6 @@
+from edakit.base.types import Words
+from edakit.local.landscape import Landscape
+
+def climb(
+    landscape: Landscape, scan: bool, method: int, max_flips: int, rows: Words
+) -> tuple[int, int, int, bool]: ...

@@ -1,0 +1,210 @@
+# A point with the gain of each flip, on a Landscape (see landscape.py).
+#
+# There are two ways to find the best flip. A scan takes the largest key, which holds the gain above
+# the reversed index of its variable; locking a variable sinks its key. A tournament tree has the
+# unlocked gains as its leaves. Both prefer the lowest index among equal gains.
+
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t
+from libc.string cimport memset
+
+cdef enum:
+    TABLES = 0
+    CLAUSES = 1
+    PAIRS = 2
+
+cdef struct Point:
+    int shape
+    Py_ssize_t n, n_terms
+    const int64_t* link_starts
+    const int32_t* links
+    const int64_t* values
+    const int64_t* scores
+    const int64_t* scope_starts
+    const int32_t* variables
+    const int64_t* score_starts
+    uint8_t* x
+    int64_t* states  # a table's cell; or a clause's true literals, counted below the sum of their variables
+    int64_t* keys  # padded to whole vectors
+    int shift  # of the gain in a key; 0 with a tree
+    int64_t* tree  # NULL for a scan
+    uint8_t* locked
+    Py_ssize_t n_leaves  # or the number of keys with their padding
+
+
+cdef inline int64_t gain(const Point* point, Py_ssize_t variable) noexcept nogil:
+    """The variable must not be locked."""
+    return point.keys[variable] >> point.shift
+
+
+cdef inline void _replay(const Point* point, Py_ssize_t variable) noexcept nogil:
+    cdef int64_t* tree = point.tree
+    cdef size_t node = point.n_leaves + variable
+    cdef int64_t best = INT64_MIN if point.locked[variable] else point.keys[variable]
+    while node > 1:
+        tree[node] = best
+        best = max(best, tree[node ^ 1])
+        node >>= 1
+
+
+cdef inline void _add(const Point* point, Py_ssize_t variable, int64_t change) noexcept nogil:
+    point.keys[variable] += change << point.shift
+    if point.tree and not point.locked[variable]:
+        _replay(point, variable)
+
+
+cdef inline void lock(const Point* point, Py_ssize_t variable) noexcept nogil:
+    if point.tree:
+        point.locked[variable] = True
+        _replay(point, variable)
+    else:
+        point.keys[variable] -= <int64_t>1 << 62
+
+
+cdef inline void unlock(const Point* point, Py_ssize_t variable) noexcept nogil:
+    if point.tree:
+        point.locked[variable] = False
+        _replay(point, variable)
+    else:
+        point.keys[variable] += <int64_t>1 << 62
+
+
+cdef inline Py_ssize_t best_flip(const Point* point) noexcept nogil:
+    """Some variable must be unlocked."""
+    cdef Py_ssize_t i, node = 1
+    cdef int64_t best = INT64_MIN
+    if point.tree:
+        while node < point.n_leaves:
+            node = 2 * node + (point.tree[2 * node + 1] > point.tree[2 * node])
+        return node - point.n_leaves
+    for i in range(point.n_leaves & ~7):
+        best = max(best, point.keys[i])
+    return ~best & ((1 << point.shift) - 1)
+
+
+cdef inline void _flip_in_tables(const Point* point, Py_ssize_t variable) noexcept nogil:
+    cdef Py_ssize_t link, term, i, old, new, bit
+    cdef const int64_t* table
+    cdef int64_t change
+    for link in range(point.link_starts[variable], point.link_starts[variable + 1]):
+        term = point.links[link]
+        table, old = point.scores + point.score_starts[term], point.states[term]
+        new = point.states[term] = old ^ point.values[link]
+        change, bit = table[new] - table[old], 1
+        for i in range(point.scope_starts[term + 1] - 1, point.scope_starts[term] - 1, -1):
+            if point.variables[i] != variable:
+                _add(point, point.variables[i], table[new ^ bit] - table[old ^ bit] - change)
+            bit <<= 1
+
+
+cdef inline void _add_to_others(const Point* point, Py_ssize_t clause, Py_ssize_t variable,
+                                int64_t change) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(point.scope_starts[clause], point.scope_starts[clause + 1]):
+        _add(point, point.variables[i], change * (point.variables[i] != variable))
+
+
+cdef inline void _flip_in_clauses(const Point* point, Py_ssize_t variable) noexcept nogil:
+    cdef Py_ssize_t link, clause, now_false = 2 * variable + point.x[variable]
+    cdef int64_t state, literal = <int64_t>variable << 32 | 1
+    for link in range(point.link_starts[now_false], point.link_starts[now_false + 1]):
+        clause = point.links[link]
+        state = point.states[clause] = point.states[clause] - literal
+        if <int32_t>state == 0:
+            _add_to_others(point, clause, variable, point.scores[clause])
+        elif <int32_t>state == 1:
+            _add(point, state >> 32, -point.scores[clause])
+    for link in range(point.link_starts[now_false ^ 1], point.link_starts[(now_false ^ 1) + 1]):
+        clause = point.links[link]
+        state = point.states[clause]
+        point.states[clause] = state + literal
+        if <int32_t>state == 0:
+            _add_to_others(point, clause, variable, -point.scores[clause])
+        elif <int32_t>state == 1:
+            _add(point, state >> 32, point.scores[clause])
+
+
+cdef inline void _flip_in_pairs(const Point* point, Py_ssize_t variable) noexcept nogil:
+    cdef Py_ssize_t link, other
+    cdef int64_t differs, own = point.x[variable]
+    for link in range(point.link_starts[variable], point.link_starts[variable + 1]):
+        other = point.links[link]
+        differs = -(point.x[other] ^ own)
+        _add(point, other, (point.values[link] ^ differs) - differs)
+
+
+cdef inline void flip(const Point* point, Py_ssize_t variable, int64_t own_gain) noexcept nogil:
+    point.x[variable] ^= 1
+    _add(point, variable, -2 * own_gain)
+    if point.shape == PAIRS:
+        _flip_in_pairs(point, variable)
+    elif point.shape == CLAUSES:
+        _flip_in_clauses(point, variable)
+    else:
+        _flip_in_tables(point, variable)
+
+
+cdef inline void _gains_in_tables(const Point* point) noexcept nogil:
+    cdef Py_ssize_t term, i, cell, stop
+    cdef const int64_t* table
+    for term in range(point.n_terms):
+        table, cell, stop = point.scores + point.score_starts[term], 0, point.scope_starts[term + 1]
+        for i in range(point.scope_starts[term], stop):
+            cell = 2 * cell + point.x[point.variables[i]]
+        point.states[term] = cell
+        for i in range(point.scope_starts[term], stop):
+            point.keys[point.variables[i]] += table[cell ^ 1 << (stop - 1 - i)] - table[cell]
+
+
+cdef inline void tally_clauses(int64_t* states, Py_ssize_t n_clauses, const uint8_t* x, Py_ssize_t n,
+                               const int64_t* link_starts, const int32_t* links) noexcept nogil:
+    """Count each clause's true literals, and add up their variables."""
+    cdef Py_ssize_t variable, link, true
+    memset(states, 0, n_clauses * sizeof(int64_t))
+    for variable in range(n):
+        true = 2 * variable + 1 - x[variable]
+        for link in range(link_starts[true], link_starts[true + 1]):
+            states[links[link]] += <int64_t>variable << 32 | 1
+
+
+cdef inline void _gains_in_clauses(const Point* point) noexcept nogil:
+    cdef Py_ssize_t clause, i
+    cdef int64_t state
+    tally_clauses(point.states, point.n_terms, point.x, point.n, point.link_starts, point.links)
+    for clause in range(point.n_terms):
+        state = point.states[clause]
+        if <int32_t>state == 0:
+            for i in range(point.scope_starts[clause], point.scope_starts[clause + 1]):
+                point.keys[point.variables[i]] += point.scores[clause]
+        elif <int32_t>state == 1:
+            point.keys[state >> 32] -= point.scores[clause]
+
+
+cdef inline void _gains_in_pairs(const Point* point) noexcept nogil:
+    cdef Py_ssize_t variable, link
+    cdef int64_t total
+    for variable in range(point.n):
+        total = point.scores[variable]
+        for link in range(point.link_starts[variable], point.link_starts[variable + 1]):
+            total -= point.values[link] * point.x[point.links[link]]
+        point.keys[variable] = total * (1 - 2 * point.x[variable])
+
+
+cdef inline void compute_gains(const Point* point) noexcept nogil:
+    """Start afresh from the bits, with all variables unlocked."""
+    cdef Py_ssize_t i
+    memset(point.keys, 0, point.n * sizeof(int64_t))
+    if point.shape == PAIRS:
+        _gains_in_pairs(point)
+    elif point.shape == CLAUSES:
+        _gains_in_clauses(point)
+    else:
+        _gains_in_tables(point)
+    if point.tree:
+        memset(point.locked, 0, point.n)
+        for i in range(point.n):
+            point.tree[point.n_leaves + i] = point.keys[i]
+        for i in range(point.n_leaves - 1, 1, -1):
+            point.tree[i] = max(point.tree[2 * i], point.tree[2 * i + 1])
+    else:
+        for i in range(point.n):
+            point.keys[i] = point.keys[i] << point.shift | ((1 << point.shift) - 1 - i)

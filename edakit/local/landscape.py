@@ -1,0 +1,128 @@
+"""An additive problem arranged by variable, so that a flip updates only its neighbours' gains.
+
+Climbers count in integers. Gains then never drift, and a strict improvement cannot be rounding.
+"""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from edakit.base import halt, memory
+from edakit.base.ragged import Ragged, group
+from edakit.base.types import Integers
+from edakit.problems.terms import Kind, Terms, magnitude
+
+_FLOAT_BITS = 47  # of the largest gain: with a variable's index, it still fits into one key
+_WIDEST_GAP = 24
+
+
+class Shape(IntEnum):
+    """How gains are updated. ``_gains.pxd`` has the same numbers."""
+
+    TABLES = 0
+    CLAUSES = 1
+    PAIRS = 2
+
+
+def _nothing() -> Integers:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """What a flip touches, in one of three shapes.
+
+    - Tables: row ``v`` of `links` has the terms of ``v``, `values` the bit of ``v`` in each one's
+      cell index, and `scores` the tables.
+    - Clauses: row ``2 v + b`` has the clauses in which the bit ``b`` of ``v`` is a false literal,
+      and `scores` each clause's weight.
+    - Pairs: row ``v`` has the neighbours of ``v``. Turning ``v`` on gains ``scores[v]``, less the
+      `values` of the neighbours that are on.
+    """
+
+    shape: Shape
+    terms: Terms
+    links: Ragged
+    scores: Integers
+    max_gain: float
+    mean_updates: float  # of gains, by one flip
+    values: Integers = field(default_factory=_nothing)
+
+
+def arrange(terms: Terms) -> Landscape:
+    """Return the landscape of the fastest shape that fits."""
+    if terms.scopes.lengths.max(initial=0) <= 2:
+        return _pairs(terms)
+    return _tables(terms) if terms.kind == Kind.TABLE else clauses(terms)
+
+
+def clauses(terms: Terms) -> Landscape:
+    """Arrange terms that each lose their weight on one pattern of bits."""
+    scores, max_gain = _integer_scores(terms)
+    weights, owners = scores[0::2] - scores[1::2], terms.scopes.row_of_items()
+    counts = (weights > 0)[owners]
+    links = group((2 * terms.scopes.items + terms.pattern)[counts], 2 * terms.n, owners[counts])
+    return Landscape(Shape.CLAUSES, terms, links, weights, max_gain, len(links.items) / terms.n)
+
+
+def _tables(terms: Terms) -> Landscape:
+    scores, max_gain = _integer_scores(terms)
+    scopes = terms.scopes
+    places = group(scopes.items, terms.n)
+    owners = scopes.row_of_items()[places.items]
+    bits = 1 << scopes.starts[owners + 1] - 1 - places.items
+    links = Ragged(places.starts, owners.astype(np.int32))
+    return Landscape(Shape.TABLES, terms, links, scores, max_gain, (scopes.lengths**2).sum() / terms.n, bits)
+
+
+def _pairs(terms: Terms) -> Landscape:
+    scores, max_gain = _integer_scores(terms)
+    scopes, linear = terms.scopes, np.zeros(terms.n, np.int64)
+    singles, pairs = np.flatnonzero(scopes.lengths == 1), np.flatnonzero(scopes.lengths == 2)
+    f0, f1 = _cells(terms, scores, singles, 1)
+    np.add.at(linear, scopes.items[scopes.starts[singles]], f1 - f0)
+    f00, f01, f10, f11 = _cells(terms, scores, pairs, 2)
+    ends = scopes.items[np.concatenate([scopes.starts[pairs], scopes.starts[pairs] + 1])]
+    np.add.at(linear, ends, np.concatenate([f10 - f00, f01 - f00]))
+    halt.check()
+    places = group(ends, terms.n)
+    halt.check()
+    links = Ragged(places.starts, np.roll(ends, len(pairs))[places.items])
+    couplings = np.tile(f01 + f10 - f00 - f11, 2)[places.items]
+    return Landscape(Shape.PAIRS, terms, links, linear, max_gain, 1 + len(ends) / terms.n, couplings)
+
+
+def _cells(terms: Terms, scores: Integers, which: Integers, size: int) -> list[Integers]:
+    """Return the scores of terms that have `size` variables, for each configuration in turn."""
+    halt.check()
+    starts = terms.score_starts[which]
+    if terms.kind == Kind.MATCH:
+        pattern = sum(terms.pattern[terms.scopes.starts[which] + i] << size - 1 - i for i in range(size))
+        return [scores[starts + (pattern == cell)] for cell in range(2**size)]
+    parity = terms.kind == Kind.PARITY
+    return [scores[starts + (cell.bit_count() & 1 if parity else cell)] for cell in range(2**size)]
+
+
+def _integer_scores(terms: Terms) -> tuple[Integers, float]:
+    """Return scores of at most 0 that rank points as the terms do, and a bound on one flip's gain."""
+    n_bytes = 64 * terms.n + 48 * len(terms.scopes.items) + 32 * len(terms.scores)
+    memory.require(n_bytes, "preparing the local search", "do without it")
+    scores = terms.scores - np.repeat(terms.highest, np.diff(terms.score_starts))
+    is_float = scores.dtype == np.float64
+    if is_float and scores.any():
+        # A penalty such as 1e30 would leave no digits for the rest, and a smaller one does its job.
+        mantissas, exponents = np.frexp(scores)
+        exponents -= exponents.min()
+        used = np.flatnonzero(np.bincount(exponents[scores != 0]))
+        narrowed = np.zeros(exponents.max() + 1, np.int32)
+        narrowed[used[1:]] = np.cumsum(np.minimum(np.diff(used), _WIDEST_GAP))
+        scores = np.ldexp(mantissas, (narrowed - narrowed.max())[exponents])
+    halt.check()
+    ranges = -np.minimum.reduceat(scores, terms.score_starts[:-1])
+    max_gain = float(np.bincount(terms.scopes.items, np.repeat(ranges, terms.scopes.lengths), 1).max())
+    halt.check()
+    if is_float:
+        power = min(_FLOAT_BITS - np.frexp(max_gain)[1], 61 - np.frexp(magnitude(ranges))[1])
+        return np.floor(np.ldexp(scores, power)).astype(np.int64), float(np.ldexp(max_gain, power))
+    return scores, max_gain

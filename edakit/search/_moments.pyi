@@ -1,0 +1,3 @@
+from edakit.base.types import Numbers
+
+def moments(values: Numbers) -> tuple[float, float]: ...

@@ -1,0 +1,32 @@
+"""The mean and variance of a generation, summed in an order that no processor changes."""
+
+from libc.math cimport isfinite
+from libc.stdint cimport int64_t
+
+ctypedef fused number:
+    int64_t
+    double
+
+
+cdef (double, double) _moments(const number[::1] values) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    cdef double origin = values[0], total = 0, squares = 0, deviation
+    for i in range(values.shape[0]):
+        if number is int64_t or isfinite(values[i]):
+            if not count:
+                origin = values[i]  # so that equal values have exactly their own mean
+            total += values[i] - origin
+            count += 1
+    if not count or not isfinite(total):
+        return origin, 0
+    cdef double mean = origin + total / count
+    for i in range(values.shape[0]):
+        if number is int64_t or isfinite(values[i]):
+            deviation = values[i] - mean
+            squares += deviation * deviation
+    return mean, squares / count
+
+
+def moments(values):
+    """Return the mean and variance of the finite values; if there is none, the first value and 0."""
+    return _moments[double](values) if values.dtype.kind == "f" else _moments[int64_t](values)

@@ -1,0 +1,66 @@
+"""What all algorithms have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base.types import Seed
+from edakit.local import Climber
+from edakit.problems import BlackBox, Problem
+from edakit.problems.problem import require_problem
+from edakit.search.asktell import Search
+from edakit.search.driver import Driver
+from edakit.search.limits import Limits
+from edakit.search.stopping import StoppingRule
+from edakit.search.strategy import Strategy
+
+
+class Algorithm(ABC):
+    """The frozen parameters of a method. Give it to `edakit.solve`, or `start` it."""
+
+    @property
+    @abstractmethod
+    def climber(self) -> Climber | None:
+        """The local search that the driver applies to each new point."""
+
+    @abstractmethod
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        """Return the state of a new run."""
+
+    def start(
+        self,
+        problem: Problem | None = None,
+        *,
+        rng: Seed = None,
+        target: float | None = None,
+        time_limit: float | None = None,
+        max_evaluations: int | None = None,
+        max_generations: int | None = None,
+        stop: StoppingRule | Iterable[StoppingRule] = (),
+        x0: ArrayLike | None = None,
+        **function: Any,
+    ) -> Search:
+        """Begin a search that asks for points to be evaluated, and is told their values.
+
+        Give either a `problem`, whose structure the algorithm may use, or describe the `function` by
+        `n`, `sense` and any other options of `edakit.BlackBox`; `cache` is then off by default. The
+        other parameters are those of `edakit.solve`.
+        """
+        if problem is None:
+            if not {"n", "sense"} <= function.keys():
+                raise TypeError("start needs a problem, or n and sense")
+            problem = BlackBox(_told_by_the_user, **{"cache": False, **function})
+        elif function:
+            raise TypeError(
+                f"start got the argument {next(iter(function))!r}, which does not go with a problem"
+            )
+        require_problem(problem)
+        limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
+        return Search(Driver(problem, self, limits, rng, x0))
+
+
+def _told_by_the_user(x: Any) -> NoReturn:
+    raise RuntimeError("this function's values come only through tell")

@@ -1,0 +1,269 @@
+"""The one driver: the whole state of a run, and its bounded steps."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks, halt
+from edakit.base.threads import Workers
+from edakit.base.types import Seed, Words
+from edakit.base.version import VERSION
+from edakit.bits import Population
+from edakit.bits.rows import pack, unpack
+from edakit.local.climber import Kernel, Unfinished, improve
+from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.search import limits as endings
+from edakit.search.finals import Finals
+from edakit.search.limits import Ending, Limits
+from edakit.search.record import Generation, Record
+from edakit.search.requests import Requests
+from edakit.search.result import Result
+from edakit.search.strategy import Strategy
+from edakit.search.trial import Trial
+
+if TYPE_CHECKING:
+    from edakit.search.algorithm import Algorithm
+
+_IDLE_GENERATIONS = 100  # in a row without a new point, before a run on a black box gives up
+
+
+class Driver:
+    """Takes a strategy through its generations, within the limits. It can be pickled between steps.
+
+    An additive problem is evaluated here, by `step`. Otherwise `advance` fills `requests`, which
+    someone else has to `answer`. A step that is halted leaves no trace but in `result`.
+    """
+
+    strategy: Strategy
+
+    def __init__(
+        self, problem: Problem, algorithm: "Algorithm", limits: Limits, rng: Seed, x0: ArrayLike | None
+    ) -> None:
+        if isinstance(problem, AdditiveFunction):
+            problem.require_bits()
+        if algorithm.climber is not None:
+            algorithm.climber.require_fit(problem)
+        self.problem, self.algorithm, self.limits = problem, algorithm, limits
+        self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
+        self.record, self.requests = (
+            Record(problem),
+            Requests(self.box, self.box is problem and self.box.cache),
+        )
+        self.finals = Finals(limits.evaluations) if self.box.noisy else None
+        self.ending: Ending | None = None
+        self._seed = _integer_seed(rng)
+        self._rng = np.random.default_rng(self._seed)
+        self._x0 = None if x0 is None else pack(np.atleast_2d(checks.bits("x0", x0, problem.n)))
+        self._kernel: Kernel | None = None
+        self._prepared = False
+        self._trial: Trial | None = None
+        self._n_idle = self._nfev_before_trial = 0
+        self._unfinished: Generation | None = None  # evaluated by a step that was then undone
+        self._unfinished_work: dict[str, int] = {}
+
+    @property
+    def in_finals(self) -> bool:
+        """Whether the search is over, but its finalists are still being evaluated."""
+        return self.finals is not None and self.finals.started and self.finals.score is None
+
+    @property
+    def done(self) -> bool:
+        """Whether the run has ended."""
+        return self.ending is not None and not self.in_finals
+
+    @property
+    def has_result(self) -> bool:
+        """Whether any point has been evaluated."""
+        return self.record.x is not None or self._unfinished is not None
+
+    @property
+    def between_generations(self) -> bool:
+        """Whether the next `advance` would begin a generation."""
+        return self._trial is None and not self.in_finals
+
+    @property
+    def n_left(self) -> float:
+        """The evaluations that may still be made."""
+        reserve = self.finals.reserve if self.finals and not self.finals.started else 0
+        return self.limits.evaluations - reserve - self.record.nfev
+
+    def prepare(self) -> None:
+        """Set the algorithm up for the problem, which may take a while."""
+        self._rng = np.random.default_rng(self._seed)
+        self.strategy = self.algorithm.strategy(self.problem, self._rng)
+        if self.algorithm.climber is not None and isinstance(self.problem, AdditiveFunction):
+            self._kernel = self.algorithm.climber.kernel(self.problem)
+        self._prepared = True
+
+    def step(self, workers: Workers, due: Callable[[], bool]) -> None:
+        """Make one generation of an additive problem, unless a halt is `due` or the evaluations run out."""
+        terms = cast(AdditiveFunction, self.problem).terms
+        before = self._rng.bit_generator.state
+        work: dict[str, int] = {}
+        try:
+            with halt.when(due):
+                proposed = self._propose()
+                complete = proposed.size <= self.n_left
+                points = proposed if complete else proposed.head(int(self.n_left))
+                if self._kernel is None:
+                    climbed = Generation(points, terms.evaluate(points))
+                else:
+                    rows = points.rows()
+                    work = improve(self._kernel, rows, self._rng, workers)
+        except Unfinished as unfinished:
+            rows, work, complete = unfinished.rows, unfinished.counters, False
+        except halt.Halted:
+            self._rng.bit_generator.state = before
+            return
+        if self._kernel is not None:
+            points = Population.from_rows(rows, terms.n)
+            climbed = Generation(points, terms.evaluate(points))
+        if complete:
+            self.record.count(climbed, work)
+            self._close(proposed, climbed)
+        else:
+            self._rng.bit_generator.state = before
+            self._unfinished, self._unfinished_work = climbed, work
+            self.ending = None if due() else endings.MAX_EVALUATIONS
+
+    def advance(self, due: Callable[[], bool] | None = None) -> None:
+        """Open the next batch of `requests`, or close a generation. No request may be waiting."""
+        scores, wanted = cast(list[float], self.requests.scores), None
+        if self.finals is not None and self.in_finals:
+            wanted = self.finals.advance(scores)
+        elif self._trial is None:
+            wanted = self._open_trial(due)
+        elif (wanted := self._trial.advance(scores, self.record)) is None:
+            trial, self._trial = self._trial, None
+            self._n_idle = self._n_idle + 1 if self.record.nfev == self._nfev_before_trial else 0
+            self._close(trial.proposed, cast(Generation, trial.generation(self.requests.scores)))
+        elif self.finals is None:
+            self.ending = self.limits.success(self.record)
+        if wanted is not None:
+            self.requests.open(wanted)
+            self.answer([], [])
+
+    def answer(self, keys: list[bytes], scores: list[float | None]) -> None:
+        """Take the scores of waiting points."""
+        self.requests.answer(keys, scores, self.record)
+        if self.requests and self.n_left <= 0:
+            self.end(endings.MAX_EVALUATIONS)
+
+    def end(self, ending: Ending) -> None:
+        """End the search. A noisy function goes on to the finals."""
+        self.ending = ending
+        if self.finals is not None and not self.finals.started:
+            self.record, self._trial = self._current_record(), None
+            self.requests.open(self.finals.begin(cast(Generation, self.record.generation)))
+
+    def ensure_a_point(self) -> None:
+        """Evaluate one point of an additive problem, if the run was halted before any."""
+        if not self.has_result:
+            points = Population.random(1, self.problem.n, np.random.default_rng(self._seed))
+            if self._x0 is not None and len(self._x0):
+                points = Population.from_rows(self._x0, self.problem.n)
+            self._unfinished = Generation(points, cast(AdditiveFunction, self.problem).terms.evaluate(points))
+
+    def result(self, ending: Ending | None = None) -> Result:
+        """Return the result so far, with an unfinished generation as the last."""
+        record, finals = self._current_record(), self.finals
+        if record.x is None or record.generation is None:
+            raise RuntimeError("there is no result before a point has been evaluated")
+        ending = ending or (self.ending if self.done else None) or endings.RUNNING
+        if ending in (endings.TIME_LIMIT, endings.MAX_EVALUATIONS) and finals is None:
+            ending = self.limits.success(record) or ending
+        x, score, value = record.x.astype(np.int64), record.score, record.value
+        if finals is not None and finals.winner is not None and finals.score is not None:
+            x, score = unpack(finals.winner, self.problem.n), finals.score
+            value = self.problem.signed(score)
+        return Result(
+            x=x,
+            fun=value,
+            stderr=None if finals is None else finals.stderr,
+            optimal=self.limits.is_optimal(score) or self._has_tried_all(),
+            feasible=score >= self.problem.floor,
+            status=ending.status,
+            message=ending.message,
+            nit=record.nit,
+            nfev=record.nfev,
+            nfev_best=record.nfev_best,
+            counters=dict(+record.counters),
+            elapsed=self.limits.clock(),
+            model=self.strategy.model if self._prepared else None,
+            seed=self._seed,
+            algorithm=self.algorithm,
+            version=VERSION,
+            _history=record.history,
+            _population=record.generation.points,
+        )
+
+    def _propose(self) -> Population:
+        if not self._prepared:
+            self.prepare()
+        proposed = self.strategy.propose(self._rng)
+        if self._x0 is not None and self.record.nit < 0:
+            rows = np.concatenate([self._x0, proposed.rows()[len(self._x0) :]])
+            proposed = Population.from_rows(rows, self.problem.n)
+        return proposed
+
+    def _open_trial(self, due: Callable[[], bool] | None) -> Words | None:
+        before, n = self._rng.bit_generator.state, self.problem.n
+        try:
+            with halt.when(due):
+                proposed = self._propose()
+                rows = proposed.rows()
+                if self.box.ones != (0, n):
+                    self.box.repair(rows, self._rng)
+                    proposed = Population.from_rows(rows, n)
+        except halt.Halted:
+            self._rng.bit_generator.state = before
+            return None
+        if self._kernel is not None:
+            self.record.counters.update(improve(self._kernel, rows, self._rng, Workers()))
+        self._trial = Trial(self.box, proposed, rows, None if self._kernel else self.algorithm.climber)
+        self._nfev_before_trial = self.record.nfev
+        return rows
+
+    def _close(self, proposed: Population, climbed: Generation) -> None:
+        self.strategy.accept(proposed, climbed, self.record)
+        self.record.close_generation(self.strategy.generation)
+        self._unfinished = None
+        if self.finals is not None:
+            self.finals.consider(self.strategy.generation)
+        if self._has_tried_all():
+            self.ending = endings.OPTIMAL
+        elif ending := self.limits.after_generation(self.record, self.strategy):
+            self.end(ending)
+        elif self.n_left <= 0:
+            self.end(endings.MAX_EVALUATIONS)
+        else:
+            self.ending = endings.NOTHING_NEW if self._n_idle >= _IDLE_GENERATIONS else None
+
+    def _has_tried_all(self) -> bool:
+        record = self.record
+        return (
+            self.requests.covers_all_points()
+            and record.score >= self.problem.floor
+            and not record.counters["failures"]
+        )
+
+    def _current_record(self) -> Record:
+        last = self._unfinished if self._trial is None else self._trial.generation(self.requests.scores)
+        if last is None:
+            return self.record
+        record = replace(
+            self.record, counters=self.record.counters.copy(), history=self.record.history.copy()
+        )
+        if self._trial is None:
+            record.count(last, self._unfinished_work)
+        record.close_generation(last)
+        return record
+
+
+def _integer_seed(rng: Seed) -> int:
+    """Return a seed that the result can show, whatever kind of `rng` was given."""
+    generator = checks.generator(rng)
+    return int(rng) if isinstance(rng, int | np.integer) else int(generator.integers(2**53))

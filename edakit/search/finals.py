@@ -1,0 +1,61 @@
+"""The end of a run on a noisy function, where the best value seen is only the luckiest."""
+
+import math
+
+import numpy as np
+
+from edakit.base.types import Words
+from edakit.search._moments import moments
+from edakit.search.record import Generation
+
+_N_FINALISTS = 8
+_DEFAULT_EVALUATIONS = 120
+
+
+class Finals:
+    """Half of the `reserve` of evaluations picks a winner among the finalists; the rest measures it afresh.
+
+    The finalists are the best distinct points of the generation that had the best mean.
+    """
+
+    def __init__(self, budget: float) -> None:
+        if budget < 3:
+            raise ValueError(f"max_evaluations must be at least 3 for a noisy function, not {budget}")
+        self.reserve = _DEFAULT_EVALUATIONS if budget == math.inf else max(2, int(budget) // 10)
+        self.started = False
+        self.winner: Words | None = None
+        self.score: float | None = None
+        self.stderr: float | None = None
+        self._best: tuple[float, Generation] | None = None
+
+    def consider(self, generation: Generation) -> None:
+        """Keep a generation if its mean is the best so far."""
+        mean = moments(generation.scores)[0]
+        if self._best is None or mean > self._best[0]:
+            self._best = mean, generation
+
+    def begin(self, last: Generation) -> Words:
+        """Return the first batch to evaluate. `last` serves if no generation was finished."""
+        generation = last if self._best is None else self._best[1]
+        ranked = generation.points.rows()[np.argsort(-generation.scores, kind="stable")]
+        firsts = np.sort(np.unique(ranked, axis=0, return_index=True)[1])
+        self._finalists = ranked[firsts[: max(1, min(_N_FINALISTS, self.reserve // 4))]]
+        self.started = True
+        if len(self._finalists) == 1:
+            return self._measure(0, self.reserve)
+        return np.repeat(self._finalists, self.reserve // 2 // len(self._finalists), axis=0)
+
+    def advance(self, scores: list[float]) -> Words | None:
+        """Take the scores of the last batch. Return the next batch, or None at the end."""
+        values = np.array(scores, float)
+        if self.winner is None:
+            means = [moments(own)[0] for own in values.reshape(len(self._finalists), -1)]
+            return self._measure(means.index(max(means)), self.reserve - len(scores))
+        self.score, variance = moments(values)
+        n_usable = np.count_nonzero(np.isfinite(values))
+        self.stderr = math.sqrt(variance / (n_usable - 1)) if n_usable > 1 else math.inf
+        return None
+
+    def _measure(self, finalist: int, count: int) -> Words:
+        self.winner = self._finalists[finalist]
+        return np.repeat(self._finalists[[finalist]], count, axis=0)

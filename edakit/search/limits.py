@@ -1,0 +1,121 @@
+"""When a run ends, and why."""
+
+import math
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from edakit.base import checks
+from edakit.problems import BlackBox, Problem
+from edakit.search.record import Record
+from edakit.search.stopping import MaximumPercentage, StoppingRule
+from edakit.search.strategy import Strategy
+
+_MAX_FLIPS = 10**8  # in a run without limits
+
+
+class Ending(NamedTuple):
+    """The `status` and `message` of a result."""
+
+    status: str
+    message: str
+
+
+RUNNING = Ending("running", "The run has not ended.")
+OPTIMAL = Ending("optimal", "No point can be better.")
+TARGET = Ending("target", "The target was reached.")
+TIME_LIMIT = Ending("time_limit", "The time limit was reached.")
+MAX_EVALUATIONS = Ending("max_evaluations", "The evaluations were used up.")
+MAX_GENERATIONS = Ending("max_generations", "The last generation was reached.")
+CALLBACK = Ending("callback", "The callback ended the run.")
+INTERRUPTED = Ending("interrupted", "The run was interrupted.")
+STALLED = Ending("stalled", "The search stopped improving; a limit makes it go on.")
+OUT_OF_FLIPS = Ending("stalled", "The search made the flips allowed without a limit; a limit makes it go on.")
+NOTHING_NEW = Ending("stalled", "The search finds only points that it has evaluated before.")
+
+
+class Clock:
+    """The seconds that a run has lasted. Time spent as a pickle does not count."""
+
+    def __init__(self, elapsed: float = 0.0) -> None:
+        self._start = time.perf_counter() - elapsed
+
+    def __call__(self) -> float:
+        return time.perf_counter() - self._start
+
+    def __reduce__(self) -> tuple[type["Clock"], tuple[float]]:
+        return Clock, (self(),)
+
+
+class Limits:
+    """The checked limits of one run. Those not given are infinite."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        target: float | None,
+        time_limit: float | None,
+        max_evaluations: int | None,
+        max_generations: int | None,
+        stop: StoppingRule | Iterable[StoppingRule],
+    ) -> None:
+        self.clock = Clock()
+        self.seconds = math.inf if time_limit is None else checks.real("time_limit", time_limit, 0)
+        self.evaluations = _count("max_evaluations", max_evaluations, 1)
+        self.generations = _count("max_generations", max_generations, 0)
+        self._rules = tuple(stop) if isinstance(stop, Iterable) else (stop,)
+        for rule in self._rules:
+            checks.instance("stop", rule, StoppingRule, "a list of rules, such as [edakit.NoProgress(20)]")
+        self._unlimited = (
+            not self._rules and min(self.seconds, self.evaluations, self.generations) == math.inf
+        )
+        self._noisy = isinstance(problem, BlackBox) and problem.noisy
+        self._target = (
+            math.inf if target is None else problem.lowest_score_reaching(checks.real("target", target))
+        )
+        # A bound is reached exactly or not at all: a tolerance would claim a proof that there is not.
+        self._bound = math.inf
+        if problem.bound is not None and not self._noisy:
+            self._bound = max(problem.signed(problem.bound), problem.floor)
+        self._goal = min(self._target, self._bound)
+        self._first_hit_ends = not any(isinstance(rule, MaximumPercentage) for rule in self._rules)
+        if not self._first_hit_ends and self._goal == math.inf:
+            raise ValueError("MaximumPercentage needs a target, or a problem with a bound")
+
+    def out_of_time(self) -> bool:
+        """Return whether the time limit has passed."""
+        return self.seconds < math.inf and self.clock() >= self.seconds
+
+    def is_optimal(self, score: float) -> bool:
+        """Return whether a score reaches the bound."""
+        return score >= self._bound
+
+    def success(self, record: Record) -> Ending | None:
+        """Return the ending if the bound or the target is reached."""
+        score = record.score
+        if self._noisy:  # one lucky draw proves nothing
+            score = record.problem.signed(record.history.means[-1]) if record.history else -math.inf
+        if score < self._goal or not self._first_hit_ends:
+            return None
+        return OPTIMAL if self.is_optimal(score) else TARGET
+
+    def after_generation(self, record: Record, strategy: Strategy) -> Ending | None:
+        """Return the ending that holds after a finished generation, if any."""
+        if ending := self.success(record):
+            return ending
+        for rule in self._rules:
+            if rule.met(record, strategy.generation, self._goal):
+                return Ending("stop", f"The rule {rule!r} was met.")
+        if record.nit >= self.generations:
+            return MAX_GENERATIONS
+        if self._unlimited:
+            patience = 1 if self._target == math.inf else 10
+            if strategy.stalled(record, patience):
+                return STALLED
+            if record.counters["flips"] >= patience * _MAX_FLIPS:
+                return OUT_OF_FLIPS
+        return None
+
+
+def _count(name: str, value: int | None, low: int) -> float:
+    return math.inf if value is None else checks.integer(name, value, low)

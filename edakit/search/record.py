@@ -1,0 +1,95 @@
+"""What a run has seen: its best point, its counters and its history."""
+
+import math
+from array import array
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edakit.base.types import Bits, Numbers
+from edakit.bits import Population
+from edakit.problems import Problem
+from edakit.search._moments import moments
+
+
+@dataclass(frozen=True, eq=False)
+class Generation:
+    """Points with their scores."""
+
+    points: Population
+    scores: Numbers
+
+
+@dataclass
+class History:
+    """Figures in the problem's units, one a generation. Entries are only ever appended."""
+
+    bests: list[float] = field(default_factory=list)
+    means: "array[float]" = field(default_factory=lambda: array("d"))
+    variances: "array[float]" = field(default_factory=lambda: array("d"))
+    diversities: "array[float]" = field(default_factory=lambda: array("d"))
+    nfevs: "array[int]" = field(default_factory=lambda: array("q"))
+
+    def __len__(self) -> int:
+        return len(self.bests)
+
+    def copy(self) -> "History":
+        """Return a history that can grow apart from this one."""
+        return History(self.bests[:], self.means[:], self.variances[:], self.diversities[:], self.nfevs[:])
+
+    def columns(self, length: int) -> dict[str, Numbers]:
+        """Return the first generations as arrays."""
+        names = "best", "mean", "variance", "diversity", "nfev"
+        columns = self.bests, self.means, self.variances, self.diversities, self.nfevs
+        return {name: np.array(column[:length]) for name, column in zip(names, columns, strict=True)}
+
+
+@dataclass(eq=False)
+class Record:
+    """The state of a run that does not depend on its algorithm."""
+
+    problem: Problem
+    x: Bits | None = None
+    score: float = -math.inf
+    value: float = math.nan
+    nfev: int = 0
+    nfev_best: int = 0
+    nit_best: int = 0
+    counters: Counter[str] = field(default_factory=Counter)
+    history: History = field(default_factory=History)
+    generation: Generation | None = None
+
+    @property
+    def nit(self) -> int:
+        """The number of the last finished generation. The first is 0."""
+        return len(self.history) - 1
+
+    def improves(self, score: float) -> bool:
+        """Return whether a point with this score would be the new best."""
+        return score > self.score or self.x is None
+
+    def set_best(self, x: Bits, score: float, nfev: int) -> None:
+        """Note the point that evaluation number `nfev` found."""
+        self.x, self.score, self.nfev_best, self.nit_best = x, score, nfev, len(self.history)
+        self.value = self.problem.to_value(np.array(score)).item()
+
+    def count(self, evaluated: Generation, work: dict[str, int]) -> None:
+        """Note points that were evaluated together, and the `work` of climbing to them."""
+        if work:
+            self.counters.update(work)
+        best = int(evaluated.scores.argmax())
+        score = evaluated.scores.item(best)
+        if self.improves(score):
+            self.set_best(evaluated.points.point(best), score, self.nfev + best + 1)
+        self.nfev += len(evaluated.scores)
+
+    def close_generation(self, generation: Generation) -> None:
+        """Add a line to the history."""
+        self.generation, history = generation, self.history
+        mean, variance = moments(self.problem.to_value(generation.scores))
+        history.means.append(mean)
+        history.variances.append(variance)
+        history.diversities.append(generation.points.diversity() if len(generation.scores) > 1 else 0.0)
+        history.nfevs.append(self.nfev)
+        history.bests.append(self.value)

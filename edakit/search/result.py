@@ -1,0 +1,78 @@
+"""The outcome of a run."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from edakit.base.types import Integers, Numbers
+from edakit.bits import Population
+from edakit.search.record import History
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """What a run found, and how. All values are in the problem's own units.
+
+    Attributes
+    ----------
+    x : ndarray of shape (n,)
+        The best point seen; for a noisy function, the winner of the finals.
+    fun : int or float
+        Its value; for a noisy function, the mean of fresh evaluations.
+    stderr : float or None
+        The standard error of that mean.
+    optimal : bool
+        Whether `x` is *proven* best, because it reaches the problem's bound or all points were tried.
+    feasible : bool
+    status : str
+        Why the run ended: "optimal", "target", "time_limit", "max_evaluations", "max_generations",
+        "stop", "callback", "stalled" or "interrupted"; or "running".
+    message : str
+        The same in words.
+    nit : int
+        The number of the last generation. The first is 0.
+    nfev, nfev_best : int
+        Whole evaluations: in all, and up to `x`.
+    counters : dict
+        Other work, where there was any: "climbs", "phases", "flips", "restarts", "failures".
+    elapsed : float
+        Seconds.
+    model : object
+        The model from which the last generation was drawn, or None.
+    seed, algorithm, version
+        With the same problem and limits, ``solve(problem, algorithm, rng=seed)`` repeats the run.
+    """
+
+    x: Integers
+    fun: float
+    stderr: float | None
+    optimal: bool
+    feasible: bool
+    status: str
+    message: str
+    nit: int
+    nfev: int
+    nfev_best: int
+    counters: dict[str, int]
+    elapsed: float
+    model: Any = field(repr=False)
+    seed: int
+    algorithm: Any
+    version: str
+    _history: History = field(repr=False)
+    _population: Population = field(repr=False)
+
+    @cached_property
+    def history(self) -> dict[str, Numbers]:
+        """Arrays with one entry a generation.
+
+        "best" is the best value so far, and "nfev" the evaluations so far. "mean" and "variance"
+        are those of the population's finite values. "diversity" is the chance that two individuals
+        differ in a given bit.
+        """
+        return self._history.columns(self.nit + 1)
+
+    @cached_property
+    def population(self) -> Integers:
+        """The last generation, one point to a row."""
+        return self._population.to_array()
