@@ -7,6 +7,8 @@ cy = meson.get_compiler('cython')
 # Fused multiply-add would make floats differ between SIMD levels. Flip gains may wrap on the way
 # to a sum that fits.
 add_project_arguments(cc.get_supported_arguments('-ffp-contract=off', '-fwrapv'), language: 'c')
+# gcc would move scalar maxima into vector registers and back, which slows the hillclimbers.
+add_project_arguments(cc.get_supported_arguments('-mno-stv'), language: 'c')
 add_project_arguments(
   '-3', '-I', meson.project_source_root(), '--shared', 'edakit.base._cyutility',
   '-Xboundscheck=False', '-Xwraparound=False', '-Xinitializedcheck=False', '-Xcdivision=True',

@@ -107,10 +107,11 @@ cdef inline void _add_products(OutRow out, word keep, const word* a, const word*
 
 cdef inline const word* bit_plane(const Lookup* lookup, const Scope* scope, const word* table, Py_ssize_t bit,
                                   word* room) noexcept nogil:
-    """Return the row that holds one bit of each individual's table entry, written to `room` if need be."""
+    """Return the row that holds one bit of each individual's table entry, written to `room` if need be.
+
+    The scope must not be empty.
+    """
     cdef Py_ssize_t cell
-    if scope.size == 0:
-        return lookup.functions[0b1111 * (table[0] >> bit & 1)]
     if scope.size == 1:
         return lookup.functions[0b0101 * (table[0] >> bit & 1) + 0b1010 * (table[1] >> bit & 1)]
     if scope.size == 2:

@@ -2,5 +2,5 @@ from edakit.base.types import Words
 from edakit.local.landscape import Landscape
 
 def climb(
-    landscape: Landscape, scan: bool, method: int, max_flips: int, rows: Words
+    landscape: Landscape, may_scan: bool, method: int, max_flips: int, rows: Words
 ) -> tuple[int, int, int, bool]: ...

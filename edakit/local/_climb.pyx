@@ -80,16 +80,17 @@ cdef bint _kernighan_lin_phase(Point point, Effort* effort, int32_t* path,
     return n_kept and not effort.halted
 
 
-def climb(landscape, bint scan, int method, Py_ssize_t max_flips, word[:, ::1] rows):
+def climb(landscape, bint may_scan, int method, Py_ssize_t max_flips, word[:, ::1] rows):
     """Climb from each row in place. Return the rows begun, the phases, the flips, and whether halted."""
     terms = landscape.terms
     cdef Py_ssize_t n = terms.n, n_begun = 0
     cdef int n_index_bits = terms.n.bit_length()
+    cdef bint has_room = landscape.max_gain < 2.0 ** (60 - n_index_bits), scan = may_scan and has_room
     cdef const int64_t[::1] link_starts = landscape.links.starts, values = landscape.values
     cdef const int64_t[::1] scores = landscape.scores
     cdef const int64_t[::1] scope_starts = terms.scopes.starts, score_starts = terms.score_starts
     cdef const int32_t[::1] links = landscape.links.items, variables = terms.scopes.items
-    cdef Py_ssize_t n_terms = scope_starts.shape[0] - 1, n_keys = (n + 7) & ~7
+    cdef Py_ssize_t n_terms = scope_starts.shape[0] - 1, n_keys = (n + 31) & ~31
     cdef Py_ssize_t n_leaves = n_keys if scan else 1 << n_index_bits
     cdef int64_t[::1] room = np.full(8 + n_keys + (0 if scan else 2 * n_leaves), INT64_MIN)
     cdef int64_t[::1] states = np.empty(n_terms, np.int64)
@@ -101,7 +102,7 @@ def climb(landscape, bint scan, int method, Py_ssize_t max_flips, word[:, ::1] r
         shape=landscape.shape, n=n, n_terms=n_terms, link_starts=&link_starts[0], links=&links[0],
         values=&values[0], scores=&scores[0], scope_starts=&scope_starts[0], variables=&variables[0],
         score_starts=&score_starts[0], x=&flags[0], states=&states[0], keys=keys,
-        shift=n_index_bits if scan else 0, tree=tree, locked=&flags[n],
+        shift=n_index_bits if has_room else 0, tree=tree, locked=&flags[n],
         n_leaves=n_leaves,
     )
     cdef Effort effort = Effort(0, 0, 0, 20 + int(landscape.mean_updates * (4 if scan else 40)), False)

@@ -1,8 +1,9 @@
 # A point with the gain of each flip, on a Landscape (see landscape.py).
 #
-# There are two ways to find the best flip. A scan takes the largest key, which holds the gain above
-# the reversed index of its variable; locking a variable sinks its key. A tournament tree has the
-# unlocked gains as its leaves. Both prefer the lowest index among equal gains.
+# A key holds a gain above the reversed index of its variable, so the largest key names the best flip,
+# and the lowest variable among equals. It is found by a scan, for which locking a variable sinks its
+# key; or in a tournament tree of the unlocked keys. Gains too large to leave room for an index are
+# their own keys, and the winner is then traced down the tree.
 
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t
 from libc.string cimport memset
@@ -23,12 +24,22 @@ cdef struct Point:
     const int32_t* variables
     const int64_t* score_starts
     uint8_t* x
-    int64_t* states  # a table's cell; or a clause's true literals, counted below the sum of their variables
-    int64_t* keys  # padded to whole vectors
-    int shift  # of the gain in a key; 0 with a tree
+    int64_t* states  # a table's cell, or the sum of `literal` over a clause's true variables
+    int64_t* keys  # padded to a multiple of 32
+    int shift  # of the gain in a key
     int64_t* tree  # NULL for a scan
     uint8_t* locked
     Py_ssize_t n_leaves  # or the number of keys with their padding
+
+
+cdef inline int64_t literal(Py_ssize_t variable) noexcept nogil:
+    """The lowest bit is left free for Walksat."""
+    return 2 * ((<int64_t>1 << 32) + variable)
+
+
+cdef inline size_t sole_support(int64_t state) noexcept nogil:
+    """Return a clause's only true variable; if it has none or several, at least 2^32."""
+    return (state - literal(0)) >> 1
 
 
 cdef inline int64_t gain(const Point* point, Py_ssize_t variable) noexcept nogil:
@@ -72,12 +83,17 @@ cdef inline Py_ssize_t best_flip(const Point* point) noexcept nogil:
     """Some variable must be unlocked."""
     cdef Py_ssize_t i, node = 1
     cdef int64_t best = INT64_MIN
+    if point.tree and point.shift:
+        return ~max(point.tree[2], point.tree[3]) & ((1 << point.shift) - 1)
     if point.tree:
         while node < point.n_leaves:
             node = 2 * node + (point.tree[2 * node + 1] > point.tree[2 * node])
         return node - point.n_leaves
-    for i in range(point.n_leaves & ~7):
-        best = max(best, point.keys[i])
+    # Four quarters at once, so that each maximum need not wait for the one before.
+    cdef Py_ssize_t quarter = point.n_leaves >> 5 << 3
+    cdef const int64_t* keys = point.keys
+    for i in range(quarter):
+        best = max(best, max(max(keys[i], keys[quarter + i]), max(keys[2 * quarter + i], keys[3 * quarter + i])))
     return ~best & ((1 << point.shift) - 1)
 
 
@@ -105,22 +121,22 @@ cdef inline void _add_to_others(const Point* point, Py_ssize_t clause, Py_ssize_
 
 cdef inline void _flip_in_clauses(const Point* point, Py_ssize_t variable) noexcept nogil:
     cdef Py_ssize_t link, clause, now_false = 2 * variable + point.x[variable]
-    cdef int64_t state, literal = <int64_t>variable << 32 | 1
+    cdef int64_t state
     for link in range(point.link_starts[now_false], point.link_starts[now_false + 1]):
         clause = point.links[link]
-        state = point.states[clause] = point.states[clause] - literal
-        if <int32_t>state == 0:
+        state = point.states[clause] = point.states[clause] - literal(variable)
+        if state == 0:
             _add_to_others(point, clause, variable, point.scores[clause])
-        elif <int32_t>state == 1:
-            _add(point, state >> 32, -point.scores[clause])
+        elif sole_support(state) < <size_t>point.n:
+            _add(point, sole_support(state), -point.scores[clause])
     for link in range(point.link_starts[now_false ^ 1], point.link_starts[(now_false ^ 1) + 1]):
         clause = point.links[link]
         state = point.states[clause]
-        point.states[clause] = state + literal
-        if <int32_t>state == 0:
+        point.states[clause] = state + literal(variable)
+        if state == 0:
             _add_to_others(point, clause, variable, -point.scores[clause])
-        elif <int32_t>state == 1:
-            _add(point, state >> 32, point.scores[clause])
+        elif sole_support(state) < <size_t>point.n:
+            _add(point, sole_support(state), point.scores[clause])
 
 
 cdef inline void _flip_in_pairs(const Point* point, Py_ssize_t variable) noexcept nogil:
@@ -157,13 +173,12 @@ cdef inline void _gains_in_tables(const Point* point) noexcept nogil:
 
 cdef inline void tally_clauses(int64_t* states, Py_ssize_t n_clauses, const uint8_t* x, Py_ssize_t n,
                                const int64_t* link_starts, const int32_t* links) noexcept nogil:
-    """Count each clause's true literals, and add up their variables."""
     cdef Py_ssize_t variable, link, true
     memset(states, 0, n_clauses * sizeof(int64_t))
     for variable in range(n):
         true = 2 * variable + 1 - x[variable]
         for link in range(link_starts[true], link_starts[true + 1]):
-            states[links[link]] += <int64_t>variable << 32 | 1
+            states[links[link]] += literal(variable)
 
 
 cdef inline void _gains_in_clauses(const Point* point) noexcept nogil:
@@ -172,11 +187,11 @@ cdef inline void _gains_in_clauses(const Point* point) noexcept nogil:
     tally_clauses(point.states, point.n_terms, point.x, point.n, point.link_starts, point.links)
     for clause in range(point.n_terms):
         state = point.states[clause]
-        if <int32_t>state == 0:
+        if state == 0:
             for i in range(point.scope_starts[clause], point.scope_starts[clause + 1]):
                 point.keys[point.variables[i]] += point.scores[clause]
-        elif <int32_t>state == 1:
-            point.keys[state >> 32] -= point.scores[clause]
+        elif sole_support(state) < <size_t>point.n:
+            point.keys[sole_support(state)] -= point.scores[clause]
 
 
 cdef inline void _gains_in_pairs(const Point* point) noexcept nogil:
@@ -199,12 +214,12 @@ cdef inline void compute_gains(const Point* point) noexcept nogil:
         _gains_in_clauses(point)
     else:
         _gains_in_tables(point)
+    if point.shift:
+        for i in range(point.n):
+            point.keys[i] = point.keys[i] << point.shift | ((1 << point.shift) - 1 - i)
     if point.tree:
         memset(point.locked, 0, point.n)
         for i in range(point.n):
             point.tree[point.n_leaves + i] = point.keys[i]
         for i in range(point.n_leaves - 1, 1, -1):
             point.tree[i] = max(point.tree[2 * i], point.tree[2 * i + 1])
-    else:
-        for i in range(point.n):
-            point.keys[i] = point.keys[i] << point.shift | ((1 << point.shift) - 1 - i)

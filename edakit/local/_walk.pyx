@@ -1,6 +1,7 @@
 """Walksat (Alg. 8.4) on a Landscape of clauses.
 
-Mispredicted branches are most of a flip's time, so the loops over clauses have none.
+Mispredicted branches are most of a flip's time, so the loops over clauses have none, and a mended
+clause leaves its list only when it is drawn.
 """
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -11,89 +12,104 @@ import numpy as np
 from edakit.base._pace cimport halt_due
 from edakit.bits._random cimport next_below, next_word
 from edakit.bits._words cimport pack_row, unpack_row, word
-from edakit.local._gains cimport tally_clauses
+from edakit.local._gains cimport literal, sole_support, tally_clauses
+
+cdef enum:
+    LISTED = 1  # added to the state of a clause while it is in a list
 
 cdef struct Walk:
     Py_ssize_t n, n_clauses, n_soft
     const int64_t* link_starts
     const int32_t* links
-    const int64_t* weights
+    const int64_t* weights  # NULL if all are 1
+    Py_ssize_t width  # of every clause, or 0 if they differ
     const int64_t* scope_starts
     const int32_t* variables
     uint8_t* x
     int64_t* states  # as in _gains.pxd
     int64_t* breaks  # the weight that each variable alone satisfies
-    int32_t* broken  # the soft clauses from 0 on, and the hard ones from n_soft on
-    int32_t* places  # of the clauses in `broken`
-    int32_t* found  # room for the clauses of a literal, or the variables of a clause
-    Py_ssize_t n_soft_broken, n_hard_broken
+    int32_t* soft  # the broken clauses, and some that have been mended since
+    int32_t* hard
+    int32_t* tied  # room for the variables of a clause
+    Py_ssize_t n_soft_listed, n_hard_listed
     int64_t cost
     uint64_t seed
 
 
-cdef inline void _enlist(Walk* walk, Py_ssize_t clause) noexcept nogil:
-    cdef Py_ssize_t place
-    if clause < walk.n_soft:
-        place = walk.n_soft_broken
-        walk.n_soft_broken += 1
-    else:
-        place = walk.n_soft + walk.n_hard_broken
-        walk.n_hard_broken += 1
-    walk.broken[place], walk.places[clause] = clause, place
-    walk.cost += walk.weights[clause]
+cdef inline int64_t _weight(const Walk* walk, Py_ssize_t clause) noexcept nogil:
+    return walk.weights[clause] if walk.weights else 1
 
 
-cdef inline void _delist(Walk* walk, Py_ssize_t clause) noexcept nogil:
-    cdef int32_t last, place = walk.places[clause]
-    if clause < walk.n_soft:
-        walk.n_soft_broken -= 1
-        last = walk.broken[walk.n_soft_broken]
-    else:
-        walk.n_hard_broken -= 1
-        last = walk.broken[walk.n_soft + walk.n_hard_broken]
-    walk.broken[place], walk.places[last] = last, place
-    walk.cost -= walk.weights[clause]
+cdef inline void _credit(Walk* walk, int64_t state, int64_t weight, size_t spare) noexcept nogil:
+    """Add to the break count of a clause's only true variable, or else to a `spare` one beyond them."""
+    walk.breaks[min(sole_support(state), spare)] += weight
 
 
-cdef inline void _credit(Walk* walk, int64_t state, int64_t weight, Py_ssize_t link) noexcept nogil:
-    """Add to the break count of a clause's only true variable; if there is none such, to a spare one."""
-    cdef int64_t only = -<int64_t>(<int32_t>state == 1)
-    walk.breaks[(state >> 32 & only) | (walk.n + (link & 7) & ~only)] += weight
+cdef inline void _note_if_broken(Walk* walk, Py_ssize_t clause, int64_t state) noexcept nogil:
+    walk.soft[walk.n_soft_listed] = clause
+    walk.n_soft_listed += state == 0
+    walk.states[clause] = state + (state == 0)
+
+
+cdef inline void _move_hard_clauses(Walk* walk, Py_ssize_t first) noexcept nogil:
+    """Sort the clauses that were noted from the place `first` on into the two lists."""
+    cdef Py_ssize_t i, clause, stop = walk.n_soft_listed
+    walk.n_soft_listed = first
+    for i in range(first, stop):
+        clause = walk.soft[i]
+        walk.soft[walk.n_soft_listed] = walk.hard[walk.n_hard_listed] = clause
+        walk.n_soft_listed += clause < walk.n_soft
+        walk.n_hard_listed += clause >= walk.n_soft
 
 
 cdef inline void _begin(Walk* walk) noexcept nogil:
     cdef Py_ssize_t clause
     tally_clauses(walk.states, walk.n_clauses, walk.x, walk.n, walk.link_starts, walk.links)
     memset(walk.breaks, 0, walk.n * sizeof(int64_t))
-    walk.n_soft_broken = walk.n_hard_broken = walk.cost = 0
+    walk.n_soft_listed = walk.n_hard_listed = walk.cost = 0
     for clause in range(walk.n_clauses):
-        _credit(walk, walk.states[clause], walk.weights[clause], clause)
-        if walk.weights[clause] and <int32_t>walk.states[clause] == 0:
-            _enlist(walk, clause)
+        _credit(walk, walk.states[clause], _weight(walk, clause), walk.n + clause % 8)
+        if _weight(walk, clause) and walk.states[clause] == 0:
+            walk.cost += _weight(walk, clause)
+            _note_if_broken(walk, clause, 0)
+    _move_hard_clauses(walk, 0)
 
 
 cdef inline void _flip(Walk* walk, Py_ssize_t variable) noexcept nogil:
-    cdef Py_ssize_t link, clause, i, n_made = 0, n_found, was_false = 2 * variable + walk.x[variable]
-    cdef int64_t state, made = 0, literal = <int64_t>variable << 32 | 1
+    cdef Py_ssize_t link, clause, first = walk.n_soft_listed, was_false = 2 * variable + walk.x[variable]
+    cdef int64_t state, weight, made = 0
+    cdef size_t spare = walk.n  # a new one each time, so that no addition waits for the last
     walk.x[variable] ^= 1
     for link in range(walk.link_starts[was_false], walk.link_starts[was_false + 1]):
-        clause = walk.found[n_made] = walk.links[link]
-        state = walk.states[clause]
-        walk.states[clause] = state + literal
-        n_made += <int32_t>state == 0
-        _credit(walk, state, -walk.weights[clause], link)
-    n_found = n_made
+        clause = walk.links[link]
+        state, weight = walk.states[clause], _weight(walk, clause)
+        walk.states[clause] = state + literal(variable)
+        made += weight * (state <= LISTED)
+        _credit(walk, state, -weight, spare)
+        spare += 1
     for link in range(walk.link_starts[was_false ^ 1], walk.link_starts[(was_false ^ 1) + 1]):
-        clause = walk.found[n_found] = walk.links[link]
-        state = walk.states[clause] = walk.states[clause] - literal
-        n_found += <int32_t>state == 0
-        _credit(walk, state, walk.weights[clause], link)
-    for i in range(n_made):
-        made += walk.weights[walk.found[i]]
-        _delist(walk, walk.found[i])
-    for i in range(n_made, n_found):
-        _enlist(walk, walk.found[i])
+        clause = walk.links[link]
+        state = walk.states[clause] - literal(variable)
+        _note_if_broken(walk, clause, state)
+        _credit(walk, state, _weight(walk, clause), spare)
+        spare += 1
+    walk.cost += walk.breaks[variable] - made
     walk.breaks[variable] = made
+    if walk.n_soft < walk.n_clauses:
+        _move_hard_clauses(walk, first)
+
+
+cdef inline Py_ssize_t _take_broken(Walk* walk, int32_t* listed, Py_ssize_t* count) noexcept nogil:
+    """Take random clauses off a list until one is still broken, and return that; or -1."""
+    cdef Py_ssize_t place, clause
+    while count[0]:
+        place = next_below(&walk.seed, count[0])
+        count[0] -= 1
+        clause, listed[place] = listed[place], listed[count[0]]
+        walk.states[clause] -= LISTED
+        if walk.states[clause] == 0:
+            return clause
+    return -1
 
 
 cdef int64_t _loss(const Walk* walk, Py_ssize_t variable) noexcept nogil:
@@ -101,19 +117,20 @@ cdef int64_t _loss(const Walk* walk, Py_ssize_t variable) noexcept nogil:
     cdef Py_ssize_t link, false = 2 * variable + walk.x[variable]
     cdef int64_t loss = walk.breaks[variable]
     for link in range(walk.link_starts[false], walk.link_starts[false + 1]):
-        loss -= walk.weights[walk.links[link]] * (<int32_t>walk.states[walk.links[link]] == 0)
+        loss -= _weight(walk, walk.links[link]) * (walk.states[walk.links[link]] <= LISTED)
     return loss
 
 
 cdef inline Py_ssize_t _choose(Walk* walk, uint64_t noise, bint by_fitness) noexcept nogil:
     """Pick a broken clause, a hard one if there is any, and then one of its variables."""
-    cdef Py_ssize_t i, clause, n_tied = 0
-    if walk.n_hard_broken:
-        clause = walk.broken[walk.n_soft + next_below(&walk.seed, walk.n_hard_broken)]
-    else:
-        clause = walk.broken[next_below(&walk.seed, walk.n_soft_broken)]
-    cdef const int32_t* variables = walk.variables + walk.scope_starts[clause]
-    cdef Py_ssize_t size = walk.scope_starts[clause + 1] - walk.scope_starts[clause]
+    cdef Py_ssize_t i, n_tied = 0, clause = _take_broken(walk, walk.hard, &walk.n_hard_listed)
+    if clause < 0:
+        clause = _take_broken(walk, walk.soft, &walk.n_soft_listed)
+    cdef Py_ssize_t start = clause * walk.width, size = walk.width
+    if not size:
+        start = walk.scope_starts[clause]
+        size = walk.scope_starts[clause + 1] - start
+    cdef const int32_t* variables = walk.variables + start
     cdef word random = next_word(&walk.seed)
     cdef int64_t loss, least = INT64_MAX
     for i in range(size):
@@ -125,14 +142,14 @@ cdef inline Py_ssize_t _choose(Walk* walk, uint64_t noise, bint by_fitness) noex
             loss = _loss(walk, variables[i])
             if loss < least:
                 least, n_tied = loss, 0
-            walk.found[n_tied] = variables[i]
+            walk.tied[n_tied] = variables[i]
             n_tied += loss == least
     else:
         least |= -is_noise & INT64_MAX
         for i in range(size):
-            walk.found[n_tied] = variables[i]
+            walk.tied[n_tied] = variables[i]
             n_tied += walk.breaks[variables[i]] <= least
-    return walk.found[(random >> 32) * n_tied >> 32]
+    return walk.tied[(random >> 32) * n_tied >> 32]
 
 
 def walk_from(landscape, Py_ssize_t n_soft, double noise, bint by_fitness, int64_t max_flips,
@@ -142,16 +159,20 @@ def walk_from(landscape, Py_ssize_t n_soft, double noise, bint by_fitness, int64
     cdef const int64_t[::1] scope_starts = landscape.terms.scopes.starts
     cdef const int32_t[::1] links = landscape.links.items, variables = landscape.terms.scopes.items
     cdef Py_ssize_t n = landscape.terms.n, n_clauses = weights.shape[0]
-    cdef int64_t[::1] sums = np.zeros(n_clauses + n + 8, np.int64)
-    cdef int32_t[::1] lists = np.empty(3 * n_clauses + 2 * n + 2, np.int32)
+    cdef int64_t[::1] sums = np.zeros(2 * n_clauses + n + 8, np.int64)
+    cdef int32_t[::1] lists = np.empty(2 * n_clauses + 2 * n + 4, np.int32)
     cdef uint8_t[::1] bits = np.empty(2 * n, np.uint8)
-    cdef int32_t* trail = &lists[2 * n_clauses]  # the flips since the best point, while there are at most n
+    cdef int32_t* trail = &lists[2 * n_clauses + 2]  # the flips since the best point, up to n of them
     cdef uint8_t* best_x = &bits[n]
+    cdef const int64_t* own_weights = NULL if (landscape.scores == 1).all() else &weights[0]
+    widths = landscape.terms.scopes.lengths
+    cdef Py_ssize_t width = widths[0] if n_clauses and (widths == widths[0]).all() else 0
     cdef Walk walk = Walk(
         n=n, n_clauses=n_clauses, n_soft=n_soft, link_starts=&link_starts[0], links=&links[0],
-        weights=&weights[0], scope_starts=&scope_starts[0], variables=&variables[0], x=&bits[0],
-        states=&sums[0], breaks=&sums[n_clauses], broken=&lists[0], places=&lists[n_clauses],
-        found=trail + n + 1, n_soft_broken=0, n_hard_broken=0, cost=0, seed=0,
+        weights=own_weights, width=width,
+        scope_starts=&scope_starts[0], variables=&variables[0], x=&bits[0],
+        states=&sums[0], breaks=&sums[n_clauses], soft=&lists[0], hard=&lists[n_clauses + 1],
+        tied=trail + n + 1, n_soft_listed=0, n_hard_listed=0, cost=0, seed=0,
     )
     cdef uint64_t threshold = <uint64_t>(noise * 4294967296.0)
     cdef Py_ssize_t i, variable, n_since, n_begun = 0, work = 0, per_flip = 40 + 8 * links.shape[0] // n

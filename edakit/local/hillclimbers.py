@@ -76,7 +76,5 @@ def _run(
     landscape: Landscape, method: int, max_flips: int, rows: Words, _seeds: Words
 ) -> tuple[int, int, int, bool]:
     n = landscape.terms.n
-    depth = n.bit_length()
-    faster = method == _FIRST_ASCENT or n <= _KEYS_PER_STEP * depth * (landscape.mean_updates + 2)
-    scan = faster and landscape.max_gain < 2.0 ** (60 - depth)
+    scan = method == _FIRST_ASCENT or n <= _KEYS_PER_STEP * n.bit_length() * (landscape.mean_updates + 2)
     return _climb.climb(landscape, scan, method, max_flips, rows)

@@ -13,8 +13,8 @@ from edakit.base.ragged import Ragged, group
 from edakit.base.types import Integers
 from edakit.problems.terms import Kind, Terms, magnitude
 
-_FLOAT_BITS = 47  # of the largest gain: with a variable's index, it still fits into one key
-_WIDEST_GAP = 24
+_KEY_BITS = 59  # that the largest gain of a float problem shares with a variable's index
+_WIDEST_GAP = 24  # in binary places, between the sizes of float scores
 
 
 class Shape(IntEnum):
@@ -123,6 +123,8 @@ def _integer_scores(terms: Terms) -> tuple[Integers, float]:
     max_gain = float(np.bincount(terms.scopes.items, np.repeat(ranges, terms.scopes.lengths), 1).max())
     halt.check()
     if is_float:
-        power = min(_FLOAT_BITS - np.frexp(max_gain)[1], 61 - np.frexp(magnitude(ranges))[1])
+        power = min(
+            _KEY_BITS - terms.n.bit_length() - np.frexp(max_gain)[1], 61 - np.frexp(magnitude(ranges))[1]
+        )
         return np.floor(np.ldexp(scores, power)).astype(np.int64), float(np.ldexp(max_gain, power))
     return scores, max_gain

@@ -14,6 +14,9 @@ from edakit.bits._logic cimport (
 from edakit.bits._random cimport Stream, next_row, seed_stream
 from edakit.bits._words cimport MAX_WIDTH, OutRow, count_common, lowest_bit, popcount, word
 
+cdef enum:
+    ROOT_PLACES = 6
+
 
 cdef inline void _count_pairs(int64_t* counts, const word* among, const word* a, const word* b,
                               Py_ssize_t width, Py_ssize_t place) noexcept nogil:
@@ -130,6 +133,29 @@ cdef inline void _sample_planes(OutRow out, Stream* stream, Lookup* lookup, cons
         place -= 2
 
 
+cdef inline void _sample_root(OutRow out, Stream* stream, double p_one, Py_ssize_t width) noexcept nogil:
+    """Like `_sample_planes`. Without parents a plane is all one bit, so more fit into the registers."""
+    cdef word undecided[MAX_WIDTH]
+    cdef word differs, bits, decided, any_left = 1, threshold = _threshold(p_one)
+    cdef const word* random
+    cdef Py_ssize_t i, place, n_left = 62 // ROOT_PLACES
+    for i in range(width):
+        out[i], undecided[i] = -(threshold >> 62), (threshold >> 62) - 1
+    while any_left and n_left:
+        random, any_left = next_row(stream, ROOT_PLACES * width), 0
+        for i in range(width):
+            bits = decided = 0
+            for place in range(ROOT_PLACES):  # upwards, so that the highest difference counts
+                differs = random[place * width + i]
+                bits ^= differs & (bits ^ -(threshold >> (62 - ROOT_PLACES + place) & 1))
+                decided |= differs
+            out[i] |= undecided[i] & bits
+            undecided[i] &= ~decided
+            any_left |= undecided[i]
+        threshold <<= ROOT_PLACES
+        n_left -= 1
+
+
 cdef inline void _sample_individuals(word* out, Stream* stream, const Scope* parents,
                                      const double* p_one) noexcept nogil:
     cdef uint32_t cells[64]
@@ -162,7 +188,9 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
             while column < parents.stride:
                 parents.first, parents.width = &words[0, column], min(MAX_WIDTH, parents.stride - column)
                 out = &words[parents.variables[parents.size], column]
-                if parents.size <= MAX_INPUTS:
+                if parents.size == 0:
+                    _sample_root(out, &stream, p_one[table_starts[node]], parents.width)
+                elif parents.size <= MAX_INPUTS:
                     _sample_planes(out, &stream, &lookup, &parents, &p_one[table_starts[node]])
                 else:
                     _sample_individuals(out, &stream, &parents, &p_one[table_starts[node]])

@@ -152,8 +152,9 @@ cdef inline void _add_table(number* totals, Counter* counter, Lookup* lookup, co
     cdef uint32_t cells[64]
     cdef Py_ssize_t column, lane
     if number is int64_t:
-        if scope.size <= MAX_INPUTS and size > 16 and _count_table(counter, lookup, scope, scores, size):
-            return
+        if 0 < scope.size <= MAX_INPUTS and size > 16:
+            if _count_table(counter, lookup, scope, scores, size):
+                return
     for column in range((size + 63) >> 6):
         scope_cells(scope, column, cells)
         for lane in range(min(64, size - 64 * column)):
