@@ -232,7 +232,7 @@ class Driver:
         self.record.close_generation(self.strategy.generation)
         self._unfinished = None
         if self.finals is not None:
-            self.finals.consider(self.strategy.generation)
+            self.record.nit_best = self.finals.consider(self.strategy.generation, self.record.nit)
         if self._has_tried_all():
             self.ending = endings.OPTIMAL
         elif ending := self.limits.after_generation(self.record, self.strategy):

@@ -26,13 +26,14 @@ class Finals:
         self.winner: Words | None = None
         self.score: float | None = None
         self.stderr: float | None = None
-        self._best: tuple[float, Generation] | None = None
+        self._best: tuple[float, Generation, int] | None = None
 
-    def consider(self, generation: Generation) -> None:
-        """Keep a generation if its mean is the best so far."""
+    def consider(self, generation: Generation, nit: int) -> int:
+        """Keep generation number `nit` if its mean is the best so far. Return the number of the one kept."""
         mean = moments(generation.scores)[0]
         if self._best is None or mean > self._best[0]:
-            self._best = mean, generation
+            self._best = mean, generation, nit
+        return self._best[2]
 
     def begin(self, last: Generation) -> Words:
         """Return the first batch to evaluate. `last` serves if no generation was finished."""

@@ -55,7 +55,7 @@ class Record:
     value: float = math.nan
     nfev: int = 0
     nfev_best: int = 0
-    nit_best: int = 0
+    nit_best: int = 0  # of the last progress: a better point, or with noise a better mean
     counters: Counter[str] = field(default_factory=Counter)
     history: History = field(default_factory=History)
     generation: Generation | None = None

@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+from importlib import metadata
+
+import pytest
+
+import edakit as ek
+from edakit.cli import main
+
+
+def test_the_readme_command_prints_the_ground_state(tmp_path):
+    command = [sys.executable, "-m", "edakit", "solve", "rh15_4", "--seed", "1"]
+    assert "-164.473406" in subprocess.check_output(command, cwd=tmp_path, text=True)
+
+
+@pytest.mark.parametrize("algorithm", ["SGA", "umda", "fda", "rsklh", "imklh", "walksat"])
+def test_json(algorithm, tmp_path, capsys):
+    (tmp_path / "a.cnf").write_text("p cnf 2 2\n1 2 0\n-1 0\n")
+    assert main(["solve", str(tmp_path / "a.cnf"), "--algorithm", algorithm, "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert [report[name] for name in ("x", "fun", "optimal", "feasible")] == [[0, 1], 0, True, True]
+    assert report["nfev"] >= 1
+    assert report["algorithm"].lower().startswith(algorithm.lower())
+
+
+def test_a_negative_target(capsys):
+    main(["solve", "rh7_1", "--target", "-30.5", "--json"])
+    assert json.loads(capsys.readouterr().out)["status"] == "target"
+
+
+def test_ctrl_c_prints_the_result_so_far(monkeypatch, capsys):
+    def interrupt(result):
+        raise KeyboardInterrupt
+
+    solve = ek.solve
+    monkeypatch.setattr(ek, "solve", lambda *args, **options: solve(*args, **options, callback=interrupt))
+    assert main(["solve", "rh7_1", "--json"]) == 130
+    assert json.loads(capsys.readouterr().out)["status"] == "interrupted"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.cnf", "missing.cnf: no such file"),
+        (".", "directory"),
+        ("bad.cnf", "bad.cnf, line 2"),
+        ("bad.cnf --format xml", "--format"),
+        ("rh7_1 --algorithm walksat", "MaxSat"),
+        ("rh7_1 --time-limit -1", "time_limit"),
+        ("rh7_1 --target best", "--target"),
+        ("rh7_1 --memory-limit 1e-6", "memory limit"),
+        ("rh1_1", "side"),
+    ],
+)
+def test_bad_input_gets_one_line_and_a_failing_status(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bad.cnf").write_text("p cnf 2 1\n1 3 0\n")
+    with pytest.raises(SystemExit) as caught:
+        main(["solve", *arguments.split()])
+    printed = capsys.readouterr()
+    assert caught.value.code == 2
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+
+
+def test_the_version_is_that_of_the_package():
+    assert ek.__version__ == metadata.version("edakit")

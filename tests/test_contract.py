@@ -1,0 +1,261 @@
+"""The rules that every algorithm keeps."""
+
+import _thread
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from reference import KINDS
+
+import edakit as ek
+
+
+class Frequencies:
+    def __init__(self, points, values, *, previous, rng):
+        self.p = (points.sum(axis=0) + 1) / (len(points) + 2)
+
+    def sample(self, size, rng):
+        return rng.random((size, len(self.p))) < self.p
+
+
+N = 24
+ALGORITHMS = {
+    "default": None,
+    **{
+        f"SGA {kind}": ek.SGA(population_size=40, recombination=kind, selection=ek.Tournament())
+        for kind in ("uniform", "one-point", "two-point", "gene-pool")
+    },
+    "UMDA": ek.UMDA(population_size=70, selection=ek.Boltzmann(), elitism=3),
+    "UMDA restarts": ek.UMDA(population_size=4, restarts=True, flip_to_best=True),
+    "UMDA Baldwinian": ek.UMDA(population_size=6, local_search=ek.FirstAscent(), baldwinian=True),
+    "FDA merge": ek.FDA(population_size=300),
+    "FDA choose": ek.FDA(population_size=9, factorization="choose", local_search=ek.KernighanLin(4)),
+    "FDA given": ek.FDA(population_size=50, factorization=ek.Factorization.grid(4, 6, 5)),
+    "EDA": ek.EDA(model=Frequencies, population_size=30),
+    "RSKLH": ek.RSKLH(local_search=ek.SteepestAscent()),
+    "IMKLH": ek.IMKLH(),
+    "Walksat": ek.Walksat(max_flips=30),
+    "SGA Walksat": ek.SGA(population_size=9, local_search=ek.Walksat(max_flips=10, rule="fitness")),
+}
+ON_CLAUSES = {"Walksat", "SGA Walksat"}
+ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - {"FDA merge", "FDA choose"})
+NAMED = sorted(ALGORITHMS.keys() - {"default"})
+every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
+on_black_boxes = pytest.mark.parametrize("name", ON_BLACK_BOXES)
+
+
+def formula(scale=None):
+    weights = np.random.default_rng(0).integers(1, 9, 200)
+    return ek.MaxSat(ek.problems.random_sat(N, 200, rng=0).clauses, weights * (scale or 1))
+
+
+def outcome(result):
+    history = {name: column.tolist() for name, column in result.history.items()}
+    return result.x.tolist(), result.fun, result.nfev, result.counters, result.population.tolist(), history
+
+
+def test_no_public_algorithm_is_left_out():
+    public = {kind for kind in vars(ek).values() if isinstance(kind, type) and issubclass(kind, ek.Algorithm)}
+    assert public - {ek.Algorithm, ek.PopulationAlgorithm} <= set(map(type, ALGORITHMS.values()))
+
+
+@every_algorithm
+def test_the_seed_alone_decides(name):
+    problem = formula() if name in ON_CLAUSES else ek.problems.random_ising(N, 1, rng=0)
+
+    def run(**options):
+        return ek.solve(problem, ALGORITHMS[name], max_generations=8, **options)
+
+    first = run()
+    assert outcome(first) == outcome(run(rng=first.seed, workers=3))
+    assert outcome(run(rng=np.random.default_rng(5))) == outcome(run(rng=np.random.default_rng(5)))
+    assert len({repr(outcome(run(rng=seed))) for seed in range(5)}) > 1
+
+
+def fingerprint():
+    problems = (
+        formula(),
+        formula(0.1),
+        ek.problems.kauffman(N, 3, rng=0),
+        ek.problems.random_ising(N, 1, rng=0),
+    )
+    return repr(
+        [
+            outcome(ek.solve(problem, algorithm, rng=0, max_generations=6))
+            for name, algorithm in ALGORITHMS.items()
+            for problem in problems[: 2 if name in ON_CLAUSES else 4]
+        ]
+    )
+
+
+@pytest.mark.parametrize("level", ek.SIMD_LEVELS)
+def test_other_processes_and_simd_levels_agree(level, tmp_path):
+    features = np.show_config("dicts")["SIMD Extensions"].get("found", []) if level == "baseline" else []
+    environment = os.environ | {
+        "EDAKIT_SIMD": level,
+        "NPY_DISABLE_CPU_FEATURES": " ".join(features),
+        "PYTHONHASHSEED": str(len(level)),
+        "PYTHONPATH": os.path.dirname(__file__),
+    }
+    script = "import edakit, test_contract; print(edakit.SIMD_LEVEL, test_contract.fingerprint())"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment, cwd=tmp_path, text=True
+    )
+    assert printed.split() == f"{level} {fingerprint()}".split()
+
+
+@pytest.mark.parametrize("name", NAMED)
+@pytest.mark.parametrize("hidden", [False, True])
+def test_ask_and_tell_equal_solve_even_through_pickles(name, hidden):
+    problem = formula().as_black_box() if hidden and name in ON_BLACK_BOXES else formula()
+    search = ALGORITHMS[name].start(problem, rng=3, max_generations=2)
+    while not search.done:
+        points = search.ask()
+        for part in np.array_split(points, 2):
+            search.tell(part[::-1], problem.evaluate(part[::-1]))
+            search = pickle.loads(pickle.dumps(search))
+    assert outcome(search.result()) == outcome(ek.solve(problem, ALGORITHMS[name], rng=3, max_generations=2))
+
+
+@every_algorithm
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("real", [False, True])
+def test_the_best_point_has_the_best_value(name, kind, real):
+    problem = (
+        formula(0.1 if real else 1) if name in ON_CLAUSES else kind(np.random.default_rng(1), N, real)[0]
+    )
+    seen = []
+    result = ek.solve(problem, ALGORITHMS[name], rng=0, max_generations=5, callback=seen.append)
+    assert problem.evaluate(result.x) == result.fun == result.history["best"][-1]
+    assert type(result.fun) is (float if real else int)
+    assert result.x.dtype == np.int64
+    assert result.feasible == problem.feasible(result.x)
+    assert all((problem.score(step.population) <= problem.score(result.x)).all() for step in seen)
+    assert all(
+        len(column) == result.nit + 1 and np.isfinite(column).all() for column in result.history.values()
+    )
+
+
+@on_black_boxes
+@pytest.mark.parametrize("budget", [1, 37, 400])
+@pytest.mark.parametrize("workers", [1, 2])
+def test_evaluations_are_counted_exactly(name, budget, workers):
+    calls, table = [], np.random.default_rng(0).random(N)
+
+    def f(x):
+        calls.append((tuple(x), np.sin(50 * table @ x)))
+        value = np.sin(50 * table @ x)
+        x[:] = 1  # the point is the function's to change
+        return value
+
+    box = ek.BlackBox(f, N, sense="min")
+    result = ek.solve(box, ALGORITHMS[name], rng=0, max_evaluations=budget, workers=workers)
+    assert result.nfev == len(calls) == len(set(calls)) == result.history["nfev"][-1] == budget
+    assert (tuple(result.x), result.fun) == min(calls, key=lambda call: call[1])
+    assert result.status == "max_evaluations"
+
+
+@every_algorithm
+def test_an_additive_problem_keeps_to_its_evaluations(name):
+    assert ek.solve(formula(), ALGORITHMS[name], rng=0, max_evaluations=77).nfev == 77
+
+
+@pytest.fixture(scope="module")
+def large():
+    return ek.problems.random_sat(30_000, 180_000, rng=0)
+
+
+ENDLESS = [
+    None,
+    ek.SGA(),
+    ek.FDA(),
+    ek.IMKLH(),
+    ek.Walksat(max_flips=10**15),
+    ek.UMDA(local_search=ek.KernighanLin()),
+]
+
+
+@pytest.mark.parametrize("algorithm", ENDLESS)
+@pytest.mark.parametrize("limit", [0, 0.2])
+def test_the_time_limit_cuts_into_a_generation(large, algorithm, limit):
+    result = ek.solve(large, algorithm, rng=0, time_limit=limit, workers=2)
+    assert result.status == "time_limit"
+    assert result.elapsed >= limit
+    assert large.evaluate(result.x) == result.fun
+
+
+@pytest.mark.parametrize("algorithm", ENDLESS)
+def test_ctrl_c_carries_the_result(large, algorithm):
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        ek.solve(large, algorithm, rng=0, time_limit=60)
+    result = caught.value.result
+    assert result.status == "interrupted"
+    assert result.elapsed < 60
+    assert large.evaluate(result.x) == result.fun
+
+
+@on_black_boxes
+def test_a_slow_function_is_not_called_after_the_time_limit(name):
+    result = ek.solve(
+        ek.BlackBox(lambda x: time.sleep(0.02) or 0, N, sense="max"), ALGORITHMS[name], time_limit=0.01
+    )
+    assert (result.nfev, result.status) == (1, "time_limit")
+
+
+@every_algorithm
+def test_inputs_and_global_state_are_left_alone(name):
+    problem, x0 = formula(), np.asfortranarray(np.random.default_rng(0).integers(2, size=(3, N)))
+    x0.flags.writeable = False
+    before = pickle.dumps((problem.terms.scores, ALGORITHMS[name], np.random.get_state()))  # noqa: NPY002
+    result = ek.solve(problem, ALGORITHMS[name], x0=x0, max_generations=2)
+    assert before == pickle.dumps((problem.terms.scores, ALGORITHMS[name], np.random.get_state()))  # noqa: NPY002
+    assert result.fun <= problem.evaluate(x0).min()
+
+
+@every_algorithm
+def test_the_memory_limit_refuses_with_a_size(name):
+    problem = formula()
+    with ek.memory_limit(100), pytest.raises(ek.TooLargeError, match=r"needs .* GB"):
+        ek.solve(problem, ALGORITHMS[name], max_generations=1)
+
+
+@every_algorithm
+@pytest.mark.parametrize("scale", [2.0**-20, 2.0**30])
+def test_the_scale_of_the_objective_does_not_matter(name, scale):
+    plain, scaled = (ek.solve(formula(k), ALGORITHMS[name], rng=0, max_generations=9) for k in (1.0, scale))
+    assert np.array_equal(plain.population, scaled.population)
+    assert plain.fun * scale == scaled.fun
+
+
+@every_algorithm
+def test_a_run_without_limits_ends(name):
+    assert ek.solve(formula(), ALGORITHMS[name], rng=0).status == "stalled"
+
+
+@pytest.mark.parametrize("name", sorted(ALGORITHMS.keys() - {"FDA given"}))
+@pytest.mark.parametrize(
+    "problem", [ek.MaxSat([], n=1), ek.MaxSat([[1], [-1], []]), ek.MaxSat([], hard=[[1], [-1]])]
+)
+def test_degenerate_problems(name, problem):
+    result = ek.solve(problem, ALGORITHMS[name], rng=0, max_generations=3)
+    assert result.fun == problem.evaluate([0])
+    assert result.feasible == (not problem.hard)
+
+
+@on_black_boxes
+def test_users_exceptions_arrive_unchanged(name):
+    error = ValueError("mine")
+
+    def fail(_):
+        raise error
+
+    for problem, callback in (ek.BlackBox(fail, N, sense="max"), None), (formula(), fail):
+        with pytest.raises(ValueError, match="mine") as caught:
+            ek.solve(problem, ALGORITHMS[name], callback=callback, workers=2)
+        assert caught.value is error
