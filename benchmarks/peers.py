@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from workloads import write_cnf
+from suite.workloads import write_cnf
 
 import edakit as ek
 

@@ -32,7 +32,7 @@ class IteratedSearch(Strategy):
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         if len(climbed.scores) > 1:  # several points were given as x0
-            best = climbed.scores.argmax(keepdims=True)
+            best = np.array([climbed.scores.argmax()])
             climbed = Generation(climbed.points.take(best), climbed.scores[best])
         if self.n_flips is None or not self._started or climbed.scores[0] >= self.generation.scores[0]:
             self.generation, self._started = climbed, True

@@ -92,7 +92,7 @@ class PopulationAlgorithm(Algorithm):
     def _default_size(self, n: int, order: int) -> int:
         if self.local_search is not None:
             return max(8, min(64, 2**22 // n))
-        return max(32, min(int(6 * 2 ** min(order, 10) * math.sqrt(n)), 2**30 // n))
+        return max(32, min(int(6 * 2 ** min(order, 10) * math.sqrt(n)), 2**28 // n))
 
 
 def sample_network(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from edakit.base import memory
+from edakit.base import halt, memory
 from edakit.base.types import Bits, Integers, Numbers, Words
 from edakit.bits.rows import n_words, pack, unpack
 from edakit.bits.simd import load_kernels
@@ -41,6 +41,7 @@ class Population:
     @classmethod
     def zeros(cls, size: int, n: int) -> Self:
         """Allocate `size` points."""
+        halt.check()
         width = row_width(size)
         memory.require(8 * (n * width + size), f"a population of {size} x {n} bits", "use fewer points")
         return cls(np.zeros((n, width), np.uint64), size)
@@ -95,8 +96,7 @@ class Population:
 
     def point(self, individual: int) -> Bits:
         """Return the bits of one individual."""
-        bits: Bits = self.words.view(np.uint8)[:, individual >> 3] >> (individual & 7) & 1
-        return bits
+        return self.words.view(np.uint8)[:, individual >> 3] >> np.uint8(individual & 7) & np.uint8(1)
 
     def flipped_towards(self, individual: int) -> "Population":
         """Return the points, each inverted if it differs from the given one in more than half its bits."""

@@ -43,12 +43,14 @@ class Factorization:
         alone = np.flatnonzero(np.bincount(given.items, minlength=self.n) == 0)
         given = given.followed_by(Ragged.from_lengths(np.ones_like(alone), alone))
         owners = given.row_of_items()
+        halt.check()
         self._first_set = np.full(self.n, len(given))
         np.minimum.at(self._first_set, given.items, owners)
         halt.check()
         # Each set is kept as its separator and then its residual, both in ascending order.
         keys = np.sort((2 * owners + (self._first_set[given.items] == owners)) * self.n + given.items)
         self._sets = Ragged(given.starts, (keys % self.n).astype(np.int32))
+        halt.check()
         self._is_new = self._first_set[self._sets.items] == owners
         idle = np.flatnonzero(np.bincount(self._first_set, minlength=len(given)) == 0)
         if idle.size:
@@ -233,4 +235,5 @@ def _build(
     )
     starts, items = np.zeros(n + 1, np.int64), np.empty(capacity, np.int32)
     n_sets = builder.build(start, starts, items)
+    halt.check()
     return Factorization(Ragged(starts[: n_sets + 1], items[: starts[n_sets]]), n)

@@ -93,7 +93,9 @@ cdef inline Py_ssize_t best_flip(const Point* point) noexcept nogil:
     cdef Py_ssize_t quarter = point.n_leaves >> 5 << 3
     cdef const int64_t* keys = point.keys
     for i in range(quarter):
-        best = max(best, max(max(keys[i], keys[quarter + i]), max(keys[2 * quarter + i], keys[3 * quarter + i])))
+        best = max(
+            best, max(max(keys[i], keys[quarter + i]), max(keys[2 * quarter + i], keys[3 * quarter + i]))
+        )
     return ~best & ((1 << point.shift) - 1)
 
 

@@ -19,7 +19,7 @@ else:
 
 _FIRST_ASCENT, _STEEPEST_ASCENT, _KERNIGHAN_LIN = range(3)  # as in _climb.pyx
 # How many keys a scan reads in the time of one step up the tree.
-_KEYS_PER_STEP = {"baseline": 2, "avx2": 4, "avx512": 12}[SIMD_LEVEL]
+_KEYS_PER_STEP = {"baseline": 2, "avx2": 3, "avx512": 12}[SIMD_LEVEL]
 
 
 @dataclass(frozen=True)

@@ -83,12 +83,14 @@ def _pairs(terms: Terms) -> Landscape:
     f0, f1 = _cells(terms, scores, singles, 1)
     np.add.at(linear, scopes.items[scopes.starts[singles]], f1 - f0)
     f00, f01, f10, f11 = _cells(terms, scores, pairs, 2)
+    halt.check()
     ends = scopes.items[np.concatenate([scopes.starts[pairs], scopes.starts[pairs] + 1])]
     np.add.at(linear, ends, np.concatenate([f10 - f00, f01 - f00]))
     halt.check()
     places = group(ends, terms.n)
     halt.check()
     links = Ragged(places.starts, np.roll(ends, len(pairs))[places.items])
+    halt.check()
     couplings = np.tile(f01 + f10 - f00 - f11, 2)[places.items]
     return Landscape(Shape.PAIRS, terms, links, linear, max_gain, 1 + len(ends) / terms.n, couplings)
 
@@ -109,11 +111,13 @@ def _integer_scores(terms: Terms) -> tuple[Integers, float]:
     n_bytes = 64 * terms.n + 48 * len(terms.scopes.items) + 32 * len(terms.scores)
     memory.require(n_bytes, "preparing the local search", "do without it")
     scores = terms.scores - np.repeat(terms.highest, np.diff(terms.score_starts))
+    halt.check()
     is_float = scores.dtype == np.float64
     if is_float and scores.any():
         # A penalty such as 1e30 would leave no digits for the rest, and a smaller one does its job.
         mantissas, exponents = np.frexp(scores)
         exponents -= exponents.min()
+        halt.check()
         used = np.flatnonzero(np.bincount(exponents[scores != 0]))
         narrowed = np.zeros(exponents.max() + 1, np.int32)
         narrowed[used[1:]] = np.cumsum(np.minimum(np.diff(used), _WIDEST_GAP))

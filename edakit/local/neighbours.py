@@ -60,6 +60,9 @@ class Passes(Ascent):
         self._max_flips = max_flips
         self._begin_pass()
 
+    def _begin_pass(self) -> None:
+        self._here, self._flipped, self._improved = self.row, np.zeros(self.problem.n, bool), False
+
     def wanted(self) -> Words | None:
         while True:
             self._candidates = np.flatnonzero(self._may_flip(self._here) & ~self._flipped)
@@ -77,9 +80,6 @@ class Passes(Ascent):
         self.n_flips += 1
         if best > self.score:
             self.row, self.score, self._improved = self._here, best, True
-
-    def _begin_pass(self) -> None:
-        self._here, self._flipped, self._improved = self.row, np.zeros(self.problem.n, bool), False
 
 
 def _neighbours(row: Words, variables: Integers) -> Words:

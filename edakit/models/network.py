@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edakit.base import checks, memory
+from edakit.base import checks, halt, memory
 from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.bits import Population
@@ -97,7 +97,9 @@ class Estimator:
                 f"the factorization has a set of {largest} variables, above the limit of {MAX_FAMILY_SIZE}; "
                 "give it a max_size"
             )
+        halt.check()
         self._families = factorization.families
+        halt.check()
         n_cells = 1 << self._families.lengths - 1
         self._table_starts = offsets(n_cells)
         self._n_counts = 1 << largest

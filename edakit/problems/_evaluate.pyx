@@ -12,6 +12,16 @@ from edakit.bits._logic cimport (
 )
 from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
 
+cdef extern from *:
+    """
+    #ifdef __AVX2__
+    #define HAS_BLENDS 1
+    #else
+    #define HAS_BLENDS 0
+    #endif
+    """
+    const bint HAS_BLENDS  # without them, a choice between two numbers compiles to a branch
+
 ctypedef fused number:
     int64_t
     double
@@ -70,13 +80,46 @@ cdef inline void _add_either(number* totals, const word* row, number if_zero, nu
                              Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t column
     cdef word lane, bits
+    cdef number pairs[4][2]
+    for bits in range(4):
+        pairs[bits][0], pairs[bits][1] = if_one if bits & 1 else if_zero, if_one if bits & 2 else if_zero
     for column in range(size >> 6):
         bits = row[column]
-        for lane in range(64):
-            totals[lane] += if_one if bits >> lane & 1 else if_zero
+        if HAS_BLENDS:
+            for lane in range(64):
+                totals[lane] += if_one if bits >> lane & 1 else if_zero
+        else:
+            for lane in range(32):
+                totals[2 * lane] += pairs[bits >> 2 * lane & 3][0]
+                totals[2 * lane + 1] += pairs[bits >> 2 * lane & 3][1]
         totals += 64
     for lane in range(<word>size & 63):
-        totals[lane] += if_one if row[size >> 6] >> lane & 1 else if_zero
+        totals[lane] += pairs[row[size >> 6] >> lane & 1][0]
+
+
+cdef inline number _pick(word bit, number if_zero, number if_one) noexcept nogil:
+    return if_one if bit else if_zero
+
+
+cdef inline void _add_by_blends(number* totals, const Scope* scope, const number* scores,
+                                Py_ssize_t size) noexcept nogil:
+    """Add a table of two or three variables. One of two is taken as one of three that ignores the first."""
+    cdef const number* upper = scores + 4 * (scope.size - 2)
+    cdef number s0 = scores[0], s1 = scores[1], s2 = scores[2], s3 = scores[3]
+    cdef number s4 = upper[0], s5 = upper[1], s6 = upper[2], s7 = upper[3]
+    cdef Py_ssize_t column
+    cdef word lane, a, b, c, middle, last
+    for column in range((size + 63) >> 6):
+        a = scope_row(scope, 0)[column]
+        b, c = scope_row(scope, scope.size - 2)[column], scope_row(scope, scope.size - 1)[column]
+        for lane in range(64):
+            middle, last = b >> lane & 1, c >> lane & 1
+            totals[lane] += _pick(
+                a >> lane & 1,
+                _pick(middle, _pick(last, s0, s1), _pick(last, s2, s3)),
+                _pick(middle, _pick(last, s4, s5), _pick(last, s6, s7)),
+            )
+        totals += 64
 
 
 cdef inline void _read_out(const Counter* counter, int64_t* totals, Py_ssize_t size) noexcept nogil:
@@ -155,6 +198,9 @@ cdef inline void _add_table(number* totals, Counter* counter, Lookup* lookup, co
         if 0 < scope.size <= MAX_INPUTS and size > 16:
             if _count_table(counter, lookup, scope, scores, size):
                 return
+    if HAS_BLENDS and 2 <= scope.size <= 3 and size > 16:
+        _add_by_blends(totals, scope, scores, size)
+        return
     for column in range((size + 63) >> 6):
         scope_cells(scope, column, cells)
         for lane in range(min(64, size - 64 * column)):

@@ -200,7 +200,7 @@ def _flatten(scopes: Ragged, tables: Iterable[ArrayLike]) -> tuple[Integers, Int
         n_axes = np.array([table.ndim for table in arrays], np.int64)
         sizes = np.array([table.size for table in arrays], np.int64)
         shapes = np.array([states for table in arrays for states in table.shape], np.int64)
-        values = np.concatenate([table.ravel() for table in arrays] or [[]])
+        values = np.concatenate([table.ravel() for table in arrays] or [np.zeros(0)])
     if len(sizes) != len(scopes):
         raise ValueError(f"there are {len(scopes)} scopes but {len(sizes)} tables")
     wrong = np.flatnonzero((n_axes != scopes.lengths) | (sizes == 0))

@@ -132,7 +132,7 @@ class BlackBox(Problem):
         surplus = n_ones - np.clip(n_ones, *self.ones)
         for row in np.flatnonzero(surplus):
             candidates = np.flatnonzero(unpack(rows[row], self.n, bool) == (surplus[row] > 0))
-            flip(rows, row, rng.choice(candidates, abs(surplus[row]), replace=False))
+            flip(rows, np.array(row), rng.choice(candidates, abs(surplus[row]), replace=False))
 
     def _call_once(self, point: Numbers) -> float | None:
         try:

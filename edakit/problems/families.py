@@ -42,7 +42,7 @@ def iso_circle(n: int) -> AdditiveFunction:
 
 def zebra_circle(n: int) -> AdditiveFunction:
     """Return the circle whose optima alternate between 0 and 1 (eq. 6.143)."""
-    return _repeated(_circle(checks.size("n", n, 3), 2), [[0.49, 0], [1, 0]])
+    return _repeated(_circle(checks.size("n", n, 3), 2), [[0.49, 0.0], [1.0, 0.0]])
 
 
 def deceptive_grid(side: int) -> AdditiveFunction:

@@ -54,6 +54,9 @@ class GenerationLoop(Strategy):
         self._next_model = None
         self._begin()
 
+    def _begin(self) -> None:
+        self._fresh, self._best, self._best_mean, self._n_idle = True, -math.inf, -math.inf, 0
+
     def propose(self, rng: np.random.Generator) -> Population:
         if self._fresh:
             self._next_model = None
@@ -88,9 +91,6 @@ class GenerationLoop(Strategy):
         n_idle = sum(time >= record.nit_best for time in self._restart_times) - 1
         return bool(2**n_idle >= patience * 2**_IDLE_RESTARTS)
 
-    def _begin(self) -> None:
-        self._fresh, self._best, self._best_mean, self._n_idle = True, -math.inf, -math.inf, 0
-
     def _has_converged(self, scores: Numbers) -> bool:
         """Return whether neither the best score nor the mean has set a record for a while."""
         best, mean = scores.max().item(), moments(scores)[0]
@@ -101,7 +101,7 @@ class GenerationLoop(Strategy):
 
 def _best(scores: Numbers, count: int) -> Integers:
     if count == 1:
-        return scores.argmax(keepdims=True)
+        return np.array([scores.argmax()])
     return len(scores) - 1 - np.argsort(scores[::-1], kind="stable")[: -count - 1 : -1]
 
 

@@ -40,9 +40,13 @@ class History:
 
     def columns(self, length: int) -> dict[str, Numbers]:
         """Return the first generations as arrays."""
-        names = "best", "mean", "variance", "diversity", "nfev"
-        columns = self.bests, self.means, self.variances, self.diversities, self.nfevs
-        return {name: np.array(column[:length]) for name, column in zip(names, columns, strict=True)}
+        return {
+            "best": np.array(self.bests[:length]),
+            "mean": np.array(self.means[:length]),
+            "variance": np.array(self.variances[:length]),
+            "diversity": np.array(self.diversities[:length]),
+            "nfev": np.array(self.nfevs[:length]),
+        }
 
 
 @dataclass(eq=False)

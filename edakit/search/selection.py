@@ -102,7 +102,8 @@ class Proportional(Selection):
         odds = np.where(usable, scores, 0.0)
         if odds.min() < 0:
             raise ValueError(
-                f"Proportional selection cannot take the negative value {odds.min()}; use Boltzmann or Tournament"
+                f"Proportional selection cannot take the negative value {odds.min()}; "
+                "use Boltzmann or Tournament"
             )
         return self._draw(odds / odds.max() if odds.any() else (usable == usable.any()) * 1.0, rng)
 

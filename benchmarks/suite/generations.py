@@ -1,0 +1,63 @@
+"""Population algorithms, through `solve` and through ask and tell."""
+
+import numpy as np
+
+import edakit as ek
+
+
+class Generation:
+    params = (("UMDA", "FDA", "SGA"), ((20, 50), (1000, 1000), (10_000, 1000)))
+    param_names = ("algorithm", "n, N")
+    unit = "µs"
+
+    def track_time(self, name, sizes):
+        problem, algorithm = (
+            ek.problems.kauffman(sizes[0], 3, rng=1000),
+            getattr(ek, name)(population_size=sizes[1]),
+        )
+        result = ek.solve(problem, algorithm, rng=1, max_generations=2_000_000 // sizes[0] // sizes[1] + 19)
+        return 1e6 * result.elapsed / (result.nit + 1)
+
+
+class LargeGrid:
+    params = (100, 300)
+    param_names = ("side",)
+
+    def setup(self, side):
+        self.problem, self.fda = ek.problems.deceptive_grid(side), ek.FDA(population_size=10_000)
+
+    def time_set_up(self, side):
+        self.fda.start(self.problem, rng=1)
+
+    def time_five_generations(self, side):
+        ek.solve(self.problem, self.fda, rng=1, max_generations=4)
+
+    def peakmem_five_generations(self, side):
+        ek.solve(self.problem, self.fda, rng=1, max_generations=4)
+
+
+class BlackBox:
+    params = (100, 1000)
+    param_names = ("n",)
+
+    def time_scalar(self, n):
+        ek.solve(ek.BlackBox(lambda x: x.sum(), n, sense="max"), ek.UMDA(), rng=1, max_evaluations=2000)
+
+    def time_ask_and_tell(self, n):
+        search = ek.UMDA().start(n=n, sense="max", rng=1, max_evaluations=2000)
+        while not search.done:
+            points = search.ask()
+            search.tell(points, points.sum(axis=1))
+
+
+class EvaluationsToOptimum:
+    unit = "evaluations"
+
+    def median(self, problem, algorithm):
+        return np.median([ek.solve(problem, algorithm, rng=seed).nfev_best for seed in range(9)])
+
+    def track_umda_on_onemax(self):
+        return self.median(ek.problems.onemax(1000), ek.UMDA())
+
+    def track_fda_on_deceptive_grid(self):
+        return self.median(ek.problems.deceptive_grid(15), ek.FDA())
