@@ -46,7 +46,9 @@ class SGA(PopulationAlgorithm):
         if self.recombination == "gene-pool":
             children = gene_pool(selected.points, selected.weights, size, rng)
         else:
-            mothers, fathers = map(selected.points.take, rng.choice(selected.individuals(), (2, size)))
+            rows = selected.points.rows()[selected.individuals()]
+            pairs = rng.integers(len(rows), size=(2, size))
+            mothers, fathers = (Population.from_rows(rows[side], selected.points.n) for side in pairs)
             children = crossover(mothers, fathers, self.recombination, rng)
         rate = mutation_rate(self.prior, selected) if self.mutation is None else self.mutation
         return None, mutate(children, rate, rng)

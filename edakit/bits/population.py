@@ -110,11 +110,7 @@ class Population:
 
     def take(self, individuals: Integers) -> "Population":
         """Return copies of the given individuals."""
-        if len(individuals) > max(16, self.size // 32):  # then two transpositions beat moving single bits
-            return Population.from_rows(self.rows()[individuals], self.n)
-        taken = Population.zeros(len(individuals), self.n)
-        _packed.copy_columns(self.words, individuals, taken.words, 0)
-        return taken
+        return Population.from_rows(self.rows()[individuals], self.n)
 
     def extended(self, other: "Population", individuals: Integers) -> "Population":
         """Return these points followed by some of `other`, written into the spare bits if they fit."""

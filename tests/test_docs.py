@@ -1,0 +1,31 @@
+"""The examples in the manual and in the docstrings run."""
+
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def with_examples(*patterns):
+    paths = (path for pattern in patterns for path in sorted(ROOT.glob(pattern)))
+    return [path.relative_to(ROOT).as_posix() for path in paths if ">>>" in path.read_text("utf-8")]
+
+
+@pytest.mark.parametrize("page", with_examples("README.md", "docs/*.md"))
+def test_manual(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = re.sub(r"^```.*", "", (ROOT / page).read_text("utf-8"), flags=re.MULTILINE)
+    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, page, page, 0))
+    assert outcome.attempted
+    assert not outcome.failed
+
+
+@pytest.mark.parametrize("source", with_examples("edakit/**/*.py"))
+def test_docstrings(source):
+    outcome = doctest.testmod(importlib.import_module(source.removesuffix(".py").replace("/", ".")))
+    assert outcome.attempted
+    assert not outcome.failed
