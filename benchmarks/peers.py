@@ -16,8 +16,6 @@ from suite.workloads import write_cnf
 
 import edakit as ek
 
-ROUNDS = 7
-
 
 def seconds(job):
     start = time.perf_counter()
@@ -25,14 +23,16 @@ def seconds(job):
     return time.perf_counter() - start
 
 
-def compare(work, peer, ours, theirs):
+def compare(work, peer, ours, theirs, rounds=7):
     """Print a row. `ours` and `theirs` each return the seconds that one unit of work took."""
-    mine, other = np.min([(ours(), theirs()) for _ in range(ROUNDS)], axis=0)
+    mine, other = np.min([(ours(), theirs()) for _ in range(rounds)], axis=0)
     print(f"| {work} | {show(mine)} | {peer} {show(other)} | {other / mine:.1f} |", flush=True)
 
 
 def show(duration):
-    unit, scale = next(pair for pair in [("ms", 1e3), ("µs", 1e6), ("ns", 1e9)] if duration * pair[1] >= 1)
+    unit, scale = next(
+        pair for pair in [("s", 1), ("ms", 1e3), ("µs", 1e6), ("ns", 1e9)] if duration * pair[1] >= 1
+    )
     return f"{float(f'{duration * scale:.3g}'):g} {unit}"
 
 

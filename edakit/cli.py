@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -43,14 +44,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
             result = _solve(options)
     except KeyboardInterrupt as interrupt:
         if so_far := getattr(interrupt, "result", None):
-            print(_report(so_far, options.json))
+            _print(_report(so_far, options.json))
         return 130
     except OSError as error:
         parser.error(f"{error.filename}: {error.strerror}")
     except (ValueError, TypeError, OverflowError, MemoryError) as error:
         parser.error(str(error) or "out of memory")
-    print(_report(result, options.json))
+    _print(_report(result, options.json))
     return 0
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as under "| head"; Python would try again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> _Parser:

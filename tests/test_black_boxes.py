@@ -31,8 +31,7 @@ def test_nfev_best_is_the_number_of_the_best_call():
     assert result.nfev_best == np.argmin(values) + 1
 
 
-@pytest.mark.parametrize("algorithm", [None, ek.SGA(), ek.IMKLH()])
-@pytest.mark.parametrize("ones", [(2, 4), (5, 5)])
+@pytest.mark.parametrize(("algorithm", "ones"), [(None, (2, 4)), (ek.SGA(), (5, 5)), (ek.IMKLH(), (2, 4))])
 def test_the_function_sees_only_masks_with_an_allowed_number_of_ones(algorithm, ones):
     def f(mask):
         assert mask.dtype == bool
@@ -89,6 +88,7 @@ def test_skipped_failures_rank_last_and_are_counted():
 def test_a_function_that_always_fails_gives_an_infeasible_result():
     result = ek.solve(ek.BlackBox(lambda x: np.nan, 4, sense="min", on_error="skip"), rng=0)
     assert (result.fun, result.feasible, result.optimal) == (np.inf, False, False)
+    assert "Every evaluation failed" in result.message
 
 
 @pytest.mark.parametrize("limits", [{"max_evaluations": 3000}, {"max_generations": 30}, {"target": 12}, {}])
@@ -159,3 +159,46 @@ def test_a_search_goes_on_after_done_but_not_past_its_evaluations():
         sizes.append(len(points))
     assert sizes == [10, 9, 6, 0]
     assert search.done
+
+
+def test_a_search_that_ends_early_has_short_finals():
+    box = ek.BlackBox(linear, 30, sense="max", noisy=True)
+    assert ek.solve(box, max_evaluations=10**6, max_generations=0).nfev == 20 + 120
+    assert ek.solve(box, max_evaluations=10**6, time_limit=0).nfev == 1 + 4
+
+
+def test_the_finals_include_the_best_single_value():
+    box = ek.BlackBox(lambda x: 100 if x.all() else -x.sum(), 60, sense="max", noisy=True)
+    assert ek.solve(box, rng=0, x0=np.ones(60), max_evaluations=200).fun == 100
+
+
+def test_points_handed_out_can_be_told_after_the_time_limit():
+    search = ek.UMDA(population_size=10).start(n=30, sense="max", time_limit=0, noisy=True)
+    while not search.done:
+        for x in search.ask():
+            search.tell(x, linear(x))
+    assert (search.result().nfev, search.result().status) == (14, "time_limit")
+
+
+def test_the_order_of_telling_does_not_decide_ties():
+    search = ek.UMDA(population_size=10).start(n=30, sense="max", rng=0)
+    points = search.ask()
+    for x in points[::-1]:
+        search.tell(x, 1)
+    assert np.array_equal(search.result().x, points[0])
+
+
+@pytest.mark.parametrize(
+    ("f", "options", "error", "message"),
+    [
+        (lambda x: next(iter([])), {}, StopIteration, None),
+        (lambda x: 2**64, {}, OverflowError, "int64"),
+        (lambda x: 2**60 + 1 if x[:4].all() else -np.inf, {}, OverflowError, r"2\^53"),
+        (sum, {"bound": 5}, ValueError, "bound is 5"),
+        (sum, {"ones": (3, 3)}, ValueError, "single bits"),
+        (sum, {"noisy": "no"}, ValueError, "noisy"),
+    ],
+)
+def test_what_would_give_a_wrong_result_raises(f, options, error, message):
+    with pytest.raises(error, match=message):
+        ek.solve(ek.BlackBox(f, 30, sense="max", **options), ek.UMDA(local_search=ek.FirstAscent()), rng=0)

@@ -120,3 +120,9 @@ def test_walksat_takes_free_flips_despite_noise_and_hard_clauses_first():
 def test_walksat_refuses_other_problems():
     with pytest.raises(TypeError, match="MaxSat"):
         ek.solve(ek.problems.onemax(5), ek.UMDA(local_search=ek.Walksat()))
+
+
+def test_large_floats_that_cancel_keep_their_low_digits():
+    big = 1e9
+    qubo = ek.Qubo({(0, 0): 10 - big, (1, 1): -big, (0, 1): 2 * big, (2, 2): -big, (1, 2): 3.0})
+    assert ek.KernighanLin().climb(qubo, [[0, 1, 1], [1, 0, 1]]).tolist() == [[0, 1, 1]] * 2

@@ -82,6 +82,11 @@ def test_a_positive_bond_favours_equal_spins_on_an_odd_cycle(read):
         assert read(text, "spinglass").evaluate([1, 1, 1]) == -3
 
 
+def test_a_list_saved_by_numpy(read, tmp_path):
+    np.savetxt(tmp_path / "bonds", [[1, 2, 0.5]])
+    assert values(ek.read(tmp_path / "bonds", "spinglass")) == SAMPLES["spinglass"][1]
+
+
 def test_options_and_senses(read):
     assert read(SAMPLES["qubo"][0], sense="max").sense == "max"
     assert values(read(SAMPLES["orlib"][0], index=1)) == [0, 9]
@@ -118,6 +123,9 @@ def test_only_an_extension_tells_lists_of_triples_apart(read):
         ("p wcnf 2 1 / 99999999999999999999 1 0", None, "line 2: .* int64"),
         ("p wcnf 1 2 / 9000000000000000000 1 0 / 9000000000000000000 1 0", None, "overflow"),
         ("h 1 0 / 3 1 2", None, "line 2: .* cut short"),
+        ("h 1 2 0 / 3 -1 / 4 -2 0", None, "line 2: .* not end with 0"),
+        ("type: pm / size: 3 / 1 2 1", None, "line 3: .* cut short"),
+        (b"\x28\xb5\x2f\xfd damaged", None, "damaged"),
         ("hello 1 0", "wcnf", "line 1: .* 'hello'"),
         ("type: hex / 1 2 1", None, "line 1: the type"),
         ("type: pm / size: 2 / 1 5 1", None, "line 3: .* from 1 to 4"),

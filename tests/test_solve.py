@@ -77,9 +77,9 @@ def test_flipping_to_the_best_breaks_the_symmetry():
 
 
 def test_restarts_double_the_population():
-    steps = generations(GLASS, ek.UMDA(population_size=10, restarts=True), max_generations=150)
+    steps = generations(GLASS, ek.UMDA(population_size=10, restarts=True), max_generations=300)
     sizes = list(dict.fromkeys(len(step.population) for step in steps))
-    assert sizes[:3] == [10, 20, 40]
+    assert sizes == [10, 20, 40, 80, 160]
 
 
 def test_a_users_model_gets_the_selected_points_and_its_predecessor():
@@ -144,6 +144,11 @@ def test_maximum_percentage():
     steps = generations(ONEMAX, ek.UMDA(prior=0, population_size=200), stop=[ek.MaximumPercentage(0.9)])
     before, last = (step.population.all(axis=1).mean() for step in steps[-2:])
     assert 0 < before < 0.9 <= last
+
+
+def test_a_rule_that_is_never_met_does_not_hang():
+    assert ek.solve(ONEMAX, ek.UMDA(), rng=0, stop=ek.MaximumPercentage(1)).status == "stalled"
+    assert ek.solve(GLASS, ek.IMKLH(), rng=0, stop=ek.Fixation(), max_generations=5).nit == 5
 
 
 def test_a_callback_can_end_the_run():

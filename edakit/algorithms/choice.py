@@ -9,7 +9,9 @@ from edakit.local import KernighanLin
 from edakit.problems import AdditiveFunction, MaxSat, Problem
 from edakit.search import Algorithm
 
-_LARGE = 3000  # variables, beyond which a population of climbers takes too long to converge
+# Beyond these, a population of climbers takes too long to get going.
+_MANY_VARIABLES = 3000
+_MANY_TERMS = 100_000
 
 
 def choose_algorithm(problem: Problem) -> Algorithm:
@@ -18,7 +20,9 @@ def choose_algorithm(problem: Problem) -> Algorithm:
         return UMDA(population_size=20, restarts=True)
     if isinstance(problem, MaxSat) and _is_about_satisfying(problem):
         return Walksat()
-    return IMKLH() if problem.n > _LARGE else FDA(local_search=KernighanLin(), restarts=True)
+    if problem.n > _MANY_VARIABLES or len(problem.terms.scopes) > _MANY_TERMS:
+        return IMKLH()
+    return FDA(local_search=KernighanLin(), restarts=True)
 
 
 def _is_about_satisfying(formula: MaxSat) -> bool:

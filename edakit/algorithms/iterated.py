@@ -112,6 +112,10 @@ class Walksat(Walk, Algorithm):
 
     restart: bool = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.flags(restart=self.restart)
+
     @property
     def climber(self) -> Climber:
         return self

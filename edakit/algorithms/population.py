@@ -39,7 +39,8 @@ class PopulationAlgorithm(Algorithm):
         Whether to invert the points that differ from the best in most bits before learning
         (thesis 6.1.2). By default, this is done if the problem is known to be symmetric.
     restarts : bool, default False
-        Whether to begin anew with twice the population once neither its best value nor its mean improves.
+        Whether to begin anew once neither the best value nor the mean improves. The first four
+        restarts double the population.
     """
 
     population_size: int | None = None
@@ -63,9 +64,8 @@ class PopulationAlgorithm(Algorithm):
             checks.instance("local_search", self.local_search, Climber, "a climber, such as KernighanLin()")
         elif self.baldwinian:
             raise ValueError("baldwinian needs a local_search")
-        checks.choice("baldwinian", self.baldwinian, (False, True))
+        checks.flags(baldwinian=self.baldwinian, restarts=self.restarts)
         checks.choice("flip_to_best", self.flip_to_best, (None, False, True))
-        checks.choice("restarts", self.restarts, (False, True))
 
     @property
     def climber(self) -> Climber | None:

@@ -52,6 +52,12 @@ def choice(name: str, value: Any, allowed: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {reprlib.repr(value)}")
 
 
+def flags(**options: Any) -> None:
+    """Check that each option is True or False."""
+    for name, value in options.items():
+        choice(name, value, (False, True))
+
+
 def instance(name: str, value: Any, kind: type, example: str) -> None:
     """Check that `value` is a `kind`, such as the `example` that the error shows."""
     if not isinstance(value, kind):
@@ -74,6 +80,8 @@ def array(name: str, values: ArrayLike) -> Numbers:
         raise ValueError(f"{name} has rows of different lengths") from None
     if result.dtype == object and all(isinstance(item, numbers.Real) for item in result.flat):
         result = np.array(result.tolist())
+    if result is not values and result.dtype.kind in "fO":
+        _check_no_integer_is_rounded(name, values, result)
     if result.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {reprlib.repr(values)}")
     return result
@@ -110,6 +118,17 @@ def bits(name: str, x: ArrayLike, n: int) -> Bits:
         hint = "; convert spins s with (s + 1) // 2" if value == -1 else ""
         raise ValueError(f"{name} must hold only 0 and 1, not {value}{hint}")
     return result
+
+
+def _check_no_integer_is_rounded(name: str, values: ArrayLike, converted: Numbers) -> None:
+    """NumPy silently makes floats of integers that are too large, or stand beside floats."""
+    if converted.dtype == object or (np.abs(converted[np.isfinite(converted)]) >= 2**53).any():
+        for item in np.asarray(values, object).flat:
+            if isinstance(item, numbers.Integral) and abs(int(item)) > 2**53:
+                raise OverflowError(
+                    f"{name} holds an integer above 2^53 that overflows int64 or stands beside "
+                    "floats, infinities or failures; use floats, or smaller integers"
+                )
 
 
 def _span(low: float, high: float) -> str:

@@ -48,14 +48,19 @@ def read_wcnf(tokens: Tokens) -> MaxSat:
     is_literal = np.ones(len(body), bool)
     is_literal[firsts] = False
     limit = n or checks.MAX_VARIABLES
-    body[is_literal].integers("a literal", -limit, limit)
+    literals = np.zeros(len(body), np.int32)
+    literals[is_literal] = body[is_literal].integers("a literal", -limit, limit)
+    body.expect(~is_literal | (body.kinds == INTEGER), "a literal")
     if header:
         header.expect_count(header.integer(3, "a number of clauses", 0), len(firsts), "clauses")
     elif len(stops) and stops[-1] == len(body):
         body.fail(-1, "the last clause does not end with 0; is the file cut short?")
+    else:  # without a count to check, a lost 0 would turn the next weight into a literal
+        doubtful = np.flatnonzero((literals[1:] > 0) & (np.diff(body.lines) > 0))
+        if doubtful.size:
+            body.fail(doubtful[0], "the clause does not end with 0")
     soft, hard = (
-        Ragged.from_slices(body.values.astype(np.int32), firsts[which] + 1, stops[which])
-        for which in (~is_hard, is_hard)
+        Ragged.from_slices(literals, firsts[which] + 1, stops[which]) for which in (~is_hard, is_hard)
     )
     return MaxSat(soft, weights, hard=hard, n=n)
 

@@ -39,4 +39,9 @@ def read_spinglass(tokens: Tokens) -> Ising:
     if n and n > checks.MAX_VARIABLES:
         tokens.fail(0, f"the header announces {n} spins, above the limit of {checks.MAX_VARIABLES}")
     # On a periodic grid of side 2, two bonds join each pair of neighbours.
-    return Ising(read_triples(body, n, repeats=side == 2))
+    bonds = read_triples(body, n, repeats=side == 2)
+    if max(bonds.rows.max(), bonds.columns.max()) + 1 < bonds.n:
+        body.fail(
+            -1, f"the file seems cut short, as no bond names spin {bonds.n}; if it is not, add one of 0"
+        )
+    return Ising(bonds)

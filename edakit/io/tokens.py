@@ -1,10 +1,8 @@
 """A text file as arrays of tokens, with errors that name the line."""
 
-import lzma
 import os
 import re
 import reprlib
-import zlib
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -99,8 +97,13 @@ class Tokens:
     def integers(self, what: str, low: int, high: int = checks.INT64_MAX) -> Integers:
         """Return the tokens, which must be integers from `low` to `high`."""
         span = f"of at least {low}" if high == checks.INT64_MAX else f"from {low} to {high}"
-        self.expect((self.kinds == INTEGER) & (low <= self.values) & (self.values <= high), f"{what} {span}")
-        return self.values
+        values, whole = self.values, self.kinds == INTEGER
+        if not whole.all():  # NumPy's savetxt writes 1 as 1.0e+00
+            reals = np.where(self.kinds == REAL, values.view(np.float64), 0.5)
+            is_round = (reals == np.floor(reals)) & (np.abs(reals) < 2**53)
+            values, whole = np.where(whole, values, (reals * is_round).astype(np.int64)), whole | is_round
+        self.expect(whole & (low <= values) & (values <= high), f"{what} {span}")
+        return values
 
     def integer(self, index: int, what: str, low: int, high: int = checks.INT64_MAX) -> int:
         """Like `integers`, for one token."""
@@ -131,8 +134,8 @@ def _read_text(path: str) -> bytes:
                     )
                 text += piece.encode()
                 memory.require(_BYTES_PER_CHARACTER * len(text), f"reading {path}", "use a smaller file")
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        if isinstance(error, OSError) and error.filename:
+    except Exception as error:  # each decompressor has its own class of errors
+        if isinstance(error, FormatError | MemoryError) or getattr(error, "filename", None):
             raise
         raise FormatError(f"{path}: the file is damaged or cut short ({error})") from error
     return bytes(text)

@@ -40,8 +40,10 @@ class Climber(ABC):
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         """Begin to climb from one packed point, by asking for the values of its neighbours."""
 
-    def require_fit(self, problem: Problem) -> None:  # noqa: B027
+    def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this climber cannot take."""
+        if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
+            raise ValueError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
 
     def climb(self, problem: Problem, x: ArrayLike, *, rng: Seed = None, workers: int = 1) -> Integers:
         """Return the points that the climber reaches from `x`.

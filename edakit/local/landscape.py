@@ -10,11 +10,10 @@ import numpy as np
 
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged, group
-from edakit.base.types import Integers
+from edakit.base.types import Floats, Integers
 from edakit.problems.terms import Kind, Terms, magnitude
 
 _KEY_BITS = 59  # that the largest gain of a float problem shares with a variable's index
-_WIDEST_GAP = 24  # in binary places, between the sizes of float scores
 
 
 class Shape(IntEnum):
@@ -114,14 +113,7 @@ def _integer_scores(terms: Terms) -> tuple[Integers, float]:
     halt.check()
     is_float = scores.dtype == np.float64
     if is_float and scores.any():
-        # A penalty such as 1e30 would leave no digits for the rest, and a smaller one does its job.
-        mantissas, exponents = np.frexp(scores)
-        exponents -= exponents.min()
-        halt.check()
-        used = np.flatnonzero(np.bincount(exponents[scores != 0]))
-        narrowed = np.zeros(exponents.max() + 1, np.int32)
-        narrowed[used[1:]] = np.cumsum(np.minimum(np.diff(used), _WIDEST_GAP))
-        scores = np.ldexp(mantissas, (narrowed - narrowed.max())[exponents])
+        _shrink_penalty(scores)
     halt.check()
     ranges = -np.minimum.reduceat(scores, terms.score_starts[:-1])
     max_gain = float(np.bincount(terms.scopes.items, np.repeat(ranges, terms.scopes.lengths), 1).max())
@@ -132,3 +124,13 @@ def _integer_scores(terms: Terms) -> tuple[Integers, float]:
         )
         return np.floor(np.ldexp(scores, power)).astype(np.int64), float(np.ldexp(max_gain, power))
     return scores, max_gain
+
+
+def _shrink_penalty(scores: Floats) -> None:
+    """Lower a penalty such as 1e30, which would leave no digits for the rest, to one that outweighs them."""
+    worst = scores.min()
+    penalised = scores < worst / 2
+    rest = scores - worst * penalised
+    enough = 4 * magnitude(rest)
+    if 0 < enough < -worst:
+        scores[:] = rest - enough * penalised

@@ -201,6 +201,8 @@ def _flatten(scopes: Ragged, tables: Iterable[ArrayLike]) -> tuple[Integers, Int
         sizes = np.array([table.size for table in arrays], np.int64)
         shapes = np.array([states for table in arrays for states in table.shape], np.int64)
         values = np.concatenate([table.ravel() for table in arrays] or [np.zeros(0)])
+        if values.dtype.kind == "f" and (np.abs(values[np.isfinite(values)]) >= 2**53).any():
+            checks.array("tables", [value for table in arrays for value in table.flat])
     if len(sizes) != len(scopes):
         raise ValueError(f"there are {len(scopes)} scopes but {len(sizes)} tables")
     wrong = np.flatnonzero((n_axes != scopes.lengths) | (sizes == 0))

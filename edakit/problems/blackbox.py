@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from edakit.base import checks
+from edakit.base import checks, halt
 from edakit.base.types import Numbers, Sense, Words
 from edakit.bits.rows import flip, unpack
 from edakit.problems.problem import Problem
@@ -35,7 +35,8 @@ class BlackBox(Problem):
         Whether `f` gives different values for the same point. If so, nothing is cached, and a run
         ends by evaluating its finalists again.
     on_error : {"raise", "skip"}, default "raise"
-        With "skip", a point for which `f` raises or returns NaN is ranked last and counted.
+        With "skip", a point for which `f` raises or returns NaN is ranked last and counted. A
+        vectorized `f` that raises fails for all its points, so it had better return NaN.
     cache : bool, default True
         Whether a run remembers values, so as not to ask twice for a point.
     bound : int or float, optional
@@ -67,6 +68,7 @@ class BlackBox(Problem):
         if not callable(f):
             raise TypeError(f"f must be a function, not {reprlib.repr(f)}")
         checks.choice("on_error", on_error, ("raise", "skip"))
+        checks.flags(vectorized=vectorized, noisy=noisy, cache=cache)
         if np.dtype(dtype).kind not in "biuf":
             raise ValueError(f"dtype must be bool or a real number type, not {np.dtype(dtype)}")
         if ones is not None and np.shape(ones) != (2,):
@@ -126,11 +128,23 @@ class BlackBox(Problem):
             return scores
         return [self._checked_score(name, *pair) for pair in zip(points, array.tolist(), strict=True)]
 
+    def check_bound(self, score: float) -> None:
+        """Refuse a score that disproves the bound."""
+        if (
+            self.bound is not None
+            and not self.noisy
+            and score - self.signed(self.bound) > 1e-9 * abs(self.bound)
+        ):
+            raise ValueError(
+                f"bound is {self.bound}, but the value {self.signed(score)} beats it; use a target"
+            )
+
     def repair(self, rows: Words, rng: np.random.Generator) -> None:
         """Bring the number of ones of packed points into range, by flipping random bits in place."""
         n_ones = np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
         surplus = n_ones - np.clip(n_ones, *self.ones)
         for row in np.flatnonzero(surplus):
+            halt.check()
             candidates = np.flatnonzero(unpack(rows[row], self.n, bool) == (surplus[row] > 0))
             flip(rows, np.array(row), rng.choice(candidates, abs(surplus[row]), replace=False))
 
@@ -147,7 +161,9 @@ class BlackBox(Problem):
         if isinstance(value, (np.generic, np.ndarray)) and not value.ndim:
             value = value.item()
         if type(value) is not float:
-            if isinstance(value, int) and abs(value) <= checks.INT64_MAX:
+            if isinstance(value, int):
+                if abs(value) > checks.INT64_MAX:
+                    raise OverflowError(f"{name} overflows int64 for the point {_show(point)}; use floats")
                 return self.signed(int(value))
             if not isinstance(value, numbers.Real):
                 found = f"an array of shape {value.shape}" if hasattr(value, "shape") else reprlib.repr(value)

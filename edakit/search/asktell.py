@@ -58,9 +58,10 @@ class Search:
         keys = to_keys(pack(bits))
         order = driver.requests.in_asked_order(keys)
         driver.answer([keys[i] for i in order], [scores[i] for i in order])
+        batch_is_told = not driver.requests  # the finals must not displace points that were handed out
         while not driver.requests and not driver.between_generations:
             driver.advance()
-        if driver.has_result and driver.ending is None and driver.limits.out_of_time():
+        if batch_is_told and driver.has_result and driver.ending is None and driver.limits.out_of_time():
             driver.end(TIME_LIMIT)
 
     def result(self) -> Result:

@@ -1,5 +1,6 @@
 """The one driver: the whole state of a run, and its bounded steps."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
@@ -52,7 +53,7 @@ class Driver:
             Record(problem),
             Requests(self.box, self.box is problem and self.box.cache),
         )
-        self.finals = Finals(limits.evaluations) if self.box.noisy else None
+        self.finals = Finals(limits.evaluations, limits.seconds < math.inf) if self.box.noisy else None
         self.ending: Ending | None = None
         self._seed = _integer_seed(rng)
         self._rng = np.random.default_rng(self._seed)
@@ -157,7 +158,7 @@ class Driver:
         self.ending = ending
         if self.finals is not None and not self.finals.started:
             self.record, self._trial = self._current_record(), None
-            self.requests.open(self.finals.begin(cast(Generation, self.record.generation)))
+            self.requests.open(self.finals.begin(self.record))
 
     def ensure_a_point(self) -> None:
         """Evaluate one point of an additive problem, if the run was halted before any."""
@@ -175,6 +176,8 @@ class Driver:
         ending = ending or (self.ending if self.done else None) or endings.RUNNING
         if ending in (endings.TIME_LIMIT, endings.MAX_EVALUATIONS) and finals is None:
             ending = self.limits.success(record) or ending
+        if record.counters["failures"] == record.nfev:
+            ending = Ending(ending.status, "Every evaluation failed; on_error='raise' shows why.")
         x, score, value = record.x.astype(np.int64), record.score, record.value
         if finals is not None and finals.winner is not None and finals.score is not None:
             x, score = unpack(finals.winner, self.problem.n), finals.score

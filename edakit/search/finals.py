@@ -1,12 +1,14 @@
 """The end of a run on a noisy function, where the best value seen is only the luckiest."""
 
 import math
+from typing import cast
 
 import numpy as np
 
-from edakit.base.types import Words
+from edakit.base.types import Bits, Words
+from edakit.bits.rows import pack
 from edakit.search._moments import moments
-from edakit.search.record import Generation
+from edakit.search.record import Generation, Record
 
 _N_FINALISTS = 8
 _DEFAULT_EVALUATIONS = 120
@@ -15,13 +17,15 @@ _DEFAULT_EVALUATIONS = 120
 class Finals:
     """Half of the `reserve` of evaluations picks a winner among the finalists; the rest measures it afresh.
 
-    The finalists are the best distinct points of the generation that had the best mean.
+    The finalists are the best distinct points of the generation that had the best mean, and the
+    point with the best single value. A search that ends early gets shorter finals.
     """
 
-    def __init__(self, budget: float) -> None:
+    def __init__(self, budget: float, timed: bool) -> None:
         if budget < 3:
             raise ValueError(f"max_evaluations must be at least 3 for a noisy function, not {budget}")
         self.reserve = _DEFAULT_EVALUATIONS if budget == math.inf else max(2, int(budget) // 10)
+        self._least = 4 if timed else _DEFAULT_EVALUATIONS
         self.started = False
         self.winner: Words | None = None
         self.score: float | None = None
@@ -35,10 +39,12 @@ class Finals:
             self._best = mean, generation, nit
         return self._best[2]
 
-    def begin(self, last: Generation) -> Words:
-        """Return the first batch to evaluate. `last` serves if no generation was finished."""
-        generation = last if self._best is None else self._best[1]
+    def begin(self, record: Record) -> Words:
+        """Return the first batch to evaluate."""
+        self.reserve = min(self.reserve, max(self._least, math.ceil(record.nfev / 9)))
+        generation = cast(Generation, record.generation) if self._best is None else self._best[1]
         ranked = generation.points.rows()[np.argsort(-generation.scores, kind="stable")]
+        ranked = np.insert(ranked, 1, pack(cast(Bits, record.x)), axis=0)
         firsts = np.sort(np.unique(ranked, axis=0, return_index=True)[1])
         self._finalists = ranked[firsts[: max(1, min(_N_FINALISTS, self.reserve // 4))]]
         self.started = True

@@ -16,6 +16,7 @@ from edakit.search.selection import Selection
 from edakit.search.strategy import Strategy
 
 _IDLE_GENERATIONS = 4  # before a restart
+_MAX_DOUBLINGS = 4  # so that a number of generations bounds the work
 _IDLE_RESTARTS = 3  # before a run without limits ends
 
 
@@ -81,7 +82,8 @@ class GenerationLoop(Strategy):
         if self.restarts and self._has_converged(scores):
             self._restart_times.append(len(record.history))
             record.counters["restarts"] += 1
-            self.size *= 2 if memory.fits(4 * _bytes(self.size, self.n)) else 1
+            if len(self._restart_times) <= _MAX_DOUBLINGS and memory.fits(4 * _bytes(self.size, self.n)):
+                self.size *= 2
             self._begin()
 
     def stalled(self, record: Record, patience: int) -> bool:

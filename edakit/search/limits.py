@@ -8,7 +8,7 @@ from typing import NamedTuple
 from edakit.base import checks
 from edakit.problems import BlackBox, Problem
 from edakit.search.record import Record
-from edakit.search.stopping import MaximumPercentage, StoppingRule
+from edakit.search.stopping import MaximumPercentage, NoProgress, StoppingRule
 from edakit.search.strategy import Strategy
 
 _MAX_FLIPS = 10**8  # in a run without limits
@@ -66,10 +66,12 @@ class Limits:
         self._rules = tuple(stop) if isinstance(stop, Iterable) else (stop,)
         for rule in self._rules:
             checks.instance("stop", rule, StoppingRule, "a list of rules, such as [edakit.NoProgress(20)]")
-        self._unlimited = (
-            not self._rules and min(self.seconds, self.evaluations, self.generations) == math.inf
+        # The other rules may never be met.
+        self._unlimited = min(self.seconds, self.evaluations, self.generations) == math.inf and not any(
+            isinstance(rule, NoProgress) for rule in self._rules
         )
         self._noisy = isinstance(problem, BlackBox) and problem.noisy
+        self.seconds *= 0.9 if self._noisy else 1  # the rest is for the finals
         self._target = (
             math.inf if target is None else problem.lowest_score_reaching(checks.real("target", target))
         )
@@ -109,7 +111,7 @@ class Limits:
         if record.nit >= self.generations:
             return MAX_GENERATIONS
         if self._unlimited:
-            patience = 1 if self._target == math.inf else 10
+            patience = 10 if self._rules or self._target < math.inf else 1
             if strategy.stalled(record, patience):
                 return STALLED
             if record.counters["flips"] >= patience * _MAX_FLIPS:

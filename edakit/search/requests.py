@@ -20,6 +20,7 @@ class Requests:
         self.box = box
         self.scores: list[float | None] = []  # of the batch; None until known
         self._waiting: dict[bytes, list[int]] = {}  # each point's places in the batch
+        self._best_place = -1  # of the run's best point, if it is in this batch
         self._cache: dict[bytes, float] | None = {} if cache else None
 
     def __bool__(self) -> bool:
@@ -31,7 +32,7 @@ class Requests:
         if cache and not memory.fits(2 * len(cache) * (150 + len(keys[0]))):
             cache.clear()
         self.scores = [None] * len(keys) if cache is None else list(map(cache.get, keys))
-        self._waiting = {}
+        self._waiting, self._best_place = {}, -1
         for place, key in enumerate(keys):
             if self.scores[place] is None:
                 self._waiting.setdefault(key, []).append(place)
@@ -57,6 +58,8 @@ class Requests:
         if not keys:
             return
         scores = [-math.inf if answer is None else answer for answer in answers]
+        best = scores.index(max(scores))
+        best_place = self._waiting[keys[best]][0]
         for key, score in zip(keys, scores, strict=True):
             places = self._waiting[key]
             if self._cache is None:
@@ -67,8 +70,10 @@ class Requests:
                     self.scores[places.pop()] = score
             if not places:
                 del self._waiting[key]
-        best = scores.index(max(scores))
-        if record.improves(scores[best]):
+        # Among equals the first in the batch wins, in whatever order they are told.
+        if record.improves(scores[best]) or (scores[best] == record.score and best_place < self._best_place):
+            self._best_place = best_place
+            self.box.check_bound(scores[best])
             x = unpack(from_keys([keys[best]], self.box.n)[0], self.box.n, np.uint8)
             record.set_best(x, scores[best], record.nfev + best + 1)
         record.nfev += len(keys)

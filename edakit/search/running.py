@@ -81,11 +81,16 @@ def _call_black_box(driver: Driver, workers: Workers, due: Callable[[], bool], p
     answered: list[bytes] = []
     scores: list[float | None] = []
 
-    def call(span: tuple[int, int]) -> list[float | None]:
-        return [] if span[0] and due() else box.call(points[span[0] : span[1]])
+    def call(span: tuple[int, int]) -> list[float | None] | StopIteration:
+        try:
+            return [] if span[0] and due() else box.call(points[span[0] : span[1]])
+        except StopIteration as error:  # an iterator would swallow it
+            return error
 
     try:
         for (start, _), answers in zip(spans, workers.map(call, spans), strict=True):
+            if isinstance(answers, StopIteration):
+                raise answers
             answered += keys[start : start + len(answers)]
             scores += answers
             progress.update(driver.record, len(scores))

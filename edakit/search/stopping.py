@@ -24,6 +24,7 @@ class Fixation(StoppingRule):
 
     Mutation and the default prior keep a share of about ``1 / n`` astray, and more in some bits.
     So does an elite that differs. The default allows for them: ``min(0.25, 0.05 + 2 / n)``.
+    An algorithm that keeps a single point never meets this rule.
     """
 
     tolerance: float | None = None
@@ -36,7 +37,7 @@ class Fixation(StoppingRule):
         points = generation.points
         tolerance = min(0.25, 0.05 + 2 / points.n) if self.tolerance is None else self.tolerance
         ones = points.count_ones()
-        return bool(np.minimum(ones, points.size - ones).max() <= tolerance * points.size)
+        return points.size > 1 and bool(np.minimum(ones, points.size - ones).max() <= tolerance * points.size)
 
 
 @dataclass(frozen=True)

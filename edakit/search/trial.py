@@ -1,7 +1,8 @@
 """A generation whose scores come from outside, batch by batch."""
 
-import numpy as np
+from typing import cast
 
+from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.local import Climber
@@ -46,5 +47,6 @@ class Trial:
         if not known:
             return None
         return Generation(
-            Population.from_rows(self.rows[known], self._box.n), np.array([scores[i] for i in known])
+            Population.from_rows(self.rows[known], self._box.n),
+            checks.array("a generation's values", cast(list[float], [scores[i] for i in known])),
         )
