@@ -5,8 +5,8 @@ cc = meson.get_compiler('c')
 cy = meson.get_compiler('cython')
 
 # Fused multiply-add would make floats differ between SIMD levels. Flip gains may wrap on the way
-# to a sum that fits.
-add_project_arguments(cc.get_supported_arguments('-ffp-contract=off', '-fwrapv'), language: 'c')
+# to a sum that fits. Nothing reads the floating-point flags, which would keep comparisons scalar.
+add_project_arguments(cc.get_supported_arguments('-ffp-contract=off', '-fwrapv', '-fno-trapping-math'), language: 'c')
 # gcc would move scalar maxima into vector registers and back, which slows the hillclimbers.
 add_project_arguments(cc.get_supported_arguments('-mno-stv'), language: 'c')
 add_project_arguments(
@@ -34,15 +34,20 @@ once = {'': []}
 # Package, module, and its builds. edakit/bits/simd.py picks a level at import.
 kernels = [
   ['base', '_grouping', once],
+  ['base', '_numerics', once],
   ['bits', '_cpu', once],
   ['bits', '_packed', levels],
   ['problems', '_evaluate', levels],
   ['graphs', '_ordering', once],
+  ['graphs', '_orders', once],
   ['models', '_network', levels],
+  ['models', '_pairs', levels],
+  ['models', '_scaling', levels],
+  ['inference', '_eliminate', levels],
+  ['inference', '_decode', once],
   ['io', '_scan', once],
   ['local', '_climb', levels],
   ['local', '_walk', once],
-  ['search', '_moments', once],
 ]
 foreach kernel : kernels
   package = kernel[0]

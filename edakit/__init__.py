@@ -8,15 +8,28 @@ if _find_spec("edakit.base._grouping") is None:
         "install it with pip, and start Python outside the checkout or with -P"
     )
 
-from edakit import io, problems
-from edakit.algorithms import EDA, FDA, IMKLH, RSKLH, SGA, UMDA, PopulationAlgorithm, Walksat, solve
+from edakit import inference, io, problems
+from edakit.algorithms import (
+    BEDA,
+    EDA,
+    FDA,
+    IMKLH,
+    MEFDA,
+    RSKLH,
+    SGA,
+    UMDA,
+    DynamicProgramming,
+    PopulationAlgorithm,
+    Walksat,
+    solve,
+)
 from edakit.base.memory import TooLargeError, memory_limit
 from edakit.base.version import VERSION as __version__
 from edakit.bits import SIMD_LEVEL, SIMD_LEVELS
 from edakit.graphs import Factorization
 from edakit.io import FormatError, read
 from edakit.local import Climber, FirstAscent, KernighanLin, SteepestAscent
-from edakit.models import BayesianNetwork
+from edakit.models import BayesianNetwork, information
 from edakit.problems import AdditiveFunction, BlackBox, Ising, MaxCut, MaxSat, Problem, Qubo, spins
 from edakit.search import (
     Algorithm,
@@ -35,9 +48,11 @@ from edakit.search import (
 )
 
 __all__ = [
+    "BEDA",
     "EDA",
     "FDA",
     "IMKLH",
+    "MEFDA",
     "RSKLH",
     "SGA",
     "SIMD_LEVEL",
@@ -49,6 +64,7 @@ __all__ = [
     "BlackBox",
     "Boltzmann",
     "Climber",
+    "DynamicProgramming",
     "Factorization",
     "FirstAscent",
     "Fixation",
@@ -74,6 +90,8 @@ __all__ = [
     "Truncation",
     "Walksat",
     "__version__",
+    "inference",
+    "information",
     "io",
     "memory_limit",
     "problems",

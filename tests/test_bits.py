@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edakit.base import elementary
+from edakit.base._numerics import exp
 from edakit.bits import Population
 
 pytestmark = pytest.mark.kernels
@@ -44,5 +44,5 @@ def test_random_bits_are_fair_and_independent():
 
 def test_exp_agrees_with_numpy():
     x = -np.random.default_rng(4).uniform(0, 700, 1000)
-    np.testing.assert_allclose(elementary.exp(x), np.exp(x), rtol=1e-13)
-    assert elementary.exp(np.array([0.0, -np.inf])).tolist() == [1, 0]
+    np.testing.assert_allclose(exp(x), np.exp(x), rtol=1e-15)
+    assert exp(np.array([0.0, -np.inf])).tolist() == [1, 0]

@@ -23,7 +23,7 @@ class Frequencies:
         return rng.random((size, len(self.p))) < self.p
 
 
-N = 24
+N = 16
 ALGORITHMS = {
     "default": None,
     **{
@@ -35,7 +35,10 @@ ALGORITHMS = {
     "UMDA Baldwinian": ek.UMDA(population_size=6, local_search=ek.FirstAscent(), baldwinian=True),
     "FDA merge": ek.FDA(population_size=300),
     "FDA choose": ek.FDA(population_size=9, factorization="choose", local_search=ek.KernighanLin(4)),
-    "FDA given": ek.FDA(population_size=50, factorization=ek.Factorization.grid(4, 6, 5)),
+    "FDA given": ek.FDA(population_size=50, factorization=ek.Factorization.grid(4, 4, 5)),
+    "MEFDA": ek.MEFDA(population_size=100),
+    "BEDA": ek.BEDA(population_size=40),
+    "exact": ek.DynamicProgramming(),
     "EDA": ek.EDA(model=Frequencies, population_size=30),
     "RSKLH": ek.RSKLH(local_search=ek.SteepestAscent()),
     "IMKLH": ek.IMKLH(),
@@ -43,7 +46,7 @@ ALGORITHMS = {
     "SGA Walksat": ek.SGA(population_size=9, local_search=ek.Walksat(max_flips=10, rule="fitness")),
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat"}
-ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - {"FDA merge", "FDA choose"})
+ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - {"FDA merge", "FDA choose", "MEFDA", "exact"})
 NAMED = sorted(ALGORITHMS.keys() - {"default"})
 every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
 on_black_boxes = pytest.mark.parametrize("name", ON_BLACK_BOXES)

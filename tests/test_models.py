@@ -6,7 +6,7 @@ from scipy import stats
 import edakit as ek
 from edakit.bits import Population
 from edakit.models import genetic
-from edakit.models.network import Estimator
+from edakit.models.estimation import Estimator
 
 pytestmark = pytest.mark.kernels
 

@@ -18,12 +18,15 @@ TABLE_8_2 = [  # instance, R, phases a call, Walksat's flips
 ]
 
 
-@pytest.mark.parametrize(("factorization", "printed"), [("choose", 34), ("merge", 64)])
-def test_success_rates_of_table_5_3(factorization, printed):
+@pytest.mark.parametrize(
+    ("algorithm", "factorization", "printed"),
+    [(ek.FDA, "choose", 34), (ek.FDA, "merge", 64), (ek.MEFDA, "merge", 96)],
+)
+def test_success_rates_of_table_5_3(algorithm, factorization, printed):
     problem = ek.problems.deceptive_grid(15)
-    fda = ek.FDA(population_size=1200, prior=0, factorization=factorization)
+    fda = algorithm(population_size=1200, prior=0, factorization=factorization)
     successes = sum(ek.solve(problem, fda, rng=seed, max_generations=20).optimal for seed in range(400))
-    print(f"{factorization}: {successes / 4} %")
+    print(f"{algorithm.__name__}, {factorization}: {successes / 4} %")
     assert stats.fisher_exact([[printed, 100 - printed], [successes, 400 - successes]]).pvalue > 0.01
 
 

@@ -1,11 +1,27 @@
 """The named algorithms, and `solve`."""
 
+from edakit.algorithms.beda import BEDA
 from edakit.algorithms.eda import EDA
+from edakit.algorithms.exact import DynamicProgramming
 from edakit.algorithms.fda import FDA
 from edakit.algorithms.iterated import IMKLH, RSKLH, Walksat
+from edakit.algorithms.mefda import MEFDA
 from edakit.algorithms.population import PopulationAlgorithm
 from edakit.algorithms.sga import SGA
 from edakit.algorithms.solving import solve
 from edakit.algorithms.umda import UMDA
 
-__all__ = ["EDA", "FDA", "IMKLH", "RSKLH", "SGA", "UMDA", "PopulationAlgorithm", "Walksat", "solve"]
+__all__ = [
+    "BEDA",
+    "EDA",
+    "FDA",
+    "IMKLH",
+    "MEFDA",
+    "RSKLH",
+    "SGA",
+    "UMDA",
+    "DynamicProgramming",
+    "PopulationAlgorithm",
+    "Walksat",
+    "solve",
+]

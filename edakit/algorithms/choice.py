@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from edakit.algorithms.exact import DynamicProgramming
 from edakit.algorithms.fda import FDA
 from edakit.algorithms.iterated import IMKLH, Walksat
 from edakit.algorithms.umda import UMDA
+from edakit.base import memory
+from edakit.inference.elimination import Elimination
 from edakit.local import KernighanLin
 from edakit.problems import AdditiveFunction, MaxSat, Problem
 from edakit.search import Algorithm
@@ -12,17 +15,32 @@ from edakit.search import Algorithm
 # Beyond these, a population of climbers takes too long to get going.
 _MANY_VARIABLES = 3000
 _MANY_TERMS = 100_000
+# The exact route has nothing to show until it is done, so it must be quick even on a slow machine.
+_MANY_CELLS = 4e8
+_CELLS_PER_SECOND = 2e8
+_CELLS_PER_ITEM = 100  # the cost of setting up one variable of one scope
 
 
-def choose_algorithm(problem: Problem) -> Algorithm:
+def choose_algorithm(problem: Problem, time_limit: float) -> Algorithm:
     """Return the algorithm that did best on random problems of this kind."""
     if not isinstance(problem, AdditiveFunction):
         return UMDA(population_size=20, restarts=True)
+    if _is_narrow(problem, min(_MANY_CELLS, _CELLS_PER_SECOND * time_limit)):
+        return DynamicProgramming()
     if isinstance(problem, MaxSat) and _is_about_satisfying(problem):
         return Walksat()
     if problem.n > _MANY_VARIABLES or len(problem.terms.scopes) > _MANY_TERMS:
         return IMKLH()
     return FDA(local_search=KernighanLin(), restarts=True)
+
+
+def _is_narrow(problem: AdditiveFunction, max_cells: float) -> bool:
+    """Return whether a junction tree for the problem is cheap."""
+    problem.require_bits()
+    lengths = problem.terms.scopes.lengths
+    n_entries = np.exp2(np.minimum(lengths, 100.0)).sum()
+    max_cells -= _CELLS_PER_ITEM * lengths.sum() + 10 * n_entries
+    return max_cells > 0 and memory.fits(Elimination.of(problem, max_cells).n_bytes(keep_messages=False))
 
 
 def _is_about_satisfying(formula: MaxSat) -> bool:

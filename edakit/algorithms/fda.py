@@ -10,7 +10,7 @@ from edakit.algorithms.population import PopulationAlgorithm, sample_network
 from edakit.base import checks
 from edakit.graphs import Factorization
 from edakit.graphs.factorization import Drop
-from edakit.models.network import Estimator
+from edakit.models.estimation import Estimator
 from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.terms import Kind
 from edakit.search.generations import Breeder

@@ -10,7 +10,8 @@ import numpy as np
 from edakit.base import checks
 from edakit.bits import Population
 from edakit.local import Climber
-from edakit.models.network import BayesianNetwork, Estimator
+from edakit.models.estimation import Estimator
+from edakit.models.network import BayesianNetwork
 from edakit.problems import BlackBox, Problem
 from edakit.search import Algorithm, Selection, Truncation
 from edakit.search.generations import Breeder, GenerationLoop, Selected

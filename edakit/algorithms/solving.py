@@ -76,7 +76,7 @@ def solve(
     require_problem(problem)
     limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
     if algorithm is None:
-        algorithm = choose_algorithm(problem)
+        algorithm = choose_algorithm(problem, limits.seconds)
     checks.instance("algorithm", algorithm, Algorithm, "an algorithm, such as UMDA()")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not {reprlib.repr(callback)}")

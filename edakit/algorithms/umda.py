@@ -7,7 +7,7 @@ import numpy as np
 
 from edakit.algorithms.population import PopulationAlgorithm, sample_network
 from edakit.graphs import Factorization
-from edakit.models.network import Estimator
+from edakit.models.estimation import Estimator
 from edakit.problems import Problem
 from edakit.search.generations import Breeder
 

@@ -1,4 +1,4 @@
-"""A stable sort by small keys, in linear time."""
+"""Loops over ragged arrays that NumPy cannot do in linear time."""
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -17,3 +17,33 @@ def counting_sort(const int32_t[::1] keys, const int32_t[::1] items, int64_t[::1
             starts[keys[i]] -= 1
             out[starts[keys[i]]] = items[i]
             check_halt(&work, 5)
+
+
+def strides(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[::1] states, int64_t[::1] out):
+    """Write for each item the product of the states of those after it in its row."""
+    cdef Py_ssize_t row, i
+    cdef int64_t product
+    with nogil:
+        for row in range(starts.shape[0] - 1):
+            product = 1
+            for i in range(starts[row + 1] - 1, starts[row] - 1, -1):
+                out[i] = product
+                product *= states[items[i]]
+
+
+def cells(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[::1] states,
+          const int64_t[:, ::1] points, int64_t[:, ::1] out):
+    """Write each point's place in each row's table."""
+    cdef Py_ssize_t point, row, i, work = 0
+    cdef int64_t origin, cell, size
+    with nogil:
+        for point in range(points.shape[0]):
+            origin = 0
+            for row in range(starts.shape[0] - 1):
+                cell, size = 0, 1
+                for i in range(starts[row], starts[row + 1]):
+                    cell = cell * states[items[i]] + points[point, items[i]]
+                    size *= states[items[i]]
+                out[point, row] = origin + cell
+                origin += size
+            check_halt(&work, 2 * items.shape[0])

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base.types import Bits, Numbers, Seed
+from edakit.base.types import Bits, Floats, Integers, Numbers, Seed
 
 MAX_VARIABLES = 100_000_000
 INT64_MAX = 2**63 - 1
+ROUNDING = 2e-3  # that printed probabilities may have in their sum
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -129,6 +130,50 @@ def _check_no_integer_is_rounded(name: str, values: ArrayLike, converted: Number
                     f"{name} holds an integer above 2^53 that overflows int64 or stands beside "
                     "floats, infinities or failures; use floats, or smaller integers"
                 )
+
+
+def configurations(name: str, x: ArrayLike, states: Integers) -> Integers:
+    """Return a matrix of one point or many, in which each variable must have one of its `states`."""
+    given = np.atleast_2d(points(name, x, len(states)))
+    right = (given >= 0) & (given < states)
+    if given.dtype.kind == "f":
+        right &= given == np.floor(given)
+    if not right.all():
+        point, variable = np.argwhere(~right)[0]
+        raise ValueError(
+            f"{name} gives variable {variable} the state {given[point, variable]}, "
+            f"but its states are 0 to {states[variable] - 1}"
+        )
+    return given.astype(np.int64, copy=False)
+
+
+def data(
+    name: str, x: ArrayLike, states: ArrayLike | None, n: int | None = None
+) -> tuple[Integers, Integers]:
+    """Return a matrix of points, and the variables' numbers of states: by default those seen, at least 2."""
+    given = array(name, x)
+    if given.ndim != 2 or not given.size or given.shape[1] != (n or given.shape[1]):
+        raise ValueError(
+            f"{name} must have the shape (m, {n or 'n'}), a point in each row, not {given.shape}"
+        )
+    if states is None:
+        counts = np.clip(np.nan_to_num(given.max(axis=0) + 1.0), 2, 2**31).astype(np.int64)
+    else:
+        counts = numeric("states", states)
+        if counts.dtype != np.int64 or counts.shape not in ((), given.shape[1:]):
+            raise ValueError(f"states must be one integer or {given.shape[1]}, not {reprlib.repr(states)}")
+        counts = np.full(given.shape[1], counts)
+    return configurations(name, given, counts), counts
+
+
+def distribution(name: str, table: ArrayLike) -> Floats:
+    """Return a copy, in C order, of probabilities that add up to 1."""
+    result = np.asarray(numeric(name, table), np.float64, order="C")
+    if (result < 0).any() or abs(result.sum() - 1) > ROUNDING:
+        found = result.min() if (result < 0).any() else f"a sum of {result.sum():.6g}"
+        raise ValueError(f"{name} must hold probabilities that add up to 1, not {found}")
+    result /= result.sum()
+    return result
 
 
 def _span(low: float, high: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from edakit.base import _grouping, checks
+from edakit.base import _grouping, checks, memory
 from edakit.base.types import Indices, Integers, Numbers
 
 
@@ -78,9 +78,44 @@ class Ragged:
         """Return the row that each item is in."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    def row(self, index: int) -> Indices:
+        """Return one row."""
+        return self.items[self.starts[index] : self.starts[index + 1]]
+
+    def reduce(self, operation: np.ufunc, values: Numbers, empty: float) -> Numbers:
+        """Combine `values`, one for each item, within each row. A row without items gives `empty`."""
+        result, filled = np.full(len(self), empty, values.dtype), self.lengths > 0
+        result[filled] = operation.reduceat(values, self.starts[:-1][filled])
+        return result
+
+    def strides(self, states: Integers) -> Integers:
+        """Return each item's stride in its row's table, in which the last variable changes fastest."""
+        strides = np.empty(len(self.items), np.int64)
+        _grouping.strides(self.starts, self.items, states, strides)
+        return strides
+
+    def cells(self, points: Integers, states: Integers) -> Integers:
+        """Return each point's place in the table of each row, with all the tables laid end to end."""
+        memory.require(16 * len(points) * len(self), "looking up the points", "pass fewer at a time")
+        cells = np.empty((len(points), len(self)), np.int64)
+        _grouping.cells(self.starts, self.items, states, np.ascontiguousarray(points, np.int64), cells)
+        return cells
+
+    def table_starts(self, states: Integers) -> Integers:
+        """Return where each row's table starts, and where the last ends."""
+        return offsets(self.reduce(np.multiply, states[self.items], 1))
+
     def where(self, keep: Numbers) -> "Ragged":
         """Return the same rows with only the items for which `keep` is true."""
         return Ragged(offsets(keep)[self.starts], self.items[keep])
+
+    def take(self, rows: Numbers) -> "Ragged":
+        """Return copies of the given rows."""
+        return Ragged.from_slices(self.items, self.starts[rows], self.starts[rows + 1])
+
+    def with_last(self, items: Integers) -> "Ragged":
+        """Return the rows with one more item at the end of each."""
+        return Ragged.from_lengths(self.lengths + 1, np.insert(self.items, self.starts[1:], items))
 
     def followed_by(self, other: "Ragged") -> "Ragged":
         """Return these rows and then those of `other`."""

@@ -91,13 +91,17 @@ class Factorization:
     @cached_property
     def families(self) -> Ragged:
         """The same distribution as a Bayesian network (Prop. 3.4): a variable's parents, then itself."""
-        firsts = self._sets.starts[self._sets.row_of_items()[self._is_new]]
+        firsts = self._sets.starts[self.owners()]
         return Ragged.from_slices(self._sets.items, firsts, np.flatnonzero(self._is_new) + 1)
 
-    def n_later(self) -> Integers:
-        """Return, for each of the `families`, how many variables follow it in its set."""
-        ends: Integers = self._sets.starts[self._sets.row_of_items()[self._is_new] + 1]
-        return ends - np.flatnonzero(self._is_new) - 1
+    @property
+    def flat_sets(self) -> Ragged:
+        """Each set as its separator and then its residual. The `families` are beginnings of these."""
+        return self._sets
+
+    def owners(self) -> Integers:
+        """Return the set that each of the `families` comes from."""
+        return self._sets.row_of_items()[self._is_new]
 
     def has_running_intersection(self) -> bool:
         """Return whether each separator lies inside one earlier set.

@@ -2,5 +2,6 @@
 
 from edakit.io.reading import FORMATS, read
 from edakit.io.tokens import FormatError
+from edakit.io.uai import read_evidence
 
-__all__ = ["FORMATS", "FormatError", "read"]
+__all__ = ["FORMATS", "FormatError", "read", "read_evidence"]

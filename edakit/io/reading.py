@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from edakit.base import checks
 from edakit.base.types import Sense
-from edakit.io import dimacs, maxcut, qubo, spinglass
+from edakit.io import dimacs, maxcut, qubo, spinglass, uai
 from edakit.io.tokens import WORD, FormatError, Tokens
 from edakit.problems import AdditiveFunction
 
@@ -18,6 +18,7 @@ FORMATS: dict[str, Callable[..., AdditiveFunction]] = {
     "qubo": qubo.read_qbsolv,
     "orlib": qubo.read_orlib,
     "biqmac": qubo.read_biqmac,
+    "uai": uai.read_uai,
 }
 _EXTENSIONS = {
     ".cnf": "cnf",
@@ -27,6 +28,7 @@ _EXTENSIONS = {
     ".mc": "maxcut",
     ".qubo": "qubo",
     ".sparse": "biqmac",
+    ".uai": "uai",
 }
 
 
@@ -42,7 +44,7 @@ def read(
     Parameters
     ----------
     path : str or path
-    format : {"cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac"}, optional
+    format : {"cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai"}, optional
         Needed if neither the header nor the extension tells the objective.
     sense : {"min", "max"}, optional
         For the format "qubo", which does not say; by default "min".
@@ -74,6 +76,8 @@ def _detect(tokens: Tokens) -> str:
     first, rest = tokens.split_line()
     if first.word(0) == "p" and first.word(1) in ("cnf", "wcnf", "qubo"):
         return first.word(1)
+    if first.word(0).upper() in ("MARKOV", "BAYES"):
+        return "uai"
     if spinglass.header_field(first):
         return "spinglass"
     name = PurePath(tokens.path.lower())

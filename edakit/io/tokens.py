@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from edakit.base import checks, memory
-from edakit.base.types import Bits, Indices, Integers, Numbers
+from edakit.base.types import Bits, Floats, Indices, Integers, Numbers
 from edakit.io import _scan
 
 INTEGER, REAL, HUGE, WORD = range(4)  # as in _scan.pyx; a huge integer is one beyond int64
@@ -113,12 +113,15 @@ class Tokens:
         """Return a token that must be a number of variables."""
         return self.integer(index, "a number of variables", 1, checks.MAX_VARIABLES)
 
+    def reals(self, what: str) -> Floats:
+        """Return the tokens as float64."""
+        self.expect(self.kinds != WORD, what)
+        return np.where(self.kinds == INTEGER, self.values, self.values.view(np.float64))
+
     def numbers(self, what: str) -> Numbers:
         """Return the tokens as int64 if all are integers, else as float64."""
-        self.expect(self.kinds != WORD, what)
         self.expect(self.kinds != HUGE, f"{what} that fits in int64")
-        whole = self.kinds == INTEGER
-        return self.values if whole.all() else np.where(whole, self.values, self.values.view(np.float64))
+        return self.values if (self.kinds == INTEGER).all() else self.reals(what)
 
 
 def _read_text(path: str) -> bytes:

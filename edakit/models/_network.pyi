@@ -1,15 +1,30 @@
 from edakit.base.types import Floats, Indices, Integers, Words
 
-def estimate(
+def count(
     starts: Integers,
     variables: Indices,
     table_starts: Integers,
     words: Words,
     weights: Words,
-    priors: Floats,
     counts: Integers,
-    p_one: Floats,
+) -> None: ...
+def conditionals(
+    set_starts: Integers,
+    counts: Floats,
+    owners: Integers,
+    table_starts: Integers,
+    priors: Floats,
+    tables: Floats,
 ) -> None: ...
 def sample(
-    starts: Integers, variables: Indices, table_starts: Integers, p_one: Floats, words: Words, seed: int
+    starts: Integers, variables: Indices, table_starts: Integers, tables: Floats, words: Words, seed: int
+) -> None: ...
+def sample_states(
+    starts: Integers,
+    variables: Indices,
+    table_starts: Integers,
+    tables: Floats,
+    states: Integers,
+    points: Integers,
+    seed: int,
 ) -> None: ...

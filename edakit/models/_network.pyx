@@ -1,11 +1,11 @@
 """Fits and samples a Bayesian network on a packed population.
 
-A family lists a variable's parents and then the variable. Its table has p(1) for each configuration
-of the parents, the last changing fastest.
+A family lists a variable's parents and then the variable. Its table has their configurations in C order.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memset
+
+import numpy as np
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._logic cimport (
@@ -36,62 +36,76 @@ cdef inline void _count_pairs(int64_t* counts, const word* among, const word* a,
     counts[3] += n_both << place
 
 
-cdef inline void _count_family(int64_t* counts, Lookup* lookup, const Scope* family, const word* among,
-                               Py_ssize_t place) noexcept nogil:
+cdef inline void _count_set(int64_t* counts, Lookup* lookup, const Scope* scope, const word* among,
+                            Py_ssize_t place) noexcept nogil:
     cdef uint32_t cells[64]
     cdef Py_ssize_t cell, column
     cdef word lanes
-    if family.size == 1:
-        counts[1] += count_common(among, scope_row(family, 0), family.width) << place
-    elif family.size <= MAX_INPUTS:
-        split_minterms(lookup, family, among)
-        for cell in range(1 << (family.size - 2)):
+    if scope.size == 1:
+        counts[1] += count_common(among, scope_row(scope, 0), scope.width) << place
+    elif scope.size <= MAX_INPUTS:
+        split_minterms(lookup, scope, among)
+        for cell in range(1 << (scope.size - 2)):
             _count_pairs(
-                counts + 4 * cell, lookup.minterms[cell], scope_row(family, family.size - 2),
-                scope_row(family, family.size - 1), family.width, place,
+                counts + 4 * cell, lookup.minterms[cell], scope_row(scope, scope.size - 2),
+                scope_row(scope, scope.size - 1), scope.width, place,
             )
     else:
-        for column in range(family.width):
-            scope_cells(family, column, cells)
+        for column in range(scope.width):
+            scope_cells(scope, column, cells)
             lanes = among[column]
             while lanes:
                 counts[cells[lowest_bit(lanes)]] += <int64_t>1 << place
                 lanes &= lanes - 1
 
 
-def estimate(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
-             const word[:, ::1] words, const word[:, ::1] weights, const double[::1] priors,
-             int64_t[::1] counts, double[::1] p_one):
-    """Fill the tables by eq. 4.84, using `counts` as room for one family.
+def count(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
+          const word[:, ::1] words, const word[:, ::1] weights, int64_t[::1] counts):
+    """Add the weight of each configuration of each set to `counts`.
 
     Row k of `weights` marks the individuals whose weight has the binary place k.
     """
     cdef Lookup lookup
-    cdef Scope family
-    cdef Py_ssize_t node, place, column, cell, n_cells, work = 0
+    cdef Scope scope
+    cdef Py_ssize_t index, place, column, work = 0
     cdef int64_t total_weight = 0
-    cdef double n_ones, n_all
+    cdef int64_t* own
     with nogil:
-        family.stride = words.shape[1]
+        scope.stride = words.shape[1]
         for place in range(weights.shape[0]):
-            total_weight += count_common(&weights[place, 0], &weights[place, 0], family.stride) << place
-        for node in range(starts.shape[0] - 1):
-            family.variables, family.size = &variables[starts[node]], starts[node + 1] - starts[node]
-            n_cells = table_starts[node + 1] - table_starts[node]
-            memset(&counts[0], 0, 2 * n_cells * sizeof(int64_t))
-            column = 0
-            while column < family.stride:
-                family.first, family.width = &words[0, column], min(MAX_WIDTH, family.stride - column)
+            total_weight += count_common(&weights[place, 0], &weights[place, 0], scope.stride) << place
+        for index in range(starts.shape[0] - 1):
+            scope.variables, scope.size = &variables[starts[index]], starts[index + 1] - starts[index]
+            own, column = &counts[table_starts[index]], 0
+            while column < scope.stride:
+                scope.first, scope.width = &words[0, column], min(MAX_WIDTH, scope.stride - column)
                 for place in range(weights.shape[0]):
-                    _count_family(&counts[0], &lookup, &family, &weights[place, column], place)
-                column += family.width
-            if family.size == 1:
-                counts[0] = total_weight - counts[1]
-            for cell in range(n_cells):
-                n_ones = counts[2 * cell + 1] + priors[node]
-                n_all = counts[2 * cell] + priors[node] + n_ones
-                p_one[table_starts[node] + cell] = n_ones / n_all if n_all > 0 else 0.5
-            check_halt(&work, 4 * n_cells + min(n_cells, 64) * family.stride * weights.shape[0])
+                    _count_set(own, &lookup, &scope, &weights[place, column], place)
+                column += scope.width
+            if scope.size == 1:
+                own[0] = total_weight - own[1]
+            check_halt(&work, (1 << min(scope.size, 6)) * scope.stride * weights.shape[0])
+
+
+def conditionals(const int64_t[::1] set_starts, double[::1] counts, const int64_t[::1] owners,
+                 const int64_t[::1] table_starts, const double[::1] priors, double[::1] tables):
+    """Fill each family's table by eq. 4.84 from the counts of the set that owns it, and use those up.
+
+    A set's families go from the largest down, and each sums its own variable out of the counts.
+    """
+    cdef Py_ssize_t node, cell, work = 0
+    cdef double* own
+    cdef double* table
+    cdef double n_zeros, n_ones, n_all
+    with nogil:
+        for node in range(owners.shape[0] - 1, -1, -1):
+            own, table = &counts[set_starts[owners[node]]], &tables[table_starts[node]]
+            for cell in range((table_starts[node + 1] - table_starts[node]) >> 1):
+                n_zeros, n_ones = own[2 * cell] + priors[node], own[2 * cell + 1] + priors[node]
+                n_all, own[cell] = n_zeros + n_ones, own[2 * cell] + own[2 * cell + 1]
+                table[2 * cell] = n_zeros / n_all if n_all > 0 else 0.5
+                table[2 * cell + 1] = n_ones / n_all if n_all > 0 else 0.5
+            check_halt(&work, 2 * (table_starts[node + 1] - table_starts[node]))
 
 
 cdef inline word _threshold(double p) noexcept nogil:
@@ -113,14 +127,14 @@ cdef inline word _decide(OutRow out, OutRow undecided, const word* differs, cons
 
 
 cdef inline void _sample_planes(OutRow out, Stream* stream, Lookup* lookup, const Scope* parents,
-                                const double* p_one) noexcept nogil:
+                                const double* table) noexcept nogil:
     """Draw u < p for a uniform u: that is p's bit in the first place where u differs from it."""
     cdef word thresholds[1 << MAX_INPUTS]
     cdef word undecided[MAX_WIDTH]
     cdef word planes[2][MAX_WIDTH]
     cdef Py_ssize_t i, place = 62
     for i in range(1 << parents.size):
-        thresholds[i] = _threshold(p_one[i])
+        thresholds[i] = _threshold(table[2 * i + 1])
     prepare_lookup(lookup, parents)
     cdef const word* certain = bit_plane(lookup, parents, thresholds, place, planes[0])
     for i in range(parents.width):
@@ -157,7 +171,7 @@ cdef inline void _sample_root(OutRow out, Stream* stream, double p_one, Py_ssize
 
 
 cdef inline void _sample_individuals(word* out, Stream* stream, const Scope* parents,
-                                     const double* p_one) noexcept nogil:
+                                     const double* table) noexcept nogil:
     cdef uint32_t cells[64]
     cdef Py_ssize_t column
     cdef word lane, bits
@@ -166,12 +180,12 @@ cdef inline void _sample_individuals(word* out, Stream* stream, const Scope* par
         scope_cells(parents, column, cells)
         uniform, bits = next_row(stream, 64), 0
         for lane in range(64):
-            bits |= <word>(uniform[lane] >> 2 < _threshold(p_one[cells[lane]])) << lane
+            bits |= <word>(uniform[lane] >> 2 < _threshold(table[2 * cells[lane] + 1])) << lane
         out[column] = bits
 
 
 def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
-           const double[::1] p_one, word[:, ::1] words, uint64_t seed):
+           const double[::1] tables, word[:, ::1] words, uint64_t seed):
     """Fill the population, one family after the other."""
     cdef Stream stream
     cdef Lookup lookup
@@ -189,10 +203,48 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
                 parents.first, parents.width = &words[0, column], min(MAX_WIDTH, parents.stride - column)
                 out = &words[parents.variables[parents.size], column]
                 if parents.size == 0:
-                    _sample_root(out, &stream, p_one[table_starts[node]], parents.width)
+                    _sample_root(out, &stream, tables[table_starts[node] + 1], parents.width)
                 elif parents.size <= MAX_INPUTS:
-                    _sample_planes(out, &stream, &lookup, &parents, &p_one[table_starts[node]])
+                    _sample_planes(out, &stream, &lookup, &parents, &tables[table_starts[node]])
                 else:
-                    _sample_individuals(out, &stream, &parents, &p_one[table_starts[node]])
+                    _sample_individuals(out, &stream, &parents, &tables[table_starts[node]])
                 column += parents.width
                 check_halt(&work, (8 + parents.width) * (4 << min(parents.size, 6)))
+
+
+def sample_states(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
+                  const double[::1] tables, const int64_t[::1] states, int64_t[:, ::1] points, uint64_t seed):
+    """Like `sample`, for any numbers of states and for points that are not packed."""
+    cdef Stream stream
+    cdef int32_t[:, ::1] drawn = np.empty((states.shape[0], 64), np.int32)
+    cdef int32_t cells[64]
+    cdef double left[64]
+    cdef const double* table
+    cdef const word* random
+    cdef int32_t* row
+    cdef int32_t n_states
+    cdef Py_ssize_t block, node, i, lane, work = 0
+    with nogil:
+        seed_stream(&stream, seed)
+        for block in range((points.shape[0] + 63) >> 6):
+            for node in range(starts.shape[0] - 1):
+                random, table = next_row(&stream, 64), &tables[table_starts[node]]
+                for lane in range(64):
+                    cells[lane], left[lane] = 0, <int64_t>(random[lane] >> 11) / 9007199254740992.0
+                for i in range(starts[node], starts[node + 1] - 1):
+                    row, n_states = &drawn[variables[i], 0], states[variables[i + 1]]
+                    for lane in range(64):
+                        cells[lane] = (cells[lane] + row[lane]) * n_states
+                i = variables[starts[node + 1] - 1]
+                row, n_states = &drawn[i, 0], states[i]
+                for lane in range(64):
+                    row[lane] = 0
+                for i in range(n_states - 1):
+                    for lane in range(64):
+                        left[lane] -= table[cells[lane] + i]
+                    for lane in range(64):
+                        row[lane] += left[lane] >= 0
+                check_halt(&work, 64 * n_states)
+            for lane in range(min(64, points.shape[0] - 64 * block)):
+                for i in range(states.shape[0]):
+                    points[64 * block + lane, i] = drawn[i, lane]

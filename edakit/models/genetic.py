@@ -8,7 +8,8 @@ from edakit.base.types import Numbers
 from edakit.bits import Population
 from edakit.bits.rows import flip
 from edakit.graphs import Factorization
-from edakit.models.network import BayesianNetwork, Estimator
+from edakit.models.estimation import Estimator
+from edakit.models.network import BayesianNetwork
 
 
 def crossover(

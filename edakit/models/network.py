@@ -1,46 +1,119 @@
-"""Bayesian networks of bits: the one estimator and the one sampler of all factorized models."""
+"""Bayesian networks (thesis 3.2), and the one sampler of all factorized models."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from edakit.base import checks, halt, memory
-from edakit.base.ragged import Ragged, offsets
-from edakit.base.types import Floats, Integers, Numbers, Seed
+from edakit.base import checks, memory
+from edakit.base.ragged import Ragged, Rows, group, offsets
+from edakit.base.types import Floats, Integers, Seed
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.simd import load_kernels
-from edakit.graphs import Factorization
+from edakit.problems import AdditiveFunction
+from edakit.problems.tables import FlatTables, flatten_tables
 
 if TYPE_CHECKING:
     from edakit.models import _network
 else:
     _network = load_kernels("edakit.models._network")
 
-MAX_FAMILY_SIZE = 30
 
-
-@dataclass(frozen=True, eq=False, repr=False)
 class BayesianNetwork:
-    """A distribution in which each bit depends on its parents (thesis 3.2).
+    """A distribution in which each variable depends on its parents (eq. 3.19).
 
-    UMDA and FDA leave one in ``Result.model``.
+    Parameters
+    ----------
+    parents : list of lists of int
+        The parents of each variable. They must not form a cycle.
+    tables : list of array_like
+        ``p(variable | parents)``, with an axis for each parent as listed, and a last for the variable.
+
+    Attributes
+    ----------
+    states : ndarray of shape (n,)
+        The number of states of each variable.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> network = ek.BayesianNetwork([[], [0]], [[0.25, 0.75], [[0.5, 0.5, 0], [0.1, 0.1, 0.8]]])
+    >>> round(network.probability([1, 2]), 6)
+    0.6
     """
 
-    _families: Ragged  # in the order of sampling: a variable's parents, and then the variable
-    _table_starts: Integers
-    _p_one: Floats
+    def __init__(self, parents: Rows, tables: Iterable[ArrayLike]) -> None:
+        families = _families(parents)
+        states, values = flatten_tables(families, tables, len(families))
+        self._define(families, states, values, given=True)
 
-    def __repr__(self) -> str:
-        return f"BayesianNetwork(n={self.n}, {len(self._families.items) - self.n} edges)"
+    def _define(self, families: Ragged, states: Integers, values: Floats, *, given: bool) -> None:
+        """Take tables in the order of the variables. Those `given` by a user must be normalised already."""
+        starts = families.table_starts(states)
+        row_lengths = np.repeat(states, np.diff(starts) // states)
+        row_starts = offsets(row_lengths)[:-1]
+        totals = np.add.reduceat(values, row_starts)
+        wrong = ~(abs(totals - 1) <= checks.ROUNDING) | (np.minimum.reduceat(values, row_starts) < 0)
+        if given and wrong.any():
+            variable = np.searchsorted(starts, row_starts[wrong.argmax()], "right") - 1
+            raise ValueError(
+                f"tables[{variable}] must hold probabilities that add up to 1 along its last axis"
+            )
+        order = _parents_first(families)
+        self.states = states
+        self._families = families.take(order)
+        self._table_starts = self._families.table_starts(states)
+        shifts = np.repeat(starts[order] - self._table_starts[:-1], np.diff(self._table_starts))
+        self._tables = normalise_rows(values, row_lengths)[np.arange(len(values)) + shifts]
+
+    @classmethod
+    def from_flat(
+        cls, families: Ragged, states: Integers, table_starts: Integers, tables: Floats
+    ) -> "BayesianNetwork":
+        """Take, without checks, each variable's parents and itself in the order of sampling, and the tables."""
+        network = cls.__new__(cls)
+        network._families, network.states, network._table_starts = families, states, table_starts
+        network._tables = tables
+        return network
 
     @classmethod
     def independent(cls, n: int, p_one: float) -> "BayesianNetwork":
         """Return the network in which each bit is 1 with the same probability."""
         steps = np.arange(checks.size("n", n) + 1)
-        families = Ragged(steps, steps[:-1].astype(np.int32))
-        return cls(families, steps, np.full(n, checks.real("p_one", p_one, 0, 1), np.float64))
+        tables = np.tile([1.0 - checks.real("p_one", p_one, 0, 1), p_one], n)
+        return cls.from_flat(Ragged(steps, steps[:-1].astype(np.int32)), np.full(n, 2), 2 * steps, tables)
+
+    @classmethod
+    def fit(
+        cls, parents: Rows, points: ArrayLike, *, states: ArrayLike | None = None, prior: float = 0
+    ) -> "BayesianNetwork":
+        """Estimate the tables from data (eq. 4.84). Parents' states that do not occur give a uniform row.
+
+        Parameters
+        ----------
+        parents : list of lists of int
+        points : array_like of shape (m, n)
+        states : int or array_like, optional
+            The number of states of each variable; by default as many as occur, and at least 2.
+        prior : float, default 0
+            The count added to each cell.
+        """
+        families = _families(parents)
+        data, n_states = checks.data("points", points, states, len(families))
+        n_cells = families.reduce(np.multiply, n_states[families.items].astype(float), 1).sum()
+        memory.require(64 * n_cells, "the network's tables", "give the variables fewer parents")
+        counts = np.full(int(n_cells), checks.real("prior", prior, 0, 1e100), np.float64)
+        for piece in np.array_split(data, data.size // 2**20 + 1):
+            np.add.at(counts, families.cells(piece, n_states).ravel(), 1.0)
+        network = cls.__new__(cls)
+        network._define(families, n_states, counts, given=False)
+        return network
+
+    def __repr__(self) -> str:
+        return f"BayesianNetwork(n={self.n}, {len(self._families.items) - self.n} edges)"
 
     @property
     def n(self) -> int:
@@ -52,82 +125,118 @@ class BayesianNetwork:
         """The variables in the order of sampling."""
         return self._families.items[self._families.starts[1:] - 1].astype(np.int64)
 
+    @property
+    def edges(self) -> list[tuple[int, int]]:
+        """The pairs (parent, child)."""
+        return sorted((parent, family[-1]) for family in self._families.tolist() for parent in family[:-1])
+
+    def moral_graph(self) -> list[tuple[int, int]]:
+        """Return the pairs ``i < j`` that are parent and child, or parents of one child (thesis 3.4.1)."""
+        return sorted({(i, j) for family in self._families.tolist() for i in family for j in family if i < j})
+
     def parents(self, variable: int) -> tuple[int, ...]:
         """Return the variables on which `variable` depends."""
-        node, starts = self._node(variable), self._families.starts
-        return tuple(self._families.items[starts[node] : starts[node + 1] - 1].tolist())
+        return tuple(self._families.row(self._node(variable))[:-1].tolist())
 
     def table(self, variable: int) -> Floats:
         """Return ``p(variable | parents)``, with an axis for each parent and a last for the variable."""
         node = self._node(variable)
-        p_one = self._p_one[self._table_starts[node] : self._table_starts[node + 1]]
-        return np.column_stack([1 - p_one, p_one]).reshape((2,) * len(p_one).bit_length())
+        table = self._tables[self._table_starts[node] : self._table_starts[node + 1]]
+        return table.reshape(self.states[self._families.row(node)]).copy()
+
+    def log_probability(self, x: ArrayLike) -> Any:
+        """Return the natural logarithm of `probability`."""
+        cells = self._families.cells(checks.configurations("x", x, self.states), self.states)
+        logs = self._log_tables()[cells].sum(axis=1)
+        return logs if np.ndim(x) == 2 else logs.item()
+
+    def probability(self, x: ArrayLike) -> Any:
+        """Return the probability of one point, or of each of many."""
+        probabilities = np.exp(self.log_probability(x))
+        return probabilities if np.ndim(x) == 2 else probabilities.item()
+
+    def log_likelihood(self, points: ArrayLike) -> float:
+        """Return the natural logarithm of the probability of drawing all the points."""
+        return float(np.sum(self.log_probability(points)))
+
+    def to_additive(self) -> AdditiveFunction:
+        """Return the logarithm of the probability as a function to be maximised."""
+        return AdditiveFunction(
+            self._families, FlatTables(self.states, self._log_tables()), sense="max", n=self.n
+        )
 
     def sample(self, size: int, rng: Seed = None) -> Integers:
         """Return `size` independent points, one to a row."""
-        return self.draw(checks.integer("size", size, 0), checks.generator(rng)).to_array()
-
-    def draw(self, size: int, rng: np.random.Generator) -> Population:
-        """Like `sample`, but leave the points packed."""
-        points, families = Population.zeros(size, self.n), self._families
-        _network.sample(
-            families.starts, families.items, self._table_starts, self._p_one, points.words, kernel_seed(rng)
+        size, rng = checks.integer("size", size, 0), checks.generator(rng)
+        if (self.states == 2).all():
+            return self.draw(size, rng).to_array()
+        memory.require(8 * (size + 32) * self.n, f"a sample of {size} points", "draw fewer at a time")
+        points, families = np.empty((size, self.n), np.int64), self._families
+        _network.sample_states(
+            families.starts,
+            families.items,
+            self._table_starts,
+            self._tables,
+            self.states,
+            points,
+            kernel_seed(rng),
         )
         return points
 
+    def draw(self, size: int, rng: np.random.Generator) -> Population:
+        """Like `sample` for a network of bits, but leave the points packed."""
+        if (self.states != 2).any():
+            raise ValueError("only a network of bits can draw packed points; use sample")
+        points, families = Population.zeros(size, self.n), self._families
+        _network.sample(
+            families.starts, families.items, self._table_starts, self._tables, points.words, kernel_seed(rng)
+        )
+        return points
+
+    def _log_tables(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._tables)
+
+    @cached_property
+    def _nodes(self) -> Integers:
+        return np.argsort(self.order)
+
     def _node(self, variable: int) -> int:
-        return int(np.argmax(self.order == checks.integer("variable", variable, 0, self.n - 1)))
+        return int(self._nodes[checks.integer("variable", variable, 0, self.n - 1)])
 
 
-class Estimator:
-    """Estimates the probabilities of a factorization from weighted points (eq. 4.84).
+def normalise_rows(values: Floats, row_lengths: Integers) -> Floats:
+    """Scale each row of ragged weights to add up to 1. A row of zeros becomes uniform."""
+    totals = np.repeat(np.add.reduceat(values, offsets(row_lengths)[:-1]), row_lengths)
+    normalised: Floats = np.divide(
+        values, totals, out=np.repeat(1 / row_lengths, row_lengths), where=totals > 0
+    )
+    return normalised
 
-    Parameters
-    ----------
-    factorization : Factorization
-    prior : float or None
-        The count added to each configuration of a set. None stands for eq. 4.85, under which a
-        converged population mutates about one bit of each point.
-    """
 
-    def __init__(self, factorization: Factorization, prior: float | None) -> None:
-        largest = factorization.max_size
-        if largest > MAX_FAMILY_SIZE:
-            raise memory.TooLargeError(
-                f"the factorization has a set of {largest} variables, above the limit of {MAX_FAMILY_SIZE}; "
-                "give it a max_size"
-            )
-        halt.check()
-        self._families = factorization.families
-        halt.check()
-        n_cells = 1 << self._families.lengths - 1
-        self._table_starts = offsets(n_cells)
-        self._n_counts = 1 << largest
-        n_bytes = 16 * int(self._table_starts[-1]) + 8 * self._n_counts
-        memory.require(n_bytes, f"a model with sets of {largest} variables", "give it a smaller max_size")
-        self._scaled = prior is None
-        # A cell of a family stands for several cells of its set, and gets the prior of them all.
-        self._priors: Floats = (
-            1 / (n_cells * factorization.n)
-            if prior is None
-            else np.ldexp(float(prior), factorization.n_later())
+def _families(parents: Rows) -> Ragged:
+    given = Ragged.from_rows("parents", parents)
+    n = checks.size("the number of variables", len(given))
+    return Ragged.index_sets("parents", given, n)[0].with_last(np.arange(n))
+
+
+def _parents_first(families: Ragged) -> Integers:
+    """Return the variables in an order in which they can be sampled."""
+    children = families.row_of_items()
+    is_parent = np.ones(len(children), bool)
+    is_parent[families.starts[1:] - 1] = False
+    if (families.items < children)[is_parent].all():
+        return np.arange(len(families))
+    children_of = group(families.items[is_parent], len(families), children[is_parent]).tolist()
+    n_waiting = (families.lengths - 1).tolist()
+    order = [variable for variable, count in enumerate(n_waiting) if not count]
+    for variable in order:
+        for child in children_of[variable]:
+            n_waiting[child] -= 1
+            if not n_waiting[child]:
+                order.append(child)
+    if len(order) < len(families):
+        raise ValueError(
+            f"parents has a cycle, on or below which lies variable {np.flatnonzero(n_waiting)[0]}"
         )
-
-    def fit(self, points: Population, weights: Numbers) -> BayesianNetwork:
-        """Return the network for points that count as often as their `weights`, flags or integers, say."""
-        if weights.dtype == bool:
-            planes, total = weights[None], np.count_nonzero(weights)
-        else:
-            planes, total = weights >> np.arange(int(weights.max()).bit_length())[:, None] & 1, weights.sum()
-        p_one = np.empty(self._table_starts[-1])
-        _network.estimate(
-            self._families.starts,
-            self._families.items,
-            self._table_starts,
-            points.words,
-            points.mask(planes),
-            self._priors * total if self._scaled else self._priors,
-            np.empty(self._n_counts, np.int64),
-            p_one,
-        )
-        return BayesianNetwork(self._families, self._table_starts, p_one)
+    return np.array(order)

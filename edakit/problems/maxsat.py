@@ -10,7 +10,7 @@ from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Numbers
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.problem import Problem
-from edakit.problems.terms import Kind, check_total, magnitude
+from edakit.problems.terms import Kind, Terms, check_total, magnitude
 
 
 class MaxSat(AdditiveFunction):
@@ -71,6 +71,9 @@ class MaxSat(AdditiveFunction):
         self.n_soft_terms = int(kept[: len(self._soft)].sum())
         if len(self._hard):
             self.floor = self.terms.total(self.terms.lowest[: self.n_soft_terms])
+
+    def forbidden_cells(self, tables: Terms) -> Numbers:
+        return (np.arange(len(tables.scores)) >= tables.score_starts[self.n_soft_terms]) & (tables.scores < 0)
 
     @property
     def clauses(self) -> list[tuple[int, ...]]:

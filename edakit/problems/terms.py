@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edakit.base import checks
-from edakit.base.ragged import Ragged
+from edakit.base import checks, memory
+from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Bits, Floats, Integers, Numbers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
@@ -78,6 +78,24 @@ class Terms:
             totals,
         )
         return totals[: population.size]
+
+    def as_tables(self) -> "Terms":
+        """Return the same sum with a table for each term."""
+        if self.kind == Kind.TABLE:
+            return self
+        scopes = self.scopes
+        n_bytes = 32 * np.exp2(np.minimum(scopes.lengths, 500.0)).sum()
+        memory.require(n_bytes, "writing each term as a table", "split the long clauses")
+        sizes = 1 << scopes.lengths
+        starts, pairs = offsets(sizes), self.scores.reshape(-1, 2)
+        if self.kind == Kind.PARITY:
+            cells = np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
+            scores = self.scores[np.repeat(self.score_starts[:-1], sizes) + (np.bitwise_count(cells) & 1)]
+        else:
+            scores = np.repeat(pairs[:, 0], sizes)
+            matches = scopes.reduce(np.add, self.pattern * scopes.strides(np.full(self.n, 2)), 0)
+            scores[starts[:-1] + matches] = pairs[:, 1]
+        return Terms(Kind.TABLE, self.n, scopes, starts, scores, self.constant, self.pattern[:0])
 
     def strengths(self) -> Floats:
         """Return how strongly each term ties its variables together: its range without linear effects."""

@@ -186,7 +186,8 @@ class Driver:
             x=x,
             fun=value,
             stderr=None if finals is None else finals.stderr,
-            optimal=self.limits.is_optimal(score) or self._has_tried_all(),
+            optimal=self.limits.is_optimal(score)
+            or (self._has_covered_all() and score >= self.problem.floor),
             feasible=score >= self.problem.floor,
             status=ending.status,
             message=ending.message,
@@ -207,7 +208,7 @@ class Driver:
         if not self._prepared:
             self.prepare()
         proposed = self.strategy.propose(self._rng)
-        if self._x0 is not None and self.record.nit < 0:
+        if self._x0 is not None and self.record.nit < 0 and not self.strategy.exact:
             rows = np.concatenate([self._x0, proposed.rows()[len(self._x0) :]])
             proposed = Population.from_rows(rows, self.problem.n)
         return proposed
@@ -236,8 +237,8 @@ class Driver:
         self._unfinished = None
         if self.finals is not None:
             self.record.nit_best = self.finals.consider(self.strategy.generation, self.record.nit)
-        if self._has_tried_all():
-            self.ending = endings.OPTIMAL
+        if self._has_covered_all():
+            self.ending = endings.OPTIMAL if self.record.score >= self.problem.floor else endings.INFEASIBLE
         elif ending := self.limits.after_generation(self.record, self.strategy):
             self.end(ending)
         elif self.n_left <= 0:
@@ -245,13 +246,11 @@ class Driver:
         else:
             self.ending = endings.NOTHING_NEW if self._n_idle >= _IDLE_GENERATIONS else None
 
-    def _has_tried_all(self) -> bool:
-        record = self.record
-        return (
-            self.requests.covers_all_points()
-            and record.score >= self.problem.floor
-            and not record.counters["failures"]
-        )
+    def _has_covered_all(self) -> bool:
+        """Return whether every point has been accounted for, by an exact method or by evaluating it."""
+        if self.record.nit >= 0 and self._prepared and self.strategy.exact:
+            return True
+        return self.requests.covers_all_points() and not self.record.counters["failures"]
 
     def _current_record(self) -> Record:
         last = self._unfinished if self._trial is None else self._trial.generation(self.requests.scores)

@@ -5,9 +5,9 @@ from typing import cast
 
 import numpy as np
 
+from edakit.base._numerics import moments
 from edakit.base.types import Bits, Words
 from edakit.bits.rows import pack
-from edakit.search._moments import moments
 from edakit.search.record import Generation, Record
 
 _N_FINALISTS = 8

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from edakit.base import memory
+from edakit.base._numerics import moments
 from edakit.base.types import Integers, Numbers
 from edakit.bits import Population
-from edakit.search._moments import moments
 from edakit.search.record import Generation, Record
 from edakit.search.selection import Selection
 from edakit.search.strategy import Strategy

@@ -23,6 +23,7 @@ class Ending(NamedTuple):
 
 RUNNING = Ending("running", "The run has not ended.")
 OPTIMAL = Ending("optimal", "No point can be better.")
+INFEASIBLE = Ending("infeasible", "No point is feasible.")
 TARGET = Ending("target", "The target was reached.")
 TIME_LIMIT = Ending("time_limit", "The time limit was reached.")
 MAX_EVALUATIONS = Ending("max_evaluations", "The evaluations were used up.")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from edakit.base._numerics import moments
 from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
 from edakit.problems import Problem
-from edakit.search._moments import moments
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,11 +22,11 @@ class Result:
     stderr : float or None
         The standard error of that mean.
     optimal : bool
-        Whether `x` is *proven* best, because it reaches the problem's bound or all points were tried.
+        Whether `x` is *proven* best, by the problem's bound, by an exact method, or by trying all points.
     feasible : bool
     status : str
         Why the run ended: "optimal", "target", "time_limit", "max_evaluations", "max_generations",
-        "stop", "callback", "stalled" or "interrupted"; or "running".
+        "stop", "callback", "stalled", "infeasible" or "interrupted"; or "running".
     message : str
         The same in words.
     nit : int

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base import checks, elementary, memory
+from edakit.base import checks, memory
+from edakit.base._numerics import exp, moments
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.problems import Problem
-from edakit.search._moments import moments
 
 
 class Selection(ABC):
@@ -144,4 +144,4 @@ class Boltzmann(Selection):
             gaps /= -gaps.min() or 1.0  # so that their squares neither overflow nor vanish
             beta = self.strength / (math.sqrt(moments(gaps[usable])[1]) or 1.0)
         with np.errstate(over="ignore"):
-            return self._draw(elementary.exp(beta * gaps) * usable, rng)
+            return self._draw(exp(beta * gaps) * usable, rng)

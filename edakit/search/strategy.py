@@ -17,6 +17,7 @@ class Strategy(ABC):
 
     generation: Generation  # the population after the last `accept`
     model: Any = None
+    exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
 
     @abstractmethod

@@ -1,7 +1,11 @@
-"""The mean and variance of a generation, summed in an order that no processor changes."""
+"""Arithmetic that gives the same bits on every processor, which NumPy's does not promise."""
 
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t
+
+import numpy as np
+
+from edakit.base._elementary cimport exp_below_zero
 
 ctypedef fused number:
     int64_t
@@ -30,3 +34,13 @@ cdef (double, double) _moments(const number[::1] values) noexcept nogil:
 def moments(values):
     """Return the mean and variance of the finite values; if there is none, the first value and 0."""
     return _moments[double](values) if values.dtype.kind == "f" else _moments[int64_t](values)
+
+
+def exp(const double[::1] x):
+    """Return e^x for x <= 0."""
+    result = np.empty(x.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t i
+    for i in range(x.shape[0]):
+        out[i] = exp_below_zero(x[i])
+    return result

@@ -1,0 +1,51 @@
+"""The exact optimum of a problem of small width."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.bits import Population
+from edakit.inference.elimination import Elimination
+from edakit.problems import AdditiveFunction, Problem
+from edakit.search import Algorithm
+from edakit.search.record import Generation, Record
+from edakit.search.strategy import Strategy
+
+
+class _Optimum(Strategy):
+    exact = True
+
+    def __init__(self, problem: AdditiveFunction) -> None:
+        self._elimination = Elimination.of(problem)
+        self._elimination.require_memory(keep_messages=False)
+        self._scores = problem.terms.as_tables().scores
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        return Population.from_bits(self._elimination.best(self._scores, 1))
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation = climbed
+
+
+@dataclass(frozen=True)
+class DynamicProgramming(Algorithm):
+    """Find the optimum of an additive problem on a junction tree, and so prove it (Prop. 2.7).
+
+    Time and memory grow exponentially with the tree's width, which ``JunctionTree.size`` tells.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> result = ek.solve(ek.problems.hoens_ising(15, 4), ek.DynamicProgramming())
+    >>> round(result.fun, 6), result.optimal
+    (-164.473406, True)
+    """
+
+    @property
+    def climber(self) -> None:
+        return None
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        if not isinstance(problem, AdditiveFunction):
+            raise ValueError("DynamicProgramming needs an additive problem, not a black box")
+        return _Optimum(problem)

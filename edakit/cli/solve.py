@@ -1,0 +1,76 @@
+"""``edakit solve``."""
+
+import argparse
+import json
+import math
+from collections.abc import Callable
+
+import edakit as ek
+from edakit.cli import loading
+
+SUMMARY = "search for the best point of a problem"
+_ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
+    "sga": ek.SGA,
+    "umda": ek.UMDA,
+    "fda": ek.FDA,
+    "mefda": ek.MEFDA,
+    "beda": ek.BEDA,
+    "exact": ek.DynamicProgramming,
+    "rsklh": ek.RSKLH,
+    "imklh": ek.IMKLH,
+    "walksat": ek.Walksat,
+}
+_JSON_FIELDS = "fun optimal feasible status message nit nfev nfev_best counters elapsed seed version"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    loading.add_arguments(parser)
+    add = parser.add_argument
+    add("--algorithm", choices=_ALGORITHMS, type=str.lower, help="default: one that suits the problem")
+    add("--seed", type=int, metavar="S", help="default: a random one, which is printed")
+    add("--target", type=_number, metavar="V", help="end at a value this good")
+    add("--time-limit", type=float, metavar="SECONDS", help="default: end when the search stops improving")
+    add("--max-generations", type=int, metavar="G")
+    add("--workers", type=int, default=1, metavar="W", help="threads for local search (default: 1)")
+
+
+def _number(text: str) -> float:
+    try:
+        return int(text) if text.lstrip("+-").isdigit() else float(text)  # a large integer must stay exact
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number") from None
+
+
+def run(options: argparse.Namespace) -> str:
+    """Return the report of a run."""
+    result = ek.solve(
+        loading.load(options),
+        _ALGORITHMS[options.algorithm]() if options.algorithm else None,
+        rng=options.seed,
+        target=options.target,
+        time_limit=options.time_limit,
+        max_generations=options.max_generations,
+        workers=options.workers,
+    )
+    return report(result, options.json)
+
+
+def report(result: ek.Result, as_json: bool) -> str:
+    """Return a result as text."""
+    if as_json:
+        fields = {name: getattr(result, name) for name in _JSON_FIELDS.split()}
+        fields["fun"] = result.fun if math.isfinite(result.fun) else None
+        return json.dumps({"x": result.x.tolist(), **fields, "algorithm": repr(result.algorithm)})
+    quality = "proven optimal" if result.optimal else "the best found" if result.feasible else "infeasible"
+    value = result.fun if isinstance(result.fun, int) else f"{result.fun:.12g}"
+    return "\n".join(
+        [
+            f"value      {value} ({quality})",
+            f"x          {(result.x + ord('0')).astype('u1').tobytes().decode()}",
+            f"algorithm  {result.algorithm!r}",
+            f"seed       {result.seed}",
+            f"work       {result.nit + 1} generations, {result.nfev} evaluations, {result.elapsed:.2f} s",
+            f"end        {result.message}",
+        ]
+    )

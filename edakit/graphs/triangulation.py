@@ -1,0 +1,95 @@
+"""Triangulation by elimination (thesis 3.4), and the search for a cheap order."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edakit.base import memory
+from edakit.base.ragged import Ragged, group
+from edakit.base.types import Floats, Indices, Integers
+from edakit.graphs import _orders
+
+MAX_WIDTH = 100  # as in _orders.pyx
+_MAX_TRIES = 100
+_MAX_WORK = 5e8  # about half a second
+
+
+@dataclass(frozen=True, eq=False)
+class Triangulation:
+    """A junction tree with a node for each variable, numbered in the order of elimination.
+
+    Node ``i`` eliminates the variable ``order[i]``. Its clique is its separator and itself, and its
+    parent is the last node of its separator. Everything but `order` names variables by their nodes.
+    """
+
+    order: Indices
+    states: Integers
+    scopes: Ragged  # of the terms
+    separators: Ragged  # each in descending order
+    n_cells: float  # of all cliques
+
+    @property
+    def width(self) -> int:
+        """The number of variables in the largest clique, less one."""
+        return int(self.separators.lengths.max(initial=0))
+
+    @cached_property
+    def separator_cells(self) -> Floats:
+        """The number of configurations of each separator."""
+        return self.separators.reduce(np.multiply, self.states[self.separators.items].astype(float), 1)
+
+    @cached_property
+    def parents(self) -> Indices:
+        """The parent of each node. That of a root is the number of nodes."""
+        return self.separators.reduce(np.minimum, self.separators.items, len(self.order))
+
+    @cached_property
+    def children(self) -> Ragged:
+        """The children of each node, and then the roots."""
+        return group(self.parents, len(self.order) + 1)
+
+
+def eliminate(
+    scopes: Ragged, states: Integers, order: Indices, max_cells: float = math.inf
+) -> Triangulation | None:
+    """Return the tree of one order, unless it has more than `max_cells` or is wider than `MAX_WIDTH`."""
+    n = len(order)
+    nodes = np.empty(n, np.int32)
+    nodes[order] = np.arange(n)
+    ranked = Ragged(scopes.starts, nodes[scopes.items])
+    buckets = group(ranked.reduce(np.minimum, ranked.items, n), n + 1)  # the last has the constant terms
+    found = _orders.separators(ranked, buckets, states[order], max_cells)
+    return found and Triangulation(order, states[order], ranked, Ragged(*found[:2]), found[2])
+
+
+def triangulate(scopes: Ragged, states: Integers, max_cells: float = math.inf) -> Triangulation | None:
+    """Return the tree with the fewest cells among several orders, or None as `eliminate` does.
+
+    A sweep from one end of the graph to the other suits trees and grids, and so may the order as
+    given. Orders of least fill are then tried for about as long as using the tree would take.
+    """
+    n = len(states)
+    if scopes.lengths.max(initial=0) > MAX_WIDTH + 1 or states.sum() > max_cells:
+        return None
+    memory.require(100 * n + 24 * len(scopes.items), "finding a junction tree", "choose a smaller problem")
+    terms_of = group(scopes.items, n, scopes.row_of_items())
+    sweep = given = np.arange(n, dtype=np.int32)
+    for _ in range(2):
+        sweep = _orders.breadth_first(scopes, terms_of, sweep)[::-1].copy()
+    best = eliminate(scopes, states, sweep, max_cells)
+    if best and best.width <= 1:
+        return best
+    best = eliminate(scopes, states, given, best.n_cells - 1 if best else max_cells) or best
+    max_edges = int((scopes.lengths**2).sum()) // 2 + 2 * n + MAX_WIDTH * min(n, 10_000) // 4
+    work = 100 * n
+    for seed in range(_MAX_TRIES):
+        limit = best.n_cells - 1 if best else max_cells
+        if work > (min(limit / 16, _MAX_WORK) if seed else limit) or not memory.fits(48 * max_edges):
+            break
+        greedy = _orders.LeastFill(n, max_edges, seed)
+        order = greedy.order(scopes, states, limit)
+        best = best if order is None else eliminate(scopes, states, order, limit) or best
+        work += greedy.work + 10 * max_edges
+    return best

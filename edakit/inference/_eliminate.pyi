@@ -1,0 +1,10 @@
+from edakit.base.types import Bits, Floats, Integers, Numbers
+from edakit.inference.factors import Factors
+
+def collect_maxima(
+    factors: Factors, terms: Numbers, messages: Numbers, places: Integers, choices: Bits | None
+) -> None: ...
+def collect_sums(factors: Factors, terms: Floats, messages: Floats, places: Integers) -> None: ...
+def distribute(
+    factors: Factors, terms: Floats, messages: Floats, passing: Floats, of_terms: Floats, of_nodes: Floats
+) -> None: ...

@@ -1,0 +1,83 @@
+"""The models and the evidence of the UAI inference competitions."""
+
+import os
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.base.ragged import Ragged
+from edakit.base.types import Integers
+from edakit.io.tokens import INTEGER, Tokens
+from edakit.problems import AdditiveFunction
+from edakit.problems.tables import FlatTables
+
+_MAX_STATES = 10**6
+
+
+def read_uai(tokens: Tokens) -> AdditiveFunction:
+    """Read a product of tables, as the sum of their natural logarithms. Nothing is normalised."""
+    if tokens.word(0).upper() not in ("MARKOV", "BAYES"):
+        tokens.fail(0, f"expected 'MARKOV' or 'BAYES', but found {tokens.show_line(0)}")
+    _require(tokens, 2)
+    n = tokens.n_variables(1)
+    _require(tokens, n + 3)
+    states = tokens[2 : n + 2].integers("a number of states", 1, _MAX_STATES).copy()
+    n_factors = tokens.integer(n + 2, "a number of factors", 0)
+    _require(tokens, n + 3 + 3 * n_factors)
+    heads = _list_heads(tokens, n + 3, n_factors, n)
+    members = tokens[np.delete(np.arange(heads[0], heads[-1]), heads[:-1] - heads[0])]
+    scopes = Ragged.from_lengths(np.diff(heads) - 1, members.integers("a variable", 0, n - 1))
+    keys = np.sort(scopes.row_of_items() * n + scopes.items)
+    repeated = keys[1:][keys[1:] == keys[:-1]]
+    if repeated.size:
+        tokens.fail(heads[repeated[0] // n], f"the scope repeats the variable {repeated[0] % n}")
+    sizes = np.minimum(scopes.reduce(np.add, np.log2(states[scopes.items]), 0), 40)
+    sizes = np.rint(np.exp2(sizes)).astype(np.int64)
+    places = heads[-1] + np.cumsum(np.append(0, sizes + 1))
+    present = tokens[places[:-1][places[:-1] < len(tokens)]]
+    wrong = (present.kinds != INTEGER) | (present.values != sizes[: len(present)])
+    if wrong.any():
+        present.expect(~wrong, f"the size {sizes[wrong.argmax()]} of table {wrong.argmax()}")
+    _require(tokens, places[-1])
+    if places[-1] < len(tokens):
+        tokens.fail(places[-1], "expected the end of the file after the last table")
+    entries = tokens[np.delete(np.arange(places[0], places[-1]), places[:-1] - places[0])]
+    weights = entries.reals("a weight")
+    entries.expect(weights >= 0, "a weight of at least 0")
+    with np.errstate(divide="ignore"):
+        return AdditiveFunction(scopes, FlatTables(states, np.log(weights)), sense="max", n=n)
+
+
+def read_evidence(path: str | os.PathLike[str]) -> dict[int, int]:
+    """Read a UAI evidence file as ``{variable: state}``.
+
+    It holds a count and as many pairs; in the layout of 2010, a 1 for the number of samples comes first.
+    """
+    tokens = Tokens.from_file(path)
+    numbers = tokens.integers("an integer", 0, checks.MAX_VARIABLES).tolist()
+    start = 0 if len(numbers) == 1 + 2 * numbers[0] else 1
+    if start and (numbers[0] != 1 or len(numbers) < 2 or len(numbers) != 2 + 2 * numbers[1]):
+        tokens.fail(0, "expected one sample: a count, and as many pairs of a variable and its state")
+    evidence: dict[int, int] = {}
+    for place in range(start + 1, len(numbers), 2):
+        if evidence.setdefault(numbers[place], numbers[place + 1]) != numbers[place + 1]:
+            tokens.fail(place, f"variable {numbers[place]} is given two different states")
+    return evidence
+
+
+def _require(tokens: Tokens, count: int) -> None:
+    if len(tokens) < count:
+        tokens.fail(-1, "the file ends too early")
+
+
+def _list_heads(tokens: Tokens, first: int, count: int, n: int) -> Integers:
+    """Return where each of a series of lists starts with its length, and where the last ends."""
+    heads, kinds, values = [first], tokens.kinds.data, tokens.values.data
+    for _ in range(count):
+        head = heads[-1]
+        if head >= len(kinds) or kinds[head] != INTEGER or not 0 <= values[head] <= n:
+            _require(tokens, head + 1)
+            tokens[head : head + 1].expect(np.zeros(1, bool), f"the size of a scope, from 0 to {n}")
+        heads.append(head + 1 + values[head])
+    _require(tokens, heads[-1])
+    return np.array(heads)

@@ -1,0 +1,3 @@
+from edakit.base.types import Floats, Integers, Words
+
+def sum_x_log_x(words: Words, n_ones: Integers, x_log_x: Floats, out: Floats) -> None: ...

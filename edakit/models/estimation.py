@@ -1,0 +1,133 @@
+"""The one estimator of factorized models: from selected points to a Bayesian network."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edakit.base import halt, memory
+from edakit.base.ragged import Ragged, group, offsets
+from edakit.base.types import Floats, Integers, Numbers
+from edakit.bits import Population
+from edakit.bits.simd import load_kernels
+from edakit.graphs import Factorization
+from edakit.models.network import BayesianNetwork
+from edakit.models.scaling import Operation, Projections
+
+if TYPE_CHECKING:
+    from edakit.models import _network
+else:
+    _network = load_kernels("edakit.models._network")
+
+MAX_SET_SIZE = 30
+
+
+class Estimator:
+    """Estimates the probabilities of a factorization from weighted points (eq. 4.84).
+
+    Parameters
+    ----------
+    factorization : Factorization
+    prior : float or None
+        The count added to each configuration of a set. None stands for eq. 4.85, under which a
+        converged population mutates about one bit of each point.
+    """
+
+    def __init__(self, factorization: Factorization, prior: float | None) -> None:
+        largest = factorization.max_size
+        if largest > MAX_SET_SIZE:
+            raise memory.TooLargeError(
+                f"the factorization has a set of {largest} variables, above the limit of {MAX_SET_SIZE}; "
+                "give it a max_size"
+            )
+        halt.check()
+        self._sets, self._families, self._owners = (
+            factorization.flat_sets,
+            factorization.families,
+            factorization.owners(),
+        )
+        halt.check()
+        self._set_starts, self._table_starts = (
+            offsets(1 << self._sets.lengths),
+            offsets(1 << self._families.lengths),
+        )
+        n_bytes = 16 * int(self._set_starts[-1] + self._table_starts[-1])
+        memory.require(n_bytes, f"a model with sets of {largest} variables", "give it a smaller max_size")
+        self._states, self._scaled = np.full(factorization.n, 2), prior is None
+        if prior is None:
+            self._priors: Floats = 2 / (np.diff(self._table_starts) * factorization.n)
+        else:  # a cell of a family stands for several cells of its set, and gets the prior of them all
+            self._priors = np.ldexp(float(prior), self._sets.lengths[self._owners] - self._families.lengths)
+
+    def fit(self, points: Population, weights: Numbers) -> BayesianNetwork:
+        """Return the network for points that count as often as their `weights`, flags or integers, say."""
+        if weights.dtype == bool:
+            planes, total = weights[None], np.count_nonzero(weights)
+        else:
+            planes, total = weights >> np.arange(int(weights.max()).bit_length())[:, None] & 1, weights.sum()
+        counts, tables = np.zeros(self._set_starts[-1], np.int64), np.empty(self._table_starts[-1])
+        _network.count(
+            self._sets.starts, self._sets.items, self._set_starts, points.words, points.mask(planes), counts
+        )
+        priors = self._priors * total if self._scaled else self._priors
+        _network.conditionals(
+            self._set_starts, self._smooth(counts, total), self._owners, self._table_starts, priors, tables
+        )
+        return BayesianNetwork.from_flat(self._families, self._states, self._table_starts, tables)
+
+    def _smooth(self, counts: Integers, total: float) -> Floats:
+        return counts.astype(np.float64)
+
+
+class MaxEntEstimator(Estimator):
+    """Gives each set the most entropy that its overlaps with the `scopes` allow (eq. 5.23)."""
+
+    _TOLERANCE = 1e-4  # far below the sampling error of a population
+    _MAX_SWEEPS = 20
+
+    def __init__(self, factorization: Factorization, prior: float | None, scopes: Ragged) -> None:
+        super().__init__(factorization, prior)
+        sets = self._sets
+        owners, masks = _maximal_overlaps(sets, scopes, factorization.n)
+        chosen = sets.take(owners)
+        rows = chosen.row_of_items()
+        overlaps = chosen.where(masks[rows] >> np.arange(len(rows)) - chosen.starts[rows] & 1 == 1)
+        self._projections = Projections(sets, owners, overlaps, self._states)
+        self._target_starts = overlaps.table_starts(self._states)
+        self._groups = np.searchsorted(owners, np.arange(len(sets) + 1))
+        self._uniform = np.repeat(0.5**sets.lengths, np.diff(self._set_starts))
+        self._read, self._fit = (
+            np.column_stack(
+                [np.full(len(owners), operation), np.arange(len(owners)), self._target_starts[:-1]]
+            )
+            for operation in (Operation.READ, Operation.FIT)
+        )
+
+    def _smooth(self, counts: Integers, total: float) -> Floats:
+        targets, tables = np.empty(self._target_starts[-1]), self._uniform.copy()
+        self._projections.run(counts / total, targets, self._read, self._groups, 0, 1)
+        self._projections.run(tables, targets, self._fit, self._groups, self._TOLERANCE, self._MAX_SWEEPS)
+        return tables * total
+
+
+def _maximal_overlaps(sets: Ragged, scopes: Ragged, n: int) -> tuple[Integers, Integers]:
+    """Return each set with each of its overlaps that no other contains, as a mask of its positions."""
+    terms_of = group(scopes.items, n, scopes.row_of_items())
+    memory.require(64 * terms_of.lengths[sets.items].sum(), "finding the overlaps", "use FDA")
+    terms = terms_of.take(sets.items)
+    items = terms.row_of_items()
+    owners = sets.row_of_items()[items]
+    keys = np.sort((owners * len(scopes) + terms.items) << 5 | items - sets.starts[owners])
+    halt.check()
+    firsts = np.flatnonzero(np.diff(keys >> 5, prepend=-1))
+    keys = np.sort(
+        (keys[firsts] >> 5) // max(len(scopes), 1) << 32 | np.add.reduceat(1 << (keys & 31), firsts)
+    )
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    # A superset has the larger mask, so it comes later among those of its set.
+    kept, candidates, distance = np.ones(len(keys), bool), np.arange(len(keys)), 1
+    padded = np.append(keys, -1)
+    while (candidates := candidates[keys[candidates] >> 32 == padded[candidates + distance] >> 32]).size:
+        halt.check()
+        kept[candidates] = keys[candidates] & ~keys[candidates + distance] != 0
+        candidates, distance = candidates[kept[candidates]], distance + 1
+    return keys[kept] >> 32, keys[kept] & 0xFFFFFFFF

@@ -1,0 +1,176 @@
+"""Information measures (thesis 4.1), in bits unless `base` says otherwise.
+
+Each takes a table of probabilities with an axis for each variable, or a population as `Empirical`.
+
+Examples
+--------
+>>> import edakit as ek
+>>> ek.information.mutual_information([[0.5, 0], [0, 0.5]], 0, 1)
+1.0
+>>> ek.information.entropy(ek.information.Empirical([[0, 0], [0, 1], [1, 2], [1, 2]]))
+1.5
+"""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks, memory
+from edakit.base.ragged import Ragged
+from edakit.base.types import Floats, Integers
+from edakit.bits import Population
+from edakit.bits.simd import load_kernels
+
+if TYPE_CHECKING:
+    from edakit.models import _pairs
+else:
+    _pairs = load_kernels("edakit.models._pairs")
+
+Variables: TypeAlias = int | Sequence[int]
+
+
+class Empirical:
+    """The relative frequencies in a population.
+
+    Parameters
+    ----------
+    points : array_like of shape (m, n)
+        States from 0 on.
+    states : int or array_like, optional
+        The number of states of each variable; by default as many as occur, and at least 2.
+    """
+
+    def __init__(self, points: ArrayLike, states: ArrayLike | None = None) -> None:
+        data, self.states = checks.data("points", points, states)
+        self.points = data.copy()
+
+    def marginal(self, variables: Variables) -> Floats:
+        """Return the frequencies of some variables, with an axis for each."""
+        chosen = _variables("variables", variables, len(self.states))
+        shape = self.states[chosen].tolist()
+        memory.require(16 * math.prod(map(float, shape)), "the marginal", "ask for fewer variables")
+        cells = Ragged.from_rows("variables", [chosen]).cells(self.points, self.states).ravel()
+        return np.bincount(cells, minlength=math.prod(shape)).reshape(shape) / len(cells)
+
+
+Distribution: TypeAlias = ArrayLike | Empirical
+
+
+def entropy(p: Distribution, variables: Variables | None = None, *, base: float = 2) -> float:
+    """Return the joint entropy of some variables, by default all (eqs. 4.1 and 4.3)."""
+    table = _checked("p", p)
+    chosen = list(range(_n(table))) if variables is None else _variables("variables", variables, _n(table))
+    return _entropy(table, chosen) / _unit(base)
+
+
+def conditional_entropy(p: Distribution, variables: Variables, given: Variables, *, base: float = 2) -> float:
+    """Return the entropy of some variables that remains once others are `given` (eq. 4.5)."""
+    return mutual_information(p, variables, variables, given, base=base)
+
+
+def mutual_information(
+    p: Distribution, a: Variables, b: Variables, given: Variables = (), *, base: float = 2
+) -> float:
+    """Return what the variables `a` tell about `b` (eq. 4.10), once any others are `given` (eq. 4.15)."""
+    table = _checked("p", p)
+    x, y, z = (_variables(*pair, _n(table)) for pair in (("a", a), ("b", b), ("given", given)))
+    nats = _entropy(table, x + z) + _entropy(table, y + z) - _entropy(table, x + y + z) - _entropy(table, z)
+    return max(nats, 0.0) / _unit(base)
+
+
+def relative_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> float:
+    """Return the Kullback-Leibler divergence of `p` from `q` (eq. 4.6). It is infinite if `q` lacks a point."""
+    first, second = _checked("p", p), _checked("q", q)
+    if _n(first) != _n(second):
+        raise ValueError(f"p has {_n(first)} variables, but q has {_n(second)}")
+    if isinstance(first, Empirical) and isinstance(second, Empirical):
+        labels, sizes = (
+            _labels(np.vstack([first.points, second.points])),
+            (len(first.points), len(second.points)),
+        )
+        ps, qs = (np.bincount(own, minlength=sum(sizes)) / len(own) for own in np.split(labels, sizes[:1]))
+    elif isinstance(first, Empirical):
+        qs = np.asarray(second)
+        ps = Empirical(first.points, qs.shape).marginal(range(qs.ndim))
+    else:
+        ps = first
+        qs = (
+            Empirical(second.points, ps.shape).marginal(range(ps.ndim))
+            if isinstance(second, Empirical)
+            else second
+        )
+    if ps.shape != qs.shape:
+        raise ValueError(f"p has the shape {ps.shape}, but q {qs.shape}")
+    ps, qs = ps[ps > 0], qs[ps > 0]
+    return max(float(ps @ (np.log(ps) - np.log(qs))), 0.0) / _unit(base) if qs.all() else math.inf
+
+
+def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 2) -> Floats:
+    """Return the mutual information of all pairs of variables in a population, with entropies on the diagonal."""
+    data, states = checks.data("points", points.points if isinstance(points, Empirical) else points, None)
+    size, n = data.shape
+    x_log_x = np.arange(size + 1) * np.log(np.maximum(np.arange(size + 1), 1))
+    if (states == 2).all():
+        memory.require(8 * n * n, f"the pairs of {n} variables", "pass fewer")
+        population, sums = Population.from_bits(data.astype(np.uint8)), np.empty((n, n))
+        _pairs.sum_x_log_x(population.words, population.count_ones(), x_log_x, sums)
+    else:
+        sums = _sum_x_log_x_of_states(data, x_log_x)
+    singles = sums.diagonal() - x_log_x[size] / 2
+    for variable, row in enumerate(sums):
+        row -= singles + singles[variable]
+    sums /= size * _unit(base)
+    return np.maximum(sums, 0, out=sums)
+
+
+def _sum_x_log_x_of_states(data: Integers, x_log_x: Floats) -> Floats:
+    """Count all pairs of states as one product of indicator matrices."""
+    occurring = [np.unique(column) for column in data.T]
+    sizes = np.array([len(states) for states in occurring])
+    memory.require(
+        8 * sizes.sum() * (3 * sizes.sum() + 2 * len(data)), "the pairs of states", "pass fewer variables"
+    )
+    indicators = (np.repeat(data, sizes, axis=1) == np.concatenate(occurring)).astype(np.float64)
+    terms, starts = x_log_x[(indicators.T @ indicators).astype(np.int64)], np.cumsum(sizes) - sizes
+    sums: Floats = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
+    return (sums + sums.T) / 2
+
+
+def _checked(name: str, p: Distribution) -> Floats | Empirical:
+    return p if isinstance(p, Empirical) else checks.distribution(name, p)
+
+
+def _n(p: Floats | Empirical) -> int:
+    return len(p.states) if isinstance(p, Empirical) else p.ndim
+
+
+def _variables(name: str, variables: Variables, n: int) -> list[int]:
+    return [checks.integer(name, variable, 0, n - 1) for variable in np.atleast_1d(variables).tolist()]
+
+
+def _unit(base: float) -> float:
+    if checks.real("base", base) <= 1:
+        raise ValueError(f"base must be above 1, not {base}")
+    return math.log(base)
+
+
+def _labels(points: Integers) -> Integers:
+    """Return numbers below the count of the points that are equal for equal points."""
+    labels = np.zeros(len(points), np.int64)
+    for column in points.T:
+        if labels.max() >= 2**62 // (int(column.max()) + 1):
+            labels = np.unique(labels, return_inverse=True)[1]
+        labels = labels * (column.max() + 1) + column
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _entropy(p: Floats | Empirical, variables: list[int]) -> float:
+    if isinstance(p, Empirical):
+        shares = np.bincount(_labels(p.points[:, variables])) / len(p.points)
+    else:
+        shares = np.ravel(p.sum(axis=tuple(set(range(p.ndim)) - set(variables))))
+    shares = shares[shares > 0]
+    return max(0.0, float(-shares @ np.log(shares)))

@@ -1,3 +1,0 @@
-from edakit.base.types import Numbers
-
-def moments(values: Numbers) -> tuple[float, float]: ...
