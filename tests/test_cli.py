@@ -10,11 +10,11 @@ from edakit.cli import main
 
 
 def test_the_readme_command_prints_the_ground_state(tmp_path):
-    command = [sys.executable, "-m", "edakit", "solve", "rh15_4", "--seed", "1"]
+    command = [sys.executable, "-m", "edakit", "solve", "rh15_4"]
     assert "-164.473406" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
-@pytest.mark.parametrize("algorithm", ["SGA", "umda", "fda", "rsklh", "imklh", "walksat"])
+@pytest.mark.parametrize("algorithm", ["SGA", "umda", "fda", "mefda", "beda", "rsklh", "imklh", "walksat"])
 def test_json(algorithm, tmp_path, capsys):
     (tmp_path / "a.cnf").write_text("p cnf 2 2\n1 2 0\n-1 0\n")
     assert main(["solve", str(tmp_path / "a.cnf"), "--algorithm", algorithm, "--json"]) == 0
@@ -25,7 +25,7 @@ def test_json(algorithm, tmp_path, capsys):
 
 
 def test_a_negative_target(capsys):
-    main(["solve", "rh7_1", "--target", "-30.5", "--json"])
+    main(["solve", "rh7_1", "--algorithm", "imklh", "--target", "-30.5", "--json"])
     assert json.loads(capsys.readouterr().out)["status"] == "target"
 
 
@@ -62,6 +62,20 @@ def test_bad_input_gets_one_line_and_a_failing_status(arguments, message, tmp_pa
     assert caught.value.code == 2
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert message in printed.err
+
+
+def test_infer(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.uai").write_text("BAYES 2 2 3 2 1 0 2 0 1 2 .25 .75 6 .5 .5 0 .1 .1 .8")
+    (tmp_path / "m.evid").write_text("1 1 0")
+    assert main(["infer", "m.uai"]) == 0
+    printed = capsys.readouterr().out
+    assert "0.200000 0.200000 0.600000" in printed
+    assert "to use m.evid" in printed
+    assert main(["infer", "m.uai", "--evidence", "m.evid", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (10 ** report["log10_partition"], report["x"]) == (pytest.approx(0.2), [0, 0])
+    assert report["marginals"] == [pytest.approx([0.625, 0.375]), [1, 0, 0]]
 
 
 def test_the_version_is_that_of_the_package():

@@ -47,6 +47,7 @@ ALGORITHMS = {
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat"}
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - {"FDA merge", "FDA choose", "MEFDA", "exact"})
+RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact"})  # on the small problems here, the default is exact
 NAMED = sorted(ALGORITHMS.keys() - {"default"})
 every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
 on_black_boxes = pytest.mark.parametrize("name", ON_BLACK_BOXES)
@@ -77,7 +78,7 @@ def test_the_seed_alone_decides(name):
     first = run()
     assert outcome(first) == outcome(run(rng=first.seed, workers=3))
     assert outcome(run(rng=np.random.default_rng(5))) == outcome(run(rng=np.random.default_rng(5)))
-    assert len({repr(outcome(run(rng=seed))) for seed in range(5)}) > 1
+    assert len({repr(outcome(run(rng=seed))) for seed in range(5)}) > 1 or name not in RANDOM
 
 
 def fingerprint():
@@ -163,7 +164,7 @@ def test_evaluations_are_counted_exactly(name, budget, workers):
     assert result.status == "max_evaluations"
 
 
-@every_algorithm
+@pytest.mark.parametrize("name", RANDOM)
 def test_an_additive_problem_keeps_to_its_evaluations(name):
     assert ek.solve(formula(), ALGORITHMS[name], rng=0, max_evaluations=77).nfev == 77
 
@@ -236,7 +237,7 @@ def test_the_scale_of_the_objective_does_not_matter(name, scale):
     assert plain.fun * scale == scaled.fun
 
 
-@every_algorithm
+@pytest.mark.parametrize("name", RANDOM)
 def test_a_run_without_limits_ends(name):
     assert ek.solve(formula(), ALGORITHMS[name], rng=0).status == "stalled"
 

@@ -16,6 +16,7 @@ SAMPLES = {
     "maxcut": ("2 1\n1 2 -7\n", [0, -7, -7, 0]),
     "qubo": ("p qubo 0 2 1 1\n0 0 1.5\nc couplers\n0 1 -4\n", [0, 0, 1.5, -2.5]),
     "orlib": ("2\n2 2\n1 1 3\n1 2 5\n1 1\n1 1 9\n", [0, 0, 3, 13]),
+    "uai": ("MARKOV\n2\n2 2\n1\n2 1 0\n\n4\n1 0 1.0 1e0\n", [0, 0, -np.inf, 0]),
     "biqmac": ("2 2\n1 1 3\n1 2 5\n", [0, 0, 3, 13]),
 }
 SAVINGS = {
@@ -82,6 +83,28 @@ def test_a_positive_bond_favours_equal_spins_on_an_odd_cycle(read):
         assert read(text, "spinglass").evaluate([1, 1, 1]) == -3
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0", {}),
+        ("1 0", {}),
+        ("1 6 0", {6: 0}),
+        ("2\n1 0\n4 2", {1: 0, 4: 2}),
+        ("1\n2 1 0 4 2", {1: 0, 4: 2}),
+    ],
+)
+def test_both_layouts_of_evidence(text, expected, tmp_path):
+    (tmp_path / "e").write_text(text)
+    assert ek.io.read_evidence(tmp_path / "e") == expected
+
+
+@pytest.mark.parametrize("text", ["1", "2 1 0", "2\n1 0 1\n1 0 0", "2 1 0 1 1", "1 0 x"])
+def test_damaged_evidence_is_refused(text, tmp_path):
+    (tmp_path / "e").write_text(text)
+    with pytest.raises(ek.FormatError, match="line 1"):
+        ek.io.read_evidence(tmp_path / "e")
+
+
 def test_a_list_saved_by_numpy(read, tmp_path):
     np.savetxt(tmp_path / "bonds", [[1, 2, 0.5]])
     assert values(ek.read(tmp_path / "bonds", "spinglass")) == SAMPLES["spinglass"][1]
@@ -126,6 +149,14 @@ def test_only_an_extension_tells_lists_of_triples_apart(read):
         ("h 1 2 0 / 3 -1 / 4 -2 0", None, "line 2: .* not end with 0"),
         ("type: pm / size: 3 / 1 2 1", None, "line 3: .* cut short"),
         (b"\x28\xb5\x2f\xfd damaged", None, "damaged"),
+        ("MARKOV 1 2 1 / 1 1 / 2 1 1", None, "line 2: .* from 0 to 0"),
+        ("MARKOV 1 2 1 / 2 0 0 / 4 1 1 1 1", None, "line 2"),
+        ("MARKOV 2 2 2 1 / 2 0 0 / 4 1 1 1 1", None, "line 2: .* repeats"),
+        ("MARKOV 1 2 1 / 1 0 / 3 1 1 1", None, "line 3: .* size 2"),
+        ("MARKOV 1 2 1 / 1 0 / 2 1 -1", None, "line 3: .* at least 0"),
+        ("MARKOV 1 2 1 / 1 0 / 2 1", None, "line 3: .* ends too early"),
+        ("MARKOV 1 2 1 / 1 0 / 2 1 1 / 7", None, "line 4: .* end of the file"),
+        ("MARKOV 99999999 2", None, "ends too early"),
         ("hello 1 0", "wcnf", "line 1: .* 'hello'"),
         ("type: hex / 1 2 1", None, "line 1: the type"),
         ("type: pm / size: 2 / 1 5 1", None, "line 3: .* from 1 to 4"),

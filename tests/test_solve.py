@@ -19,9 +19,28 @@ def generations(problem, algorithm, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", range(4))
-def test_the_default_finds_the_brute_force_optimum(kind, seed):
+def test_the_default_proves_the_brute_force_optimum(kind, seed):
     problem, _ = kind(np.random.default_rng(seed), 13, seed % 2)
-    assert problem.score(ek.solve(problem, rng=seed).x) == problem.score(all_points(13)).max()
+    result = ek.solve(problem, rng=seed, x0=np.zeros(13))
+    assert problem.score(result.x) == problem.score(all_points(13)).max()
+    assert (result.optimal, result.status) == (True, "optimal")
+
+
+def test_the_exact_route_proves_infeasibility():
+    result = ek.solve(ek.MaxSat([[2]], hard=[[1], [-1]]))
+    assert (result.status, result.feasible, result.optimal) == ("infeasible", False, False)
+
+
+def test_a_wide_problem_or_a_short_time_limit_gets_a_search():
+    for side, time_limit in (40, None), (20, 0.1):
+        result = ek.solve(ek.problems.random_ising(side, rng=0), max_generations=0, time_limit=time_limit)
+        assert (type(result.algorithm), result.optimal) == (ek.FDA, False)
+
+
+def test_beda_solves_a_trap_and_refuses_a_large_problem():
+    assert ek.solve(ek.problems.deceptive(12, 6), ek.BEDA(), rng=0).optimal
+    with pytest.raises(ek.TooLargeError, match="BEDA"):
+        ek.solve(ONEMAX, ek.BEDA())
 
 
 @pytest.mark.parametrize("algorithm", [None, ek.UMDA(), ek.SGA(), ek.FDA()])
@@ -105,12 +124,14 @@ def test_a_target_ends_the_run_and_floats_allow_for_rounding():
     result = ek.solve(ONEMAX, ek.UMDA(), rng=0, target=50)
     assert result.history["best"][-2] < 50 <= result.fun < 60
     assert (result.status, result.optimal) == ("target", False)
-    assert ek.solve(GLASS, rng=0, target=-34.664884 * (1 + 5e-10)).status == "target"
-    assert ek.solve(GLASS, rng=0, target=-34.664885, max_generations=9).status == "max_generations"
+    assert ek.solve(GLASS, ek.IMKLH(), rng=0, target=-34.664884 * (1 + 5e-10)).status == "target"
+    assert (
+        ek.solve(GLASS, ek.IMKLH(), rng=0, target=-34.664885, max_generations=9).status == "max_generations"
+    )
 
 
 def test_an_infeasible_point_reaches_no_target():
-    result = ek.solve(ek.MaxSat([[2]], hard=[[1], [-1]]), target=100, max_generations=2)
+    result = ek.solve(ek.MaxSat([[2]], hard=[[1], [-1]]), ek.UMDA(), target=100, max_generations=2)
     assert (result.status, result.feasible, result.optimal) == ("max_generations", False, False)
 
 
@@ -157,15 +178,15 @@ def test_a_callback_can_end_the_run():
             raise StopIteration
 
     for callback in raise_at_two, lambda result: result.nit == 2:
-        result = ek.solve(GLASS, callback=callback)
+        result = ek.solve(GLASS, ek.UMDA(), callback=callback)
         assert (result.nit, result.status) == (2, "callback")
 
 
 def test_the_progress_bar_shows_only_when_wanted(monkeypatch):
     monkeypatch.setattr(sys, "stderr", io.StringIO())
-    ek.solve(GLASS, max_generations=3)
+    ek.solve(GLASS, ek.UMDA(), max_generations=3)
     assert not sys.stderr.getvalue()
-    ek.solve(GLASS, max_generations=3, progress=True)
+    ek.solve(GLASS, ek.UMDA(), max_generations=3, progress=True)
     assert "3/3" in sys.stderr.getvalue()
 
 

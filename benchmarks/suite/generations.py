@@ -6,7 +6,7 @@ import edakit as ek
 
 
 class Generation:
-    params = (("UMDA", "FDA", "SGA"), ((20, 50), (1000, 1000), (10_000, 1000)))
+    params = (("UMDA", "FDA", "MEFDA", "SGA"), ((20, 50), (1000, 1000), (10_000, 1000)))
     param_names = ("algorithm", "n, N")
     unit = "µs"
 

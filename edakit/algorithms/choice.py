@@ -6,7 +6,7 @@ from edakit.algorithms.exact import DynamicProgramming
 from edakit.algorithms.fda import FDA
 from edakit.algorithms.iterated import IMKLH, Walksat
 from edakit.algorithms.umda import UMDA
-from edakit.base import memory
+from edakit.base import halt, memory
 from edakit.inference.elimination import Elimination
 from edakit.local import KernighanLin
 from edakit.problems import AdditiveFunction, MaxSat, Problem
@@ -40,7 +40,10 @@ def _is_narrow(problem: AdditiveFunction, max_cells: float) -> bool:
     lengths = problem.terms.scopes.lengths
     n_entries = np.exp2(np.minimum(lengths, 100.0)).sum()
     max_cells -= _CELLS_PER_ITEM * lengths.sum() + 10 * n_entries
-    return max_cells > 0 and memory.fits(Elimination.of(problem, max_cells).n_bytes(keep_messages=False))
+    try:
+        return max_cells > 0 and memory.fits(Elimination.of(problem, max_cells).n_bytes(keep_messages=False))
+    except (halt.Halted, memory.TooLargeError):  # a run that is over still needs an algorithm for its result
+        return False
 
 
 def _is_about_satisfying(formula: MaxSat) -> bool:

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from numpy.typing import ArrayLike
 
 from edakit.algorithms.choice import choose_algorithm
-from edakit.base import checks
+from edakit.base import checks, halt
 from edakit.base.types import Seed
 from edakit.problems.problem import Problem, require_problem
 from edakit.search import Algorithm, Result, StoppingRule
 from edakit.search.driver import Driver
 from edakit.search.limits import Limits
 from edakit.search.running import Callback, run
+from edakit.search.terminal import Interrupts
 
 
 def solve(
@@ -75,9 +76,12 @@ def solve(
     """
     require_problem(problem)
     limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
-    if algorithm is None:
-        algorithm = choose_algorithm(problem, limits.seconds)
-    checks.instance("algorithm", algorithm, Algorithm, "an algorithm, such as UMDA()")
+    if algorithm is not None:
+        checks.instance("algorithm", algorithm, Algorithm, "an algorithm, such as UMDA()")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not {reprlib.repr(callback)}")
-    return run(Driver(problem, algorithm, limits, rng, x0), workers, callback, progress)
+    with Interrupts() as interrupts:
+        if algorithm is None:
+            with halt.when(lambda: interrupts.requested or limits.out_of_time()):
+                algorithm = choose_algorithm(problem, limits.seconds)
+        return run(Driver(problem, algorithm, limits, rng, x0), workers, callback, progress, interrupts)

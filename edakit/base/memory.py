@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from edakit.base import checks
+from edakit.base.types import Numbers
 
 _limit = ContextVar("memory_limit", default=4e9)
 
@@ -35,3 +39,10 @@ def require(n_bytes: float, job: str, alternative: str) -> None:
             f"{job} needs {n_bytes / 1e9:.3g} GB, above the memory limit of {_limit.get() / 1e9:.3g} GB; "
             f"{alternative}, or raise the memory_limit"
         )
+
+
+def aligned_empty(size: int, dtype: DTypeLike = np.float64) -> Numbers:
+    """Return an array of 8-byte items that starts on a cache line, which no vector then straddles."""
+    room = np.empty(size + 8, dtype)
+    start = -room.ctypes.data // 8 % 8
+    return room[start : start + size]

@@ -32,7 +32,8 @@ def breadth_first(scopes, terms_of, const int32_t[::1] roots):
                     for j in range(starts[terms[i]], 0 if used[terms[i]] else starts[terms[i] + 1]):
                         variable, place = variables[j], tail
                         if not seen[variable]:
-                            while max(eldest, tail - 8) < place and degrees[queue[place - 1]] > degrees[variable]:
+                            eldest = max(eldest, tail - 8)  # or a star would take quadratic time
+                            while eldest < place and degrees[queue[place - 1]] > degrees[variable]:
                                 queue[place] = queue[place - 1]
                                 place -= 1
                             queue[place], seen[variable] = variable, True

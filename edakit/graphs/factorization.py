@@ -101,7 +101,7 @@ class Factorization:
 
     def owners(self) -> Integers:
         """Return the set that each of the `families` comes from."""
-        return self._sets.row_of_items()[self._is_new]
+        return np.compress(self._is_new, self._sets.row_of_items())
 
     def has_running_intersection(self) -> bool:
         """Return whether each separator lies inside one earlier set.

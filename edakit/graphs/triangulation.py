@@ -13,6 +13,7 @@ from edakit.graphs import _orders
 
 MAX_WIDTH = 100  # as in _orders.pyx
 _MAX_TRIES = 100
+_LUCK = 100  # the factor in cells by which other ties may beat the first try
 _MAX_WORK = 5e8  # about half a second
 
 
@@ -68,7 +69,7 @@ def triangulate(scopes: Ragged, states: Integers, max_cells: float = math.inf) -
     """Return the tree with the fewest cells among several orders, or None as `eliminate` does.
 
     A sweep from one end of the graph to the other suits trees and grids, and so may the order as
-    given. Orders of least fill are then tried for about as long as using the tree would take.
+    given. Orders of least fill come next.
     """
     n = len(states)
     if scopes.lengths.max(initial=0) > MAX_WIDTH + 1 or states.sum() > max_cells:
@@ -82,14 +83,26 @@ def triangulate(scopes: Ragged, states: Integers, max_cells: float = math.inf) -
     if best and best.width <= 1:
         return best
     best = eliminate(scopes, states, given, best.n_cells - 1 if best else max_cells) or best
-    max_edges = int((scopes.lengths**2).sum()) // 2 + 2 * n + MAX_WIDTH * min(n, 10_000) // 4
-    work = 100 * n
+    # A graph that no sweep could take, and whose degree is half the width allowed, is rarely worth more time.
+    if best is None and 2 * (scopes.lengths * (scopes.lengths - 1)).sum() > n * math.log2(max_cells):
+        return None
+    return _least_fill(scopes, states, best.n_cells - 1 if best else max_cells) or best
+
+
+def _least_fill(scopes: Ragged, states: Integers, max_cells: float) -> Triangulation | None:
+    """Try random ties for a fraction of the time that the best tree so far would take to use."""
+    n, lengths = len(states), scopes.lengths
+    degrees = np.minimum(np.bincount(scopes.items, np.repeat(lengths - 1, lengths), n), min(n, MAX_WIDTH))
+    max_edges = min(int((lengths**2).sum()) // 2 + 2 * n + MAX_WIDTH * min(n, 10_000) // 4, n * n // 2 + 1)
+    work, best = 300 * n + 5 * (degrees**2).sum(), None
     for seed in range(_MAX_TRIES):
-        limit = best.n_cells - 1 if best else max_cells
-        if work > (min(limit / 16, _MAX_WORK) if seed else limit) or not memory.fits(48 * max_edges):
+        if work > min(max_cells / 8, _MAX_WORK if seed else math.inf) or not memory.fits(48 * max_edges):
             break
         greedy = _orders.LeastFill(n, max_edges, seed)
-        order = greedy.order(scopes, states, limit)
-        best = best if order is None else eliminate(scopes, states, order, limit) or best
+        order = greedy.order(scopes, states, max_cells * (1 if seed else _LUCK))
+        if order is None and not seed:
+            break
+        if order is not None and (found := eliminate(scopes, states, order, max_cells)):
+            best, max_cells = found, found.n_cells - 1
         work += greedy.work + 10 * max_edges
     return best

@@ -67,7 +67,9 @@ def sample(factors, double[::1] terms, double[::1] messages, int64_t[:, ::1] poi
     with nogil:
         for row in range(points.shape[0]):
             for node in range(tree.n - 1, -1, -1):
-                state = _score_states(&tree, node, &points[row, 0], &terms[0], &messages[0], &places[0], &weights[0])
+                state = _score_states(
+                    &tree, node, &points[row, 0], &terms[0], &messages[0], &places[0], &weights[0]
+                )
                 best, total, drawn = weights[state], 0, 0
                 for state in range(tree.states[node]):
                     total += exp_below_zero(weights[state] - best)

@@ -10,6 +10,8 @@ from libc.string cimport memset
 
 import numpy as np
 
+from edakit.base.memory import aligned_empty
+
 from edakit.base._elementary cimport exp_below_zero, log_above_one
 from edakit.base._pace cimport check_halt
 from edakit.inference._factors cimport Tree, number, table_of, view_tree
@@ -50,7 +52,8 @@ cdef class Clique:
         self.members = tree.buckets + tree.bucket_starts[node]
         self.n_factors = tree.bucket_starts[node + 1] - tree.bucket_starts[node]
         self.n_outer, self.n_columns, self.n_blocks = n_axes, 1, 1
-        while self.n_outer and self.n_columns * tree.states[self.separator[self.n_outer - 1]] <= self.max_columns():
+        cdef Py_ssize_t most = min(BLOCK, 1 + 64 * BLOCK // max(self.n_states, self.n_factors))
+        while self.n_outer and self.n_columns * tree.states[self.separator[self.n_outer - 1]] <= most:
             self.n_outer -= 1
             self.n_columns *= tree.states[self.separator[self.n_outer]]
         for member in range(self.n_outer):
@@ -63,9 +66,6 @@ cdef class Clique:
         for member in range(self.n_factors):
             self.locate(member, n_axes)
         return 0
-
-    cdef Py_ssize_t max_columns(self) noexcept:
-        return min(BLOCK, 1 + 64 * BLOCK // max(self.n_states, self.n_factors))
 
     cdef void locate(self, Py_ssize_t member, Py_ssize_t n_axes) noexcept:
         cdef const Tree* tree = &self.tree
@@ -120,7 +120,8 @@ cdef inline void _gather(Clique clique, number* block, number* terms, number* me
         for i in range(width):
             block[state * width + i] = total
     for member in range(clique.n_factors):
-        table = table_of(&clique.tree, clique.members[member], terms, messages, places) + clique.offsets[member]
+        table = table_of(&clique.tree, clique.members[member], terms, messages, places)
+        table += clique.offsets[member]
         if clique.shapes[member] == PAIRED:
             for i in range(width):
                 block[i] += table[2 * i]
@@ -140,7 +141,8 @@ cdef inline void _scatter(Clique clique, const double* block, const double* row_
     cdef double* table
     cdef const int64_t* columns
     for member in range(clique.n_factors):
-        table = table_of(&clique.tree, clique.members[member], terms, messages, places) + clique.offsets[member]
+        table = table_of(&clique.tree, clique.members[member], terms, messages, places)
+        table += clique.offsets[member]
         if clique.shapes[member] == PAIRED:
             for i in range(width):
                 table[2 * i] += block[i]
@@ -199,12 +201,12 @@ cdef inline double _sum(const double* row, Py_ssize_t width) noexcept:
 
 
 def _room(factors, dtype):
-    return np.empty(64 * BLOCK + factors.states.max(initial=0), dtype)
+    return aligned_empty(64 * BLOCK + factors.states.max(initial=0), dtype)
 
 
 def collect_maxima(factors, number[::1] terms, number[::1] messages, const int64_t[::1] places,
                    uint8_t[::1] choices):
-    """Send each node's best scores to its parent. Unless `choices` is None, note the states that give them."""
+    """Send each node's best scores to its parent, and note their states in any `choices`."""
     cdef Clique clique = Clique(factors)
     cdef number[::1] room = _room(factors, np.float64 if number is double else np.int64)
     cdef number* block = &room[0]

@@ -132,7 +132,7 @@ class Elimination:
         return self._by_variable(x[None])
 
     def _enumerate(self, scores: Numbers, messages: Numbers, count: int, max_loss: float) -> Integers:
-        """Search best first. Each later point leaves an earlier one at one node, and is best from there on."""
+        """Search best first. Each point leaves an earlier one at one node, and is best from there on."""
         factors = self._factors
         starts, n = offsets(factors.states), len(factors.states)
         nodes = np.repeat(np.arange(n), factors.states)

@@ -2,9 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +12,14 @@ from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, group
 from edakit.base.types import Floats, Integers
 from edakit.graphs.triangulation import Triangulation, triangulate
+from edakit.inference.constraints import Constraints, Expectations, Marginals
 from edakit.inference.junction_tree import JunctionTree, as_additive
 from edakit.models import BayesianNetwork
 from edakit.models.network import normalise_rows
 from edakit.models.scaling import Operation, Projections
 from edakit.problems import AdditiveFunction
-from edakit.problems.tables import flatten_tables
 
-Scope: TypeAlias = int | Sequence[int]
-Marginals: TypeAlias = Mapping[Scope, ArrayLike] | Iterable[tuple[Scope, ArrayLike]]
-Expectations: TypeAlias = Iterable[tuple[Scope, ArrayLike, float]]
+_SMALL_TABLE = 64
 Distribution = TypeVar("Distribution")
 
 
@@ -86,18 +83,42 @@ def ipf(
     array([0.054, 0.079, 0.114, 0.165, 0.24 , 0.347])
     """
     table = None if start is None else checks.distribution("start", start)
-    constraints = _Constraints(
+    constraints = Constraints(
         marginals, expectations, None if table is None else np.array(table.shape, np.int64)
     )
     shape = constraints.states.tolist()
-    memory.require(16 * math.prod(map(float, shape)), f"a table of {len(shape)} variables", "use ipf_on_tree")
-    flat = np.full(math.prod(shape), 1 / math.prod(shape)) if table is None else table.ravel()
-    owners = np.zeros(len(constraints.scopes), np.int64)
-    projections = Projections(
-        Ragged.from_rows("table", [range(len(shape))]), owners, constraints.scopes, constraints.states
+    memory.require(32 * math.prod(map(float, shape)), f"a table of {len(shape)} variables", "use ipf_on_tree")
+    # Fitting a few constraints on their joint marginal, and then the table to that, saves passes over it.
+    unions, owners = _unions(constraints)
+    tables = Ragged.from_rows("table", [range(len(shape))]).followed_by(unions)
+    starts, n_unions = tables.table_starts(constraints.states), len(unions)
+    room = memory.aligned_empty(starts[-1] + len(constraints.targets))
+    room[: starts[1]], room[starts[-1] :] = (
+        1 / starts[1] if table is None else table.ravel(),
+        constraints.targets,
     )
-    outcome = _sweep(projections, flat, constraints.targets, constraints.steps, tol, max_iter)
-    return Fit(flat.reshape(shape), *outcome)
+    hosts = np.concatenate([owners + 1, np.zeros(n_unions, np.int64)])
+    projections = Projections(tables, hosts, constraints.scopes.followed_by(unions), constraints.states)
+    reads, fits = (
+        np.column_stack([np.full(n_unions, operation), len(owners) + np.arange(n_unions), starts[1:-1]])
+        for operation in (Operation.READ, Operation.FIT)
+    )
+    steps = np.concatenate([reads, constraints.steps + np.array([0, 0, starts[-1]]), fits])
+    order = np.argsort(np.concatenate([np.arange(n_unions), owners, np.arange(n_unions)]), kind="stable")
+    outcome = _sweep(projections, room, room, steps[order], tol, max_iter)
+    return Fit(room[: starts[1]].reshape(shape), *outcome)
+
+
+def _unions(constraints: Constraints) -> tuple[Ragged, Integers]:
+    """Split the constraints into runs with few configurations. Return their variables, and each one's run."""
+    states, owners = constraints.states.tolist(), []
+    unions: list[set[int]] = []
+    for scope in constraints.scopes.tolist():
+        if not unions or math.prod(states[i] for i in unions[-1].union(scope)) > _SMALL_TABLE:
+            unions.append(set())
+        unions[-1].update(scope)
+        owners.append(len(unions) - 1)
+    return Ragged.from_rows("unions", map(sorted, unions)), np.array(owners, np.int64)
 
 
 def ipf_on_tree(
@@ -114,7 +135,7 @@ def ipf_on_tree(
     The result is a network, of which `JunctionTree` gives any marginal.
     """
     prior = None if start is None else as_additive(start, "start")
-    constraints = _Constraints(marginals, expectations, None if prior is None else prior.states)
+    constraints = Constraints(marginals, expectations, None if prior is None else prior.states)
     n, n_constraints = len(constraints.states), len(constraints.scopes)
     scopes = constraints.scopes if prior is None else constraints.scopes.followed_by(prior.terms.scopes)
     tree = triangulate(scopes, constraints.states)
@@ -183,41 +204,3 @@ def _sweep(
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return error <= tol, n_sweeps, error
-
-
-class _Constraints:
-    """Checked constraints: their `scopes`, their `targets` end to end, and a step for each."""
-
-    def __init__(self, marginals: Marginals, expectations: Expectations, states: Integers | None) -> None:
-        pairs = _tuples("marginals", marginals.items() if isinstance(marginals, Mapping) else marginals, 2)
-        triples = _tuples("expectations", expectations, 3)
-        if states is None and not pairs + triples:
-            raise ValueError("IPF needs marginals, expectations or a start")
-        tables = [checks.distribution(f"the marginal of {scope}", table) for scope, table in pairs]
-        for index, (_, function, mean) in enumerate(triples):
-            name = f"expectations[{index}]"
-            deviations = checks.numeric(name, function) - float(checks.real(f"the mean of {name}", mean))
-            tables.append(deviations / (np.abs(deviations).max(initial=0) or 1))
-        scopes = [row[0] if isinstance(row[0], Iterable) else [row[0]] for row in pairs + triples]
-        self.scopes, n = Ragged.index_sets("constraints", scopes, None if states is None else len(states))
-        self.states, targets = flatten_tables(self.scopes, tables, n)
-        if states is not None:
-            clashes = self.scopes.items[self.states[self.scopes.items] != states[self.scopes.items]]
-            if clashes.size:
-                raise ValueError(
-                    f"variable {clashes[0]} has {states[clashes[0]]} states in start, but not in a constraint"
-                )
-            self.states = states
-        self.targets = targets.astype(np.float64)
-        operations = np.repeat([Operation.FIT, Operation.EXPECT], [len(pairs), len(triples)])
-        starts = self.scopes.table_starts(self.states)[:-1]
-        self.steps = np.column_stack([operations, np.arange(len(starts)), starts])
-
-
-def _tuples(name: str, rows: Iterable[object], length: int) -> list[tuple[Any, ...]]:
-    layout = "(variables, table)" if length == 2 else "(variables, table, mean)"
-    checks.instance(name, rows, Iterable, f"a list of {layout}")
-    result = [tuple(row) if isinstance(row, tuple | list) else () for row in rows]
-    if any(len(row) != length for row in result):
-        raise TypeError(f"{name} must be a list of {layout}")
-    return result

@@ -10,8 +10,13 @@ from libc.string cimport memset
 
 import numpy as np
 
+from edakit.base.memory import aligned_empty
+
 from edakit.base._elementary cimport exp_below_zero
 from edakit.base._pace cimport check_halt
+
+cdef extern from *:
+    ctypedef double* OutRow "double *CYTHON_RESTRICT"  # overlaps no other argument
 
 cdef enum:
     READ = 0
@@ -65,17 +70,26 @@ cdef inline bint _is_long(const Projection* p) noexcept nogil:
     return p.n_rows >= 2 * p.size and p.size * p.n_columns <= ROOM
 
 
+cdef inline void _add(OutRow sums, const double* row, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        sums[i] += row[i]
+
+
+cdef inline void _multiply(OutRow row, const double* factors, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        row[i] *= factors[i]
+
+
 cdef inline void _project(Projection p, double* marginal, double* spread) noexcept nogil:
     """`marginal` has room for twice its size."""
     cdef Py_ssize_t row, i
-    cdef double* sums
     memset(marginal, 0, 2 * p.size * sizeof(double))
     if _is_long(&p):
         memset(spread, 0, p.size * p.n_columns * sizeof(double))
         for row in range(p.n_rows):
-            sums = spread + p.rows[row] * p.n_columns
-            for i in range(p.n_columns):
-                sums[i] += p.table[row * p.n_columns + i]
+            _add(spread + p.rows[row] * p.n_columns, p.table + row * p.n_columns, p.n_columns)
         for row in range(p.size):
             for i in range(p.n_columns):
                 marginal[row + p.columns[i]] += spread[row * p.n_columns + i]
@@ -87,15 +101,12 @@ cdef inline void _project(Projection p, double* marginal, double* spread) noexce
 
 cdef inline void _scale(Projection p, const double* ratios, double* spread) noexcept nogil:
     cdef Py_ssize_t row, i
-    cdef const double* factors
     if _is_long(&p):
         for row in range(p.size):
             for i in range(p.n_columns):
                 spread[row * p.n_columns + i] = ratios[row + p.columns[i]]
         for row in range(p.n_rows):
-            factors = spread + p.rows[row] * p.n_columns
-            for i in range(p.n_columns):
-                p.table[row * p.n_columns + i] *= factors[i]
+            _multiply(p.table + row * p.n_columns, spread + p.rows[row] * p.n_columns, p.n_columns)
     else:
         for row in range(p.n_rows):
             for i in range(p.n_columns):
@@ -110,7 +121,8 @@ cdef inline double _ratios_to_target(double* marginal, const double* target, Py_
         error = max(error, fabs(marginal[i] - target[i]))
         reachable += target[i] if marginal[i] > 1e-300 else 0
     for i in range(size):
-        marginal[i] = target[i] / (marginal[i] * reachable) if marginal[i] * reachable > 1e-300 else not reachable
+        marginal[i] *= reachable
+        marginal[i] = target[i] / marginal[i] if marginal[i] > 1e-300 else not reachable
     return error
 
 
@@ -143,8 +155,8 @@ cdef double _ratios_to_expectation(double* marginal, const double* feature, Py_s
 def run(const int64_t[:, ::1] layouts, const int32_t[::1] offsets, double[::1] tables, double[::1] targets,
         const int64_t[:, ::1] steps, const int64_t[::1] groups, double tolerance, Py_ssize_t max_sweeps,
         Py_ssize_t largest_target):
-    """Repeat each group of steps until its errors are within the tolerance. Return the last sweeps and error."""
-    cdef double[::1] marginal = np.zeros(2 * largest_target), spread = np.empty(ROOM)
+    """Repeat each group of steps until its errors are tolerable. Return the last sweeps and error."""
+    cdef double[::1] marginal = np.zeros(2 * largest_target), spread = aligned_empty(ROOM)
     cdef Projection p
     cdef const int64_t* layout
     cdef double* target
@@ -157,7 +169,8 @@ def run(const int64_t[:, ::1] layouts, const int32_t[::1] offsets, double[::1] t
                 n_sweeps, worst = n_sweeps + 1, 0
                 for step in range(groups[group], groups[group + 1]):
                     layout, target = &layouts[steps[step, 1], 0], &targets[steps[step, 2]]
-                    p.table, p.n_rows, p.n_columns, p.size = &tables[layout[0]], layout[1], layout[2], layout[3]
+                    p.table, p.size = &tables[layout[0]], layout[3]
+                    p.n_rows, p.n_columns = layout[1], layout[2]
                     p.columns, p.rows = &offsets[layout[4]], &offsets[layout[4] + layout[2]]
                     _project(p, &marginal[0], &spread[0])
                     check_halt(&work, 20 + p.n_rows * p.n_columns)

@@ -70,7 +70,12 @@ class Estimator:
         )
         priors = self._priors * total if self._scaled else self._priors
         _network.conditionals(
-            self._set_starts, self._smooth(counts, total), self._owners, self._table_starts, priors, tables
+            self._set_starts,
+            self._smooth(counts, int(total)),
+            self._owners,
+            self._table_starts,
+            priors,
+            tables,
         )
         return BayesianNetwork.from_flat(self._families, self._states, self._table_starts, tables)
 

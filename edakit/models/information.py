@@ -82,7 +82,7 @@ def mutual_information(
 
 
 def relative_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> float:
-    """Return the Kullback-Leibler divergence of `p` from `q` (eq. 4.6). It is infinite if `q` lacks a point."""
+    """Return the Kullback-Leibler divergence (eq. 4.6). It is infinite if `q` lacks a point of `p`."""
     first, second = _checked("p", p), _checked("q", q)
     if _n(first) != _n(second):
         raise ValueError(f"p has {_n(first)} variables, but q has {_n(second)}")
@@ -109,7 +109,7 @@ def relative_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> fl
 
 
 def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 2) -> Floats:
-    """Return the mutual information of all pairs of variables in a population, with entropies on the diagonal."""
+    """Return the mutual information of all pairs in a population, with entropies on the diagonal."""
     data, states = checks.data("points", points.points if isinstance(points, Empirical) else points, None)
     size, n = data.shape
     x_log_x = np.arange(size + 1) * np.log(np.maximum(np.arange(size + 1), 1))

@@ -73,7 +73,7 @@ class BayesianNetwork:
     def from_flat(
         cls, families: Ragged, states: Integers, table_starts: Integers, tables: Floats
     ) -> "BayesianNetwork":
-        """Take, without checks, each variable's parents and itself in the order of sampling, and the tables."""
+        """Take the families in the order of sampling, and their tables end to end, without checks."""
         network = cls.__new__(cls)
         network._families, network.states, network._table_starts = families, states, table_starts
         network._tables = tables

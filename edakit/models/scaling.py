@@ -24,7 +24,7 @@ class Operation(IntEnum):
 
 
 class Projections:
-    """Projection ``i`` sums the table over ``tables[owners[i]]`` onto the variables ``targets[i]`` within it."""
+    """Projection ``i`` sums the table of ``tables[owners[i]]`` onto its variables ``targets[i]``."""
 
     def __init__(self, tables: Ragged, owners: Integers, targets: Ragged, states: Integers) -> None:
         starts, sizes = tables.table_starts(states), np.diff(targets.table_starts(states))

@@ -73,7 +73,9 @@ class MaxSat(AdditiveFunction):
             self.floor = self.terms.total(self.terms.lowest[: self.n_soft_terms])
 
     def forbidden_cells(self, tables: Terms) -> Numbers:
-        return (np.arange(len(tables.scores)) >= tables.score_starts[self.n_soft_terms]) & (tables.scores < 0)
+        broken: Numbers = tables.scores < 0
+        broken[: tables.score_starts[self.n_soft_terms]] = False
+        return broken
 
     @property
     def clauses(self) -> list[tuple[int, ...]]:

@@ -17,11 +17,16 @@ Callback: TypeAlias = Callable[[Result], object]
 _BITS_AT_ONCE = 2**23  # that are unpacked for a black box
 
 
-def run(driver: Driver, n_workers: int, callback: Callback | None, show_progress: bool | None) -> Result:
+def run(
+    driver: Driver,
+    n_workers: int,
+    callback: Callback | None,
+    show_progress: bool | None,
+    interrupts: Interrupts,
+) -> Result:
     """Return the result at the end. A `KeyboardInterrupt` gets the attribute ``result``."""
     try:
         with (
-            Interrupts() as interrupts,
             Workers(n_workers) as workers,
             Progress(show_progress, driver.limits.evaluations, driver.limits.generations) as progress,
         ):
