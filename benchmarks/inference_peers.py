@@ -117,8 +117,11 @@ def marginals(program, side):
 
 
 def ring_marginals(n):
-    """Return the marginals of a random table of n bits on a ring of pairs."""
-    table = np.random.default_rng(SEED).random((2,) * n)
+    """Return the pair marginals of a ring of n spins, coupled so strongly that IPF needs many sweeps."""
+    spins = 2 * np.indices((2,) * n) - 1
+    table = np.exp(
+        np.tensordot(np.random.default_rng(SEED).uniform(1.5, 2.5, n), spins * np.roll(spins, 1, 0), 1)
+    )
     table /= table.sum()
     pairs = [(i, i + 1) for i in range(n - 1)] + [(0, n - 1)]
     return {pair: table.sum(axis=tuple(set(range(n)) - set(pair))) for pair in pairs}

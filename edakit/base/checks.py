@@ -169,10 +169,11 @@ def data(
 def distribution(name: str, table: ArrayLike) -> Floats:
     """Return a copy, in C order, of probabilities that add up to 1."""
     result = np.asarray(numeric(name, table), np.float64, order="C")
-    if (result < 0).any() or abs(result.sum() - 1) > ROUNDING:
-        found = result.min() if (result < 0).any() else f"a sum of {result.sum():.6g}"
+    lowest, total = result.min(initial=0), result.sum()
+    if lowest < 0 or abs(total - 1) > ROUNDING:
+        found = lowest if lowest < 0 else f"a sum of {total:.6g}"
         raise ValueError(f"{name} must hold probabilities that add up to 1, not {found}")
-    result /= result.sum()
+    result /= total
     return result
 
 

@@ -72,7 +72,7 @@ class Ragged:
     @property
     def lengths(self) -> Integers:
         """The length of each row."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def row_of_items(self) -> Integers:
         """Return the row that each item is in."""

@@ -100,8 +100,10 @@ class Population:
 
     def flipped_towards(self, individual: int) -> "Population":
         """Return the points, each inverted if it differs from the given one in more than half its bits."""
-        rows = self.rows()
-        distances = np.bitwise_count(rows ^ rows[individual]).sum(axis=1, dtype=np.int64)
+        distances = np.zeros(self.size, np.int64)
+        for start in range(0, self.n, 4096):  # in pieces, to need no second copy
+            rows = Population(self.words[start : start + 4096], self.size).rows()
+            distances += np.bitwise_count(rows ^ rows[individual]).sum(axis=1, dtype=np.int64)
         return Population(self.words ^ self.mask(2 * distances > self.n), self.size)
 
     def head(self, size: int) -> "Population":

@@ -101,7 +101,7 @@ def ipf(
     projections = Projections(tables, hosts, constraints.scopes.followed_by(unions), constraints.states)
     reads, fits = (
         np.column_stack([np.full(n_unions, operation), len(owners) + np.arange(n_unions), starts[1:-1]])
-        for operation in (Operation.READ, Operation.FIT)
+        for operation in (Operation.READ, Operation.REFIT)
     )
     steps = np.concatenate([reads, constraints.steps + np.array([0, 0, starts[-1]]), fits])
     order = np.argsort(np.concatenate([np.arange(n_unions), owners, np.arange(n_unions)]), kind="stable")

@@ -6,7 +6,7 @@ cell ``rows[r] + columns[c]``.
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -21,6 +21,8 @@ cdef extern from *:
 cdef enum:
     READ = 0
     FIT = 1
+    EXPECT = 2
+    REFIT = 3
     MIN_COLUMNS = 64
     ROOM = 16384  # for a marginal that is spread out over the columns
 
@@ -90,8 +92,8 @@ cdef inline void _project(Projection p, double* marginal, double* spread) noexce
         memset(spread, 0, p.size * p.n_columns * sizeof(double))
         for row in range(p.n_rows):
             _add(spread + p.rows[row] * p.n_columns, p.table + row * p.n_columns, p.n_columns)
-        for row in range(p.size):
-            for i in range(p.n_columns):
+        for i in range(p.n_columns):  # in this order, no addition waits for the one before
+            for row in range(p.size):
                 marginal[row + p.columns[i]] += spread[row * p.n_columns + i]
     else:
         for row in range(p.n_rows):
@@ -157,6 +159,7 @@ def run(const int64_t[:, ::1] layouts, const int32_t[::1] offsets, double[::1] t
         Py_ssize_t largest_target):
     """Repeat each group of steps until its errors are tolerable. Return the last sweeps and error."""
     cdef double[::1] marginal = np.zeros(2 * largest_target), spread = aligned_empty(ROOM)
+    cdef double[::1] last_read = np.empty(largest_target)
     cdef Projection p
     cdef const int64_t* layout
     cdef double* target
@@ -172,16 +175,19 @@ def run(const int64_t[:, ::1] layouts, const int32_t[::1] offsets, double[::1] t
                     p.table, p.size = &tables[layout[0]], layout[3]
                     p.n_rows, p.n_columns = layout[1], layout[2]
                     p.columns, p.rows = &offsets[layout[4]], &offsets[layout[4] + layout[2]]
-                    _project(p, &marginal[0], &spread[0])
+                    if steps[step, 0] == REFIT:
+                        memcpy(&marginal[0], &last_read[0], p.size * sizeof(double))
+                    else:
+                        _project(p, &marginal[0], &spread[0])
                     check_halt(&work, 20 + p.n_rows * p.n_columns)
                     if steps[step, 0] == READ:
                         for i in range(p.size):
-                            target[i] = marginal[i]
+                            target[i] = last_read[i] = marginal[i]
                         continue
-                    if steps[step, 0] == FIT:
-                        error = _ratios_to_target(&marginal[0], target, p.size)
-                    else:
+                    if steps[step, 0] == EXPECT:
                         error = _ratios_to_expectation(&marginal[0], target, p.size)
+                    else:
+                        error = _ratios_to_target(&marginal[0], target, p.size)
                     if error > 1e-15:
                         _scale(p, &marginal[0], &spread[0])
                     worst = max(worst, error)

@@ -133,7 +133,8 @@ def _sum_x_log_x_of_states(data: Integers, x_log_x: Floats) -> Floats:
     memory.require(
         8 * sizes.sum() * (3 * sizes.sum() + 2 * len(data)), "the pairs of states", "pass fewer variables"
     )
-    indicators = (np.repeat(data, sizes, axis=1) == np.concatenate(occurring)).astype(np.float64)
+    indicators = np.repeat(data, sizes, axis=1) == np.concatenate(occurring)
+    indicators = indicators.astype(np.float32 if len(data) < 2**24 else np.float64)  # either counts exactly
     terms, starts = x_log_x[(indicators.T @ indicators).astype(np.int64)], np.cumsum(sizes) - sizes
     sums: Floats = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
     return (sums + sums.T) / 2

@@ -21,6 +21,7 @@ class Operation(IntEnum):
     READ = 0  # copy the marginal to the target
     FIT = 1  # scale the table until its marginal is the target
     EXPECT = 2  # scale it until the target, a feature within [-1, 1], has the mean 0
+    REFIT = 3  # FIT, for a marginal that is still as the last READ found it
 
 
 class Projections:
