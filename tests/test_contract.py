@@ -88,7 +88,9 @@ def fingerprint():
         ek.problems.kauffman(N, 3, rng=0),
         ek.problems.random_ising(N, 1, rng=0),
     )
-    return repr(
+    tree = ek.inference.JunctionTree(ek.problems.random_ising(12, field=0.1, rng=0))
+    inferred = tree.log_partition, np.ravel(tree.marginals()).tolist(), tree.sample(9, 0).tolist()
+    return repr(inferred) + repr(
         [
             outcome(ek.solve(problem, algorithm, rng=0, max_generations=6))
             for name, algorithm in ALGORITHMS.items()
