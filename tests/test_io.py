@@ -98,7 +98,7 @@ def test_both_layouts_of_evidence(text, expected, tmp_path):
     assert ek.io.read_evidence(tmp_path / "e") == expected
 
 
-@pytest.mark.parametrize("text", ["1", "2 1 0", "2\n1 0 1\n1 0 0", "2 1 0 1 1", "1 0 x"])
+@pytest.mark.parametrize("text", ["1", "2 1 0", "2\n1 0 1\n1 0 0", "2\n1 0 1\n0", "2 1 0 1 1", "1 0 x"])
 def test_damaged_evidence_is_refused(text, tmp_path):
     (tmp_path / "e").write_text(text)
     with pytest.raises(ek.FormatError, match="line 1"):

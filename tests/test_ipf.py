@@ -130,3 +130,22 @@ def test_the_model_of_mefda_is_that_of_equation_5_23(problem):
         table = plain_ipf(np.full((2,) * len(own), 0.5 ** len(own)), marginals, 50)
         totals = table.sum(axis=-1, keepdims=True)
         np.testing.assert_allclose(network.table(own[-1]) * totals, table, atol=2e-4)
+
+
+@pytest.mark.parametrize("method", [ipf, ipf_on_tree])
+@pytest.mark.parametrize(
+    "expectations",
+    [
+        [(np.arange(101), 20), (np.arange(101) ** 2, 425)],
+        [(np.arange(1, 7), 4.5), (np.arange(1, 7) ** 2, 20.75)],
+        [(np.arange(1, 7), 6)],
+        [([0, 1, 1e6], 0.2)],
+        [([0, 1, 1e12], 0.2)],
+        [([0.3, 0.3], 0.1 + 0.2)],
+    ],
+)
+def test_awkward_expectations(method, expectations):
+    fit = method(expectations=[(0, function, mean) for function, mean in expectations])
+    assert [joint(fit) @ function for function, _ in expectations] == pytest.approx(
+        [mean for _, mean in expectations]
+    )

@@ -196,3 +196,39 @@ def test_every_public_answer(data):
             published = np.array(path.with_suffix(".uai.MAR").read_text().split()[2:], float)
             ours = np.concatenate([[len(marginal), *marginal] for marginal in tree.marginals()])
             np.testing.assert_allclose(ours, published, atol=1e-6)
+
+
+@pytest.mark.parametrize(("coupling", "beta"), [(-1, 1e9), (-1, 1e16), (-1e9, 1e6), (-0.1, 1e300)])
+def test_frustrated_optima_are_counted_at_any_beta(coupling, beta):
+    tree = JunctionTree(ek.Ising(dict.fromkeys([(0, 1), (1, 2), (0, 2)], coupling)), beta)
+    assert tree.probability(np.indices((2, 2, 2)).reshape(3, -1).T) == pytest.approx([0] + [1 / 6] * 6 + [0])
+    assert tree.marginal([0, 1]).ravel() == pytest.approx([1 / 6, 1 / 3, 1 / 3, 1 / 6])
+    assert tree.log_partition == pytest.approx(-coupling * beta + math.log(6), rel=1e-14)
+    assert tree.log_probability([0, 0, 0]) == pytest.approx(4 * coupling * beta)
+
+
+def test_a_glass_freezes_into_its_two_ground_states():
+    tree = JunctionTree(ek.problems.hoens_ising(10, 1), 1e100)
+    assert tree.probability(tree.most_probable(3)[0]) == pytest.approx([0.5, 0.5, 0])
+
+
+def test_huge_entries_that_the_evidence_rules_out_do_not_matter():
+    problem = ek.AdditiveFunction([[0], [1]], [[0, 1e18], [0, 1.0]], sense="max")
+    assert JunctionTree(problem, evidence={0: 0}).log_partition == pytest.approx(math.log(1 + math.e))
+
+
+def test_what_doubles_cannot_resolve_is_refused():
+    problem = ek.AdditiveFunction([[0], [0], [1]], [[0, 1e18], [1e18, 0], [0, 1.0]], sense="max")
+    with pytest.raises(ValueError, match="lower beta"):
+        JunctionTree(problem).marginals()
+
+
+def test_rounding_drops_no_feasible_point():
+    for weights in itertools.product([0.1, 0.2, 0.4, 0.7], repeat=3):
+        assert len(JunctionTree(ek.MaxSat([[1], [2], [3]], weights, hard=[[4]])).most_probable(99)[0]) == 8
+
+
+def test_the_numbers_of_states_cannot_be_changed_under_a_kernel():
+    for model in ek.Ising({(0, 1): 1}), ek.problems.onemax(2), ek.BayesianNetwork([[]], [[1, 0]]):
+        with pytest.raises(ValueError, match="read-only"):
+            model.states[0] = 3000

@@ -37,6 +37,11 @@ def test_a_wide_problem_or_a_short_time_limit_gets_a_search():
         assert (type(result.algorithm), result.optimal) == (ek.FDA, False)
 
 
+def test_a_narrow_problem_of_very_many_terms_gets_a_search():
+    result = ek.solve(ek.problems.random_sat(26, 3000, 5, rng=0), max_generations=0)
+    assert type(result.algorithm) is not ek.DynamicProgramming
+
+
 def test_beda_solves_a_trap_and_refuses_a_large_problem():
     assert ek.solve(ek.problems.deceptive(12, 6), ek.BEDA(), rng=0).optimal
     with pytest.raises(ek.TooLargeError, match="BEDA"):

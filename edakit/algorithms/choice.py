@@ -41,7 +41,10 @@ def _is_narrow(problem: AdditiveFunction, max_cells: float) -> bool:
     n_entries = np.exp2(np.minimum(lengths, 100.0)).sum()
     max_cells -= _CELLS_PER_ITEM * lengths.sum() + 10 * n_entries
     try:
-        return max_cells > 0 and memory.fits(Elimination.of(problem, max_cells).n_bytes(keep_messages=False))
+        plan = Elimination.of(problem, max_cells) if max_cells > 0 else None
+        if plan is None or plan.tree is None or plan.tree.effort > max_cells:
+            return False
+        return memory.fits(plan.n_bytes(keep_messages=False))
     except (halt.Halted, memory.TooLargeError):  # a run that is over still needs an algorithm for its result
         return False
 

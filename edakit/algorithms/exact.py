@@ -17,8 +17,8 @@ class _Optimum(Strategy):
 
     def __init__(self, problem: AdditiveFunction) -> None:
         self._elimination = Elimination.of(problem)
-        self._elimination.require_memory(keep_messages=False)
         self._scores = problem.terms.as_tables().scores
+        self._elimination.require_memory(keep_messages=False)
 
     def propose(self, rng: np.random.Generator) -> Population:
         return Population.from_bits(self._elimination.best(self._scores, 1))

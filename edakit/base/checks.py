@@ -101,6 +101,12 @@ def numeric(name: str, values: ArrayLike, *, finite: bool = True) -> Numbers:
     return result.astype(np.float64)
 
 
+def read_only(values: Numbers) -> Numbers:
+    """Protect an array that users can reach and that kernels trust."""
+    values.flags.writeable = False
+    return values
+
+
 def points(name: str, x: ArrayLike, n: int) -> Numbers:
     """Return `x`, which must have the shape ``(n,)`` or ``(m, n)``."""
     result = array(name, x)

@@ -22,8 +22,8 @@ def pack(bits: Numbers, width: int | None = None) -> Words:
 
 def unpack(rows: Words, n: int, dtype: DTypeLike = np.int64) -> Numbers:
     """Return the first `n` bits of each row."""
-    n_bytes = 64 * rows.size * np.dtype(dtype).itemsize
-    memory.require(n_bytes, "unpacking the points", "use a smaller population_size")
+    n_bytes = rows.size // rows.shape[-1] * n * np.dtype(dtype).itemsize
+    memory.require(n_bytes, "unpacking the points", "use fewer at a time")
     return np.unpackbits(rows.view(np.uint8), axis=-1, count=n, bitorder="little").astype(dtype, copy=False)
 
 

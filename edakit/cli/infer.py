@@ -24,6 +24,11 @@ def run(options: argparse.Namespace) -> str:
     """Return the report of the inference."""
     problem = loading.load(options)
     evidence = ek.io.read_evidence(options.evidence) if options.evidence else {}
+    for variable, state in evidence.items():
+        if variable >= problem.n or state >= problem.states[variable]:
+            raise ValueError(
+                f"{options.evidence}: {options.problem} has no variable {variable} with a state {state}"
+            )
     tree = ek.inference.JunctionTree(problem, options.beta, evidence)
     marginals = [marginal.tolist() for marginal in tree.marginals()]
     points, values = tree.most_probable()
@@ -33,7 +38,7 @@ def run(options: argparse.Namespace) -> str:
         return json.dumps({**sums, "x": x, "fun": value, "width": tree.width, "evidence": evidence})
     lines = [
         f"log Z          {log_z:.12g} (log10 {log_z / math.log(10):.12g})",
-        f"evidence       {f'{len(evidence)} variables' if evidence else _no_evidence(options)}",
+        f"evidence       {f'{len(evidence)} variables' if options.evidence else _no_evidence(options)}",
         f"width          {tree.width}",
         f"most probable  {' '.join(map(str, x))}",
         f"its value      {value:.12g} (probability {tree.probability(x):.6g})",

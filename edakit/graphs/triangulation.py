@@ -41,6 +41,14 @@ class Triangulation:
         """The number of configurations of each separator."""
         return self.separators.reduce(np.multiply, self.states[self.separators.items].astype(float), 1)
 
+    @property
+    def effort(self) -> float:
+        """The cells of all cliques, each counted once for every three tables that are added up in it."""
+        n = len(self.order)
+        homes = np.concatenate([self.scopes.reduce(np.minimum, self.scopes.items, n), self.parents])
+        n_tables = np.bincount(homes, minlength=n + 1)[:n]
+        return float((self.separator_cells * self.states * np.maximum(n_tables / 3, 1)).sum())
+
     @cached_property
     def parents(self) -> Indices:
         """The parent of each node. That of a root is the number of nodes."""
@@ -96,7 +104,9 @@ def _least_fill(scopes: Ragged, states: Integers, max_cells: float) -> Triangula
     max_edges = min(int((lengths**2).sum()) // 2 + 2 * n + MAX_WIDTH * min(n, 10_000) // 4, n * n // 2 + 1)
     work, best = 300 * n + 5 * (degrees**2).sum(), None
     for seed in range(_MAX_TRIES):
-        if work > min(max_cells / 8, _MAX_WORK if seed else math.inf) or not memory.fits(48 * max_edges):
+        if work > (min(max_cells / 8, _MAX_WORK) if seed else max_cells / 2) or not memory.fits(
+            48 * max_edges
+        ):
             break
         greedy = _orders.LeastFill(n, max_edges, seed)
         order = greedy.order(scopes, states, max_cells * (1 if seed else _LUCK))

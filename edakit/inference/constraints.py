@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
+from edakit.base._numerics import exp
 from edakit.base.ragged import Ragged
-from edakit.base.types import Integers
+from edakit.base.types import Floats, Integers
 from edakit.models.scaling import Operation
 from edakit.problems.tables import flatten_tables
 
@@ -26,11 +27,25 @@ class Constraints:
         if states is None and not pairs + triples:
             raise ValueError("IPF needs marginals, expectations or a start")
         tables = [checks.distribution(f"the marginal of {scope}", table) for scope, table in pairs]
-        for index, (_, function, mean) in enumerate(triples):
+        scopes: list[Any] = [_as_tuple(scope) for scope, _ in pairs]
+        # Expectations on the same variables are fitted together, as those of x and x^2 need.
+        grouped: dict[tuple[Any, ...], list[Floats]] = {}
+        for index, (scope, function, mean) in enumerate(triples):
             name = f"expectations[{index}]"
-            deviations = checks.numeric(name, function) - float(checks.real(f"the mean of {name}", mean))
-            tables.append(deviations / (np.abs(deviations).max(initial=0) or 1))
-        scopes: list[Any] = [row[0] if isinstance(row[0], Iterable) else [row[0]] for row in pairs + triples]
+            deviations = np.array(
+                checks.numeric(name, function) - float(checks.real(f"the mean of {name}", mean))
+            )
+            deviations[abs(deviations) <= 1e-15 * abs(mean)] = 0
+            grouped.setdefault(_as_tuple(scope), []).append(deviations)
+            if deviations.shape != grouped[_as_tuple(scope)][0].shape:
+                raise ValueError(f"{name} has the shape {deviations.shape}, unlike others on its variables")
+        self._features = {
+            len(pairs) + i: np.reshape(own, (len(own), -1)) for i, own in enumerate(grouped.values())
+        }
+        scopes += grouped
+        tables += [own[0] for own in grouped.values()]
+        if not all(scopes):
+            raise ValueError("each constraint must name a variable")
         self.scopes, n = Ragged.index_sets("constraints", scopes, None if states is None else len(states))
         self.states, targets = flatten_tables(self.scopes, tables, n)
         if states is not None:
@@ -41,9 +56,45 @@ class Constraints:
                 )
             self.states = states
         self.targets = targets.astype(np.float64)
-        operations = np.repeat([Operation.FIT, Operation.EXPECT], [len(pairs), len(triples)])
+        operations = np.repeat([Operation.FIT, Operation.EXPECT], [len(pairs), len(grouped)])
         starts = self.scopes.table_starts(self.states)[:-1]
         self.steps = np.column_stack([operations, np.arange(len(starts)), starts])
+
+    def tilt(self, constraint: int, marginal: Floats) -> float:
+        """Replace a marginal by the factors that give it the expectations. Return how far off it was."""
+        possible = marginal > 1e-300
+        tilted, error = _newton(
+            marginal[possible] / marginal[possible].sum(), self._features[constraint][:, possible]
+        )
+        marginal[possible] = tilted / marginal[possible]
+        return error
+
+
+def _newton(p: Floats, features: Floats) -> tuple[Floats, float]:
+    """Multiply `p` by the exponential of that sum of the features which makes all their means 0."""
+    errors = []
+    for _ in range(100):
+        scaled = features / np.maximum(np.sqrt(features**2 @ p), 1e-150)[:, None]
+        means = scaled @ p
+        errors.append(float(abs(means).max()))
+        if errors[-1] < 1e-15 or (errors[-1] < 1e-12 and min(errors) < errors[-1]):
+            break
+        centred = (scaled - means[:, None]) * np.sqrt(p)
+        exponents = -np.linalg.lstsq(centred @ centred.T, means)[0] @ scaled
+        exponents /= max(1, exponents.max() / 30)
+        for _ in range(30):  # shorten the step until the partition function falls
+            weights = p * exp(exponents - exponents.max())
+            if weights.sum() > 1e-200 and np.log(weights.sum()) + exponents.max() < 1e-14:
+                break
+            exponents /= 2
+        if np.ptp(exponents) < 1e-15 or not weights.any():
+            break
+        p = weights / weights.sum()
+    return p, errors[0]
+
+
+def _as_tuple(scope: Scope) -> tuple[Any, ...]:
+    return tuple(scope) if isinstance(scope, Iterable) else (scope,)
 
 
 def _tuples(name: str, rows: Iterable[object], length: int) -> list[tuple[Any, ...]]:

@@ -67,7 +67,7 @@ def ipf(
     start : array_like, optional
         Probabilities with an axis for each variable. By default uniform, which gives maximum entropy.
     tol : float, default 1e-10
-        The deviation allowed in a probability, or in a mean relative to its function's largest deviation.
+        The deviation allowed in a probability, or in a mean relative to the root mean square deviation.
     max_iter : int, default 1000
 
     Warns
@@ -105,7 +105,7 @@ def ipf(
     )
     steps = np.concatenate([reads, constraints.steps + np.array([0, 0, starts[-1]]), fits])
     order = np.argsort(np.concatenate([np.arange(n_unions), owners, np.arange(n_unions)]), kind="stable")
-    outcome = _sweep(projections, room, room, steps[order], tol, max_iter)
+    outcome = _sweep(projections, room, room, steps[order], constraints, tol, max_iter)
     return Fit(room[: starts[1]].reshape(shape), *outcome)
 
 
@@ -161,7 +161,7 @@ def ipf_on_tree(
     projections = Projections(cliques, n - 1 - hosts, targets, tree.states)
     steps = _tour(tree, group(homes, n), constraints.steps, len(constraints.targets))
     room = np.pad(constraints.targets, (0, int(tree.separator_cells.max())))
-    outcome = _sweep(projections, tables, room, steps, tol, max_iter)
+    outcome = _sweep(projections, tables, room, steps, constraints, tol, max_iter)
     # A clique that the tour has left may be out of date, but not its variable's conditional.
     tables = normalise_rows(tables, np.repeat(tree.states, tree.separator_cells.astype(np.int64))[::-1])
     return Fit(BayesianNetwork.from_flat(families, constraints.states, starts, tables), *outcome)
@@ -193,10 +193,18 @@ def _tour(tree: Triangulation, constraints_at: Ragged, fits: Integers, message: 
 
 
 def _sweep(
-    projections: Projections, tables: Floats, targets: Floats, steps: Integers, tol: float, max_iter: int
+    projections: Projections,
+    tables: Floats,
+    targets: Floats,
+    steps: Integers,
+    constraints: Constraints,
+    tol: float,
+    max_iter: int,
 ) -> tuple[bool, int, float]:
     tol, max_iter = checks.real("tol", tol, 0), checks.integer("max_iter", max_iter, 1, checks.INT64_MAX)
-    n_sweeps, error = projections.run(tables, targets, steps, np.array([0, len(steps)]), tol, max_iter)
+    n_sweeps, error = projections.run(
+        tables, targets, steps, np.array([0, len(steps)]), tol, max_iter, constraints.tilt
+    )
     if error > tol:
         message = (
             f"IPF did not converge: after {n_sweeps} sweeps a constraint is off by {error:.3g}. "

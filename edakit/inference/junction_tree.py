@@ -15,9 +15,9 @@ from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.bits.population import kernel_seed
 from edakit.graphs.triangulation import MAX_WIDTH
 from edakit.inference.elimination import Elimination
+from edakit.inference.weights import Weights
 from edakit.models import BayesianNetwork
 from edakit.problems import AdditiveFunction
-from edakit.problems.terms import magnitude
 
 
 class TreeSize(NamedTuple):
@@ -69,8 +69,8 @@ class JunctionTree:
         self.problem, self.beta = as_additive(problem), checks.real("beta", beta, 0)
         self.evidence = dict(_checked(evidence))
         self._elimination = _plan(self.problem, self.evidence)
-        self._elimination.require_memory(keep_messages=False)
         self._terms = self.problem.terms.as_tables()
+        self._elimination.require_memory(keep_messages=False)
         self._forbidden = self.problem.forbidden_cells(self._terms)
         if self._forbidden.any():
             # Weights of 0 and 1 tell whether any point is possible, whatever beta is.
@@ -101,7 +101,7 @@ class JunctionTree:
     @property
     def log_partition(self) -> float:
         """The natural logarithm of Z, the summed weight of the points that agree with the evidence."""
-        return self.beta * self._ceiling + self._log_sum
+        return self._weights.log_partition(self._log_sum)
 
     def marginal(self, variables: int | Sequence[int]) -> Floats:
         """Return the joint distribution of some variables, with an axis for each in the order given.
@@ -140,16 +140,18 @@ class JunctionTree:
         all_scopes = self._terms.scopes.followed_by(scopes)
         wider = Elimination(all_scopes, self.problem.states, self._elimination.observed, order=order)
         wider.require_memory(keep_messages=True)
-        n_own = len(self._log_weights)
-        log_weights = np.pad(self._log_weights, (0, wider.table_starts[-1] - n_own))
+        n_own = len(self._weights.logs)
+        log_weights = np.pad(self._weights.logs, (0, wider.table_starts[-1] - n_own))
         return wider.marginals(log_weights, wider.sums(log_weights, keep_messages=True)[1])[0][n_own:]
 
     def log_probability(self, x: ArrayLike) -> Any:
         """Return the logarithm of `probability`."""
         points = checks.configurations("x", x, self.problem.states)
-        log_weights = self._log_weights[self._terms.scopes.cells(points, self.problem.states)].sum(axis=1)
+        logs = self._weights.log_probabilities(
+            self._terms.scopes.cells(points, self.problem.states), self._log_sum
+        )
         agrees = (points[:, list(self.evidence)] == list(self.evidence.values())).all(axis=1)
-        logs = np.where(agrees, np.minimum(log_weights - self._log_sum, 0), -np.inf)
+        logs = np.where(agrees, logs, -np.inf)
         return logs if np.ndim(x) == 2 else logs.item()
 
     def probability(self, x: ArrayLike) -> Any:
@@ -159,7 +161,7 @@ class JunctionTree:
     def sample(self, size: int, rng: Seed = None) -> Integers:
         """Return `size` independent points, one to a row."""
         size, seed = checks.integer("size", size, 0), kernel_seed(checks.generator(rng))
-        return self._elimination.sample(self._log_weights, self._messages, size, seed)
+        return self._elimination.sample(self._weights.logs, self._messages, size, seed)
 
     def most_probable(self, k: int = 1) -> tuple[Integers, Numbers]:
         """Return the `k` best points, the best first, and their values (Prop. 2.7).
@@ -170,6 +172,7 @@ class JunctionTree:
         max_loss = math.inf
         if self._forbidden.any() and checks.integer("k", k, 1) > 1:
             max_loss = problem.score(self._elimination.best(scores, 1)).item() - problem.floor
+            max_loss += 1e-9 * (max_loss + abs(problem.floor))  # losses are rounded in another order
         points = self._elimination.best(scores, checks.integer("k", k, 1), max_loss)
         scores = problem.score(points)
         order = np.argsort(-scores, kind="stable")  # rounding may have swapped points of nearly equal value
@@ -177,34 +180,21 @@ class JunctionTree:
         return points[order], problem.to_value(scores[order])
 
     @cached_property
-    def _ceiling(self) -> float:
-        """The sum of each term's best score. The weights are relative to it."""
-        return self._terms.total(self._terms.highest)
-
-    @cached_property
-    def _log_weights(self) -> Floats:
-        terms = self._terms
-        gaps = np.where(
-            self._forbidden, 0, terms.scores - np.repeat(terms.highest, np.diff(terms.score_starts))
-        )
-        if self.beta * max(magnitude(gaps), abs(self._ceiling)) > 1e300:
-            raise OverflowError(
-                f"beta times the problem's values must be below 1e300, but beta is {self.beta}"
-            )
-        return np.where(self._forbidden, -np.inf, float(self.beta) * gaps)
+    def _weights(self) -> Weights:
+        return Weights(self._terms, self._forbidden, self.beta, self._elimination)
 
     @cached_property
     def _log_sum(self) -> float:
-        return self._elimination.sums(self._log_weights, keep_messages=False)[0]
+        return self._elimination.sums(self._weights.logs, keep_messages=False)[0]
 
     @cached_property
     def _messages(self) -> Floats:
-        self._log_sum, messages = self._elimination.sums(self._log_weights, keep_messages=True)
+        self._log_sum, messages = self._elimination.sums(self._weights.logs, keep_messages=True)
         return messages
 
     @cached_property
     def _marginals(self) -> tuple[Floats, Floats]:
-        return self._elimination.marginals(self._log_weights, self._messages)
+        return self._elimination.marginals(self._weights.logs, self._messages)
 
     @cached_property
     def _state_starts(self) -> Integers:

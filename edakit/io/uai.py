@@ -55,7 +55,10 @@ def read_evidence(path: str | os.PathLike[str]) -> dict[int, int]:
     """
     tokens = Tokens.from_file(path)
     numbers = tokens.integers("an integer", 0, checks.MAX_VARIABLES).tolist()
-    start = 0 if len(numbers) == 1 + 2 * numbers[0] else 1
+    first, rest = tokens.split_line()
+    second = rest.split_line()[0]  # a count with its pairs there makes the first line the number of samples
+    has_samples = len(first) == 1 and len(second) > 1 and len(second) == 1 + 2 * numbers[1]
+    start = 1 if has_samples or len(numbers) != 1 + 2 * numbers[0] else 0
     if start and (numbers[0] != 1 or len(numbers) < 2 or len(numbers) != 2 + 2 * numbers[1]):
         tokens.fail(0, "expected one sample: a count, and as many pairs of a variable and its state")
     evidence: dict[int, int] = {}

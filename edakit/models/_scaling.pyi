@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from edakit.base.ragged import Ragged
 from edakit.base.types import Floats, Indices, Integers
 
@@ -13,4 +15,5 @@ def run(
     tolerance: float,
     max_sweeps: int,
     largest_target: int,
+    tilt: Callable[[int, Floats], float] | None,
 ) -> tuple[int, float]: ...

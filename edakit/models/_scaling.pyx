@@ -12,7 +12,6 @@ import numpy as np
 
 from edakit.base.memory import aligned_empty
 
-from edakit.base._elementary cimport exp_below_zero
 from edakit.base._pace cimport check_halt
 
 cdef extern from *:
@@ -128,35 +127,9 @@ cdef inline double _ratios_to_target(double* marginal, const double* target, Py_
     return error
 
 
-cdef double _ratios_to_expectation(double* marginal, const double* feature, Py_ssize_t size) noexcept nogil:
-    """Like `_ratios_to_target`, for a feature within [-1, 1] whose mean is to be 0.
-
-    The factors are exp(slope * feature), with the slope found by Newton's method inside a bracket.
-    """
-    cdef Py_ssize_t i, attempt
-    cdef double low = -300, high = 300, slope = 0, error = 0, total = 1, mean, square, weight, step
-    for attempt in range(100):
-        total = mean = square = 0
-        for i in range(size):
-            weight = marginal[i] * exp_below_zero(slope * feature[i] - fabs(slope))
-            total += weight
-            mean += weight * feature[i]
-            square += weight * feature[i] * feature[i]
-        mean, square = mean / total, square / total
-        error = error if attempt else fabs(mean)
-        if not fabs(mean) > 1e-15 or attempt == 99:
-            break
-        low, high = (low, slope) if mean > 0 else (slope, high)
-        step = slope - mean / (square - mean * mean)
-        slope = step if low < step < high else (low + high) / 2
-    for i in range(size):
-        marginal[i] = exp_below_zero(slope * feature[i] - fabs(slope)) / total if total > 1e-300 else 1
-    return error
-
-
 def run(const int64_t[:, ::1] layouts, const int32_t[::1] offsets, double[::1] tables, double[::1] targets,
         const int64_t[:, ::1] steps, const int64_t[::1] groups, double tolerance, Py_ssize_t max_sweeps,
-        Py_ssize_t largest_target):
+        Py_ssize_t largest_target, tilt):
     """Repeat each group of steps until its errors are tolerable. Return the last sweeps and error."""
     cdef double[::1] marginal = np.zeros(2 * largest_target), spread = aligned_empty(ROOM)
     cdef double[::1] last_read = np.empty(largest_target)
@@ -185,7 +158,8 @@ def run(const int64_t[:, ::1] layouts, const int32_t[::1] offsets, double[::1] t
                             target[i] = last_read[i] = marginal[i]
                         continue
                     if steps[step, 0] == EXPECT:
-                        error = _ratios_to_expectation(&marginal[0], target, p.size)
+                        with gil:
+                            error = tilt(steps[step, 1], np.asarray(marginal[: p.size]))
                     else:
                         error = _ratios_to_target(&marginal[0], target, p.size)
                     if error > 1e-15:

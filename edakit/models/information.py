@@ -44,8 +44,8 @@ class Empirical:
     """
 
     def __init__(self, points: ArrayLike, states: ArrayLike | None = None) -> None:
-        data, self.states = checks.data("points", points, states)
-        self.points = data.copy()
+        data, counts = checks.data("points", points, states)
+        self.points, self.states = checks.read_only(data.copy()), checks.read_only(counts)
 
     def marginal(self, variables: Variables) -> Floats:
         """Return the frequencies of some variables, with an axis for each."""

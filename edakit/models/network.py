@@ -63,7 +63,7 @@ class BayesianNetwork:
                 f"tables[{variable}] must hold probabilities that add up to 1 along its last axis"
             )
         order = _parents_first(families)
-        self.states = states
+        self.states = checks.read_only(states)
         self._families = families.take(order)
         self._table_starts = self._families.table_starts(states)
         shifts = np.repeat(starts[order] - self._table_starts[:-1], np.diff(self._table_starts))
@@ -75,7 +75,11 @@ class BayesianNetwork:
     ) -> "BayesianNetwork":
         """Take the families in the order of sampling, and their tables end to end, without checks."""
         network = cls.__new__(cls)
-        network._families, network.states, network._table_starts = families, states, table_starts
+        network._families, network.states, network._table_starts = (
+            families,
+            checks.read_only(states),
+            table_starts,
+        )
         network._tables = tables
         return network
 

@@ -1,5 +1,6 @@
 """The steps of iterative proportional fitting, for any number of tables at once."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ class Operation(IntEnum):
 
     READ = 0  # copy the marginal to the target
     FIT = 1  # scale the table until its marginal is the target
-    EXPECT = 2  # scale it until the target, a feature within [-1, 1], has the mean 0
+    EXPECT = 2  # scale it by the factors that the function `tilt` finds
     REFIT = 3  # FIT, for a marginal that is still as the last READ found it
 
 
@@ -45,12 +46,23 @@ class Projections:
         groups: Integers,
         tolerance: float,
         max_sweeps: int,
+        tilt: Callable[[int, Floats], float] | None = None,
     ) -> tuple[int, float]:
         """Sweep each group of steps until no marginal is further from its target than the tolerance.
 
         `tables` are probabilities end to end, and change in place. A step is an `Operation`, a
         projection, and the start of its target in `targets`. Returns the last group's sweeps and error.
+        ``tilt(projection, marginal)`` replaces the marginal by factors, and returns its error.
         """
         return _scaling.run(
-            self._layouts, self._offsets, tables, targets, steps, groups, tolerance, max_sweeps, self._largest
+            self._layouts,
+            self._offsets,
+            tables,
+            targets,
+            steps,
+            groups,
+            tolerance,
+            max_sweeps,
+            self._largest,
+            tilt,
         )

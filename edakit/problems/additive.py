@@ -68,7 +68,8 @@ class AdditiveFunction(Problem):
     ) -> None:
         sets, n = Ragged.index_sets("scopes", scopes, n)
         super().__init__(n, sense)
-        self.states, values = flatten_tables(sets, tables, n)
+        states, values = flatten_tables(sets, tables, n)
+        self.states = checks.read_only(states)
         self._binary = bool((self.states == 2).all())
         starts = sets.table_starts(self.states)
         forbidden = np.isinf(values)
@@ -115,7 +116,7 @@ class AdditiveFunction(Problem):
     @cached_property
     def states(self) -> Integers:
         """The number of states of each variable."""
-        return np.full(self.n, 2)
+        return checks.read_only(np.full(self.n, 2))
 
     @cached_property
     def scopes(self) -> list[tuple[int, ...]]:

@@ -103,8 +103,7 @@ def _checked_weights(weights: ArrayLike | None, n_clauses: int) -> Numbers:
         raise ValueError(f"weights must have the shape ({n_clauses},), one a clause, not {checked.shape}")
     if (checked < 0).any():
         raise ValueError(f"weights must not be negative, but weights[{checked.argmin()}] is {checked.min()}")
-    checked.flags.writeable = False
-    return checked
+    return checks.read_only(checked)
 
 
 def _simplify(clauses: Ragged, n: int) -> tuple[Ragged, Bits, Numbers]:

@@ -1,0 +1,90 @@
+"""The logarithms of the Boltzmann weights of a problem's tables, kept within the digits of a double."""
+
+import math
+
+import numpy as np
+
+from edakit.base.ragged import offsets
+from edakit.base.types import Floats, Integers, Numbers
+from edakit.inference.elimination import Elimination
+from edakit.problems.terms import Terms, magnitude
+
+# Messages grow to beta times the frustration, and have 16 digits in all.
+_SAFE = 1e8
+_LARGEST = 1e12
+
+
+class Weights:
+    """`logs` is beta times each entry's distance from the best of its table, or -inf if it is impossible.
+
+    A beta so large that it would leave no digits to count the optima is replaced by a lower one at which
+    they already have all the probability.
+    """
+
+    def __init__(self, terms: Terms, forbidden: Numbers, beta: float, elimination: Elimination) -> None:
+        impossible = forbidden | _contradicting(terms, elimination.states, elimination.observed)
+        scores = np.where(impossible, terms.scores.min(initial=0), terms.scores)
+        highest = np.maximum.reduceat(scores, terms.score_starts[:-1])
+        self._gaps = np.where(impossible, -np.inf, scores - np.repeat(highest, np.diff(terms.score_starts)))
+        self._ceiling, self._beta, self._used_beta, self._frustration = terms.total(highest), beta, beta, 0.0
+        if beta * magnitude(self._gaps[~impossible]) > _SAFE:
+            optimum = elimination.best(self._gaps, 1)
+            self._frustration = -float(self._gaps[terms.scopes.cells(optimum, elimination.states)].sum())
+            if beta * self._frustration > _SAFE:
+                self._lower_beta(elimination)
+        self.logs = self._at(self._used_beta)
+
+    def log_partition(self, log_sum: float) -> float:
+        """Return log Z, given the logarithm of the sum of these weights."""
+        skipped = (self._beta - self._used_beta) * self._frustration
+        log_z = self._beta * self._ceiling - skipped + log_sum
+        if not math.isfinite(log_z):
+            raise OverflowError(f"at beta={self._beta}, even the logarithm of Z is beyond 1e308")
+        return log_z
+
+    def log_probabilities(self, cells: Integers, log_sum: float) -> Floats:
+        """Return those of the points that take the `cells`, one point to a row."""
+        with np.errstate(over="ignore"):
+            totals = self.logs[cells].sum(axis=1)
+            logs: Floats = np.minimum(totals - log_sum, 0)
+            if self._used_beta < self._beta:
+                behind = totals / self._used_beta + self._frustration
+                logs += np.where(behind * self._used_beta < -1, behind, 0) * (self._beta - self._used_beta)
+        return logs
+
+    def _at(self, beta: float) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.where(self._gaps == -np.inf, -np.inf, np.maximum(self._gaps, -1e308) * float(beta))
+
+    def _lower_beta(self, elimination: Elimination) -> None:
+        lower = _SAFE / self._frustration
+        log_counts = [
+            elimination.sums(self._at(beta), keep_messages=False)[0] + beta * self._frustration
+            for beta in (lower, 2 * lower)
+        ]
+        smallest_gap = -self._gaps[self._gaps < 0].max()
+        if abs(log_counts[0] - log_counts[1]) < 1e-6 and lower * smallest_gap > 0.01:
+            self._used_beta = lower
+        elif self._beta * self._frustration > _LARGEST:
+            raise ValueError(
+                f"at beta={self._beta}, probabilities depend on differences below 1e-7 of the "
+                f"{self._frustration:.3g} that even the optimum loses; doubles are too coarse, so lower beta"
+            )
+
+
+def _contradicting(terms: Terms, states: Integers, observed: Integers) -> Numbers:
+    """Return which entries of the tables disagree with the evidence."""
+    scopes, result = terms.scopes, np.zeros(len(terms.scores), bool)
+    places = np.flatnonzero(observed[scopes.items] >= 0)
+    owners, strides = scopes.row_of_items()[places], scopes.strides(states)[places]
+    positions = places - scopes.starts[owners]
+    for position in np.unique(positions):  # one axis at a time, to need no more memory than the tables
+        which = np.flatnonzero(positions == position)
+        sizes = np.diff(terms.score_starts)[owners[which]]
+        cells = np.arange(sizes.sum()) - np.repeat(offsets(sizes)[:-1], sizes)
+        which = np.repeat(which, sizes)
+        variables = scopes.items[places[which]]
+        result[terms.score_starts[owners[which]] + cells] |= (
+            cells // strides[which] % states[variables] != observed[variables]
+        )
+    return result
