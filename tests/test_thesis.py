@@ -55,3 +55,12 @@ def test_the_default_finds_every_ground_state_of_the_thesis(data):
     found = [f"energy={ek.solve(ek.read(data / row['file']), rng=1).fun:.6f}" for row in rows]
     assert found == [row["value"] for row in rows]
     assert len(rows) == 30
+
+
+@pytest.mark.parametrize(
+    ("n", "first_scope", "best"), [(200, (0, 18, 50), 0.755841), (400, (0, 37, 101), 0.753505)]
+)
+def test_the_kauffman_functions_of_tables_8_7_and_8_8(n, first_scope, best):
+    problem = ek.problems.hoens_kauffman(n)
+    assert problem.scopes[0] == first_scope
+    assert ek.solve(problem, rng=1, target=best - 5e-7).fun == pytest.approx(best, abs=5e-7)
