@@ -11,6 +11,7 @@ if _find_spec("edakit.base._grouping") is None:
 from edakit import inference, io, problems
 from edakit.algorithms import (
     BEDA,
+    BKDA,
     EDA,
     FDA,
     IMKLH,
@@ -26,7 +27,7 @@ from edakit.algorithms import (
 from edakit.base.memory import TooLargeError, memory_limit
 from edakit.base.version import VERSION as __version__
 from edakit.bits import SIMD_LEVEL, SIMD_LEVELS
-from edakit.graphs import Factorization
+from edakit.graphs import Factorization, RegionGraph
 from edakit.io import FormatError, read
 from edakit.local import Climber, FirstAscent, KernighanLin, SteepestAscent
 from edakit.models import BayesianNetwork, information
@@ -49,6 +50,7 @@ from edakit.search import (
 
 __all__ = [
     "BEDA",
+    "BKDA",
     "EDA",
     "FDA",
     "IMKLH",
@@ -80,6 +82,7 @@ __all__ = [
     "Problem",
     "Proportional",
     "Qubo",
+    "RegionGraph",
     "Result",
     "Search",
     "Selection",

@@ -38,6 +38,8 @@ ALGORITHMS = {
     "FDA given": ek.FDA(population_size=50, factorization=ek.Factorization.grid(4, 4, 5)),
     "MEFDA": ek.MEFDA(population_size=100),
     "BEDA": ek.BEDA(population_size=40),
+    "BKDA": ek.BKDA(population_size=20, max_iter=5),
+    "BKDA climbing": ek.BKDA(factorization="choose", max_iter=5, cycle=2, local_search=ek.FirstAscent()),
     "exact": ek.DynamicProgramming(),
     "EDA": ek.EDA(model=Frequencies, population_size=30),
     "RSKLH": ek.RSKLH(local_search=ek.SteepestAscent()),
@@ -46,7 +48,8 @@ ALGORITHMS = {
     "SGA Walksat": ek.SGA(population_size=9, local_search=ek.Walksat(max_flips=10, rule="fitness")),
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat"}
-ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - {"FDA merge", "FDA choose", "MEFDA", "exact"})
+ON_STRUCTURE = {"FDA merge", "FDA choose", "MEFDA", "BKDA", "BKDA climbing", "exact"}
+ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact"})  # on the small problems here, the default is exact
 NAMED = sorted(ALGORITHMS.keys() - {"default"})
 every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
@@ -90,6 +93,9 @@ def fingerprint():
     )
     tree = ek.inference.JunctionTree(ek.problems.random_ising(12, field=0.1, rng=0))
     inferred = tree.log_partition, np.ravel(tree.marginals()).tolist(), tree.sample(9, 0).tolist()
+    for method in ek.inference.gbp, ek.inference.cccp, ek.inference.mean_field:
+        beliefs = method(tree.problem, tol=0, max_iter=9)
+        inferred += beliefs.log_partition, np.ravel(beliefs.marginals()).tolist()
     return repr(inferred) + repr(
         [
             outcome(ek.solve(problem, algorithm, rng=0, max_generations=6))

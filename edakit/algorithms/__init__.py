@@ -1,6 +1,7 @@
 """The named algorithms, and `solve`."""
 
 from edakit.algorithms.beda import BEDA
+from edakit.algorithms.bkda import BKDA
 from edakit.algorithms.eda import EDA
 from edakit.algorithms.exact import DynamicProgramming
 from edakit.algorithms.fda import FDA
@@ -13,6 +14,7 @@ from edakit.algorithms.umda import UMDA
 
 __all__ = [
     "BEDA",
+    "BKDA",
     "EDA",
     "FDA",
     "IMKLH",

@@ -2,22 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
 from edakit.algorithms.population import PopulationAlgorithm, sample_network
-from edakit.base import checks
-from edakit.graphs import Factorization
-from edakit.graphs.factorization import Drop
+from edakit.algorithms.structure import Factorizing
 from edakit.models.estimation import Estimator
-from edakit.problems import AdditiveFunction, Problem
-from edakit.problems.terms import Kind
+from edakit.problems import Problem
 from edakit.search.generations import Breeder
 
 
 @dataclass(frozen=True, kw_only=True)
-class FDA(PopulationAlgorithm):
+class FDA(Factorizing, PopulationAlgorithm):
     """Sample from a factorization that follows the structure of the function (Alg. 2.5).
 
     Parameters
@@ -40,39 +36,10 @@ class FDA(PopulationAlgorithm):
     100
     """
 
-    factorization: Literal["merge", "choose"] | Factorization = "merge"
-    max_size: int | None = None
-    drop: Drop = "weakest"
-
     def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.choice("drop", self.drop, ("weakest", "random"))
-        if not isinstance(self.factorization, Factorization):
-            checks.instance("factorization", self.factorization, str, "'merge', 'choose' or a Factorization")
-            checks.choice("factorization", self.factorization, ("merge", "choose"))
-        elif self.max_size is not None:
-            raise ValueError("max_size does not apply to a given factorization")
-        if self.max_size is not None:
-            checks.integer("max_size", self.max_size, 1)
+        PopulationAlgorithm.__post_init__(self)
+        Factorizing.__post_init__(self)
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
         factorization = self._factorize(problem, rng)
         return partial(sample_network, Estimator(factorization, self.prior)), factorization.max_size
-
-    def _factorize(self, problem: Problem, rng: np.random.Generator) -> Factorization:
-        if isinstance(self.factorization, Factorization):
-            if self.factorization.n != problem.n:
-                raise ValueError(
-                    f"factorization has {self.factorization.n} variables, but the problem {problem.n}"
-                )
-            return self.factorization
-        if not isinstance(problem, AdditiveFunction):
-            raise ValueError(
-                "a black box has no known structure; give FDA a factorization=Factorization(sets, n)"
-            )
-        terms = problem.terms
-        max_size = self.max_size or (
-            int(terms.scopes.lengths.max(initial=5)) if terms.kind == Kind.TABLE else 5
-        )
-        find = Factorization.merge if self.factorization == "merge" else Factorization.choose
-        return find(problem, rng=rng, max_size=max_size, drop=self.drop)

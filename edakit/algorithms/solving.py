@@ -1,12 +1,12 @@
 """The function that runs any algorithm on any problem."""
 
-import reprlib
 from collections.abc import Iterable
 
 from numpy.typing import ArrayLike
 
 from edakit.algorithms.choice import choose_algorithm
 from edakit.base import checks, halt
+from edakit.base.callbacks import require_callable
 from edakit.base.types import Seed
 from edakit.problems.problem import Problem, require_problem
 from edakit.search import Algorithm, Result, StoppingRule
@@ -78,8 +78,7 @@ def solve(
     limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
     if algorithm is not None:
         checks.instance("algorithm", algorithm, Algorithm, "an algorithm, such as UMDA()")
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be a function, not {reprlib.repr(callback)}")
+    require_callable("callback", callback)
     with Interrupts() as interrupts:
         if algorithm is None:
             with halt.when(lambda: interrupts.requested or limits.out_of_time()):

@@ -1,6 +1,9 @@
 """Loops over ragged arrays that NumPy cannot do in linear time."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcmp
+
+import numpy as np
 
 from edakit.base._pace cimport check_halt
 
@@ -47,3 +50,32 @@ def cells(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[::1
                 out[point, row] = origin + cell
                 origin += size
             check_halt(&work, 2 * items.shape[0])
+
+
+def number_rows(const int64_t[::1] starts, const int32_t[::1] items, int32_t[::1] out):
+    """Write the same number for equal rows, counting up as they first occur. Return the first of each."""
+    cdef Py_ssize_t n_rows = out.shape[0], row, other, i, length, n_found = 0, work = 0
+    cdef int shift = 64 - (2 * int(n_rows) + 1).bit_length()
+    cdef int32_t[::1] table = np.zeros(1 << 64 - shift, np.int32)  # a row plus one, or 0
+    result = np.empty(n_rows, np.int64)
+    cdef int64_t[::1] firsts = result
+    cdef uint64_t place
+    with nogil:
+        for row in range(n_rows):
+            place = length = starts[row + 1] - starts[row]
+            for i in range(starts[row], starts[row + 1]):
+                place = ((place ^ place >> 29) + <uint64_t>items[i]) * 0x9E3779B97F4A7C15ULL
+            place >>= shift
+            while table[place]:
+                other = table[place] - 1
+                if starts[other + 1] - starts[other] == length and (
+                    not length or not memcmp(&items[starts[other]], &items[starts[row]], 4 * length)
+                ):
+                    out[row] = out[other]
+                    break
+                place = (place + 1) & (table.shape[0] - 1)
+            else:
+                table[place], out[row], firsts[n_found] = row + 1, n_found, row
+                n_found += 1
+            check_halt(&work, 30)
+    return result[:n_found]

@@ -24,6 +24,11 @@ class Ragged:
         return cls(offsets(lengths), np.ascontiguousarray(items, np.int32))
 
     @classmethod
+    def singles(cls, n: int) -> Self:
+        """Return the rows ``[0]``, ``[1]``, and so on."""
+        return cls(np.arange(n + 1), np.arange(n, dtype=np.int32))
+
+    @classmethod
     def from_slices(cls, items: Indices, firsts: Integers, stops: Integers) -> Self:
         """Copy ``items[first:stop]`` for each pair."""
         starts = offsets(stops - firsts)
@@ -78,6 +83,10 @@ class Ragged:
         """Return the row that each item is in."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    def positions(self) -> Integers:
+        """Return each item's place within its row."""
+        return np.arange(len(self.items)) - np.repeat(self.starts[:-1], self.lengths)
+
     def row(self, index: int) -> Indices:
         """Return one row."""
         return self.items[self.starts[index] : self.starts[index + 1]]
@@ -121,6 +130,28 @@ class Ragged:
         """Return these rows and then those of `other`."""
         starts = np.concatenate([self.starts, self.starts[-1] + other.starts[1:]])
         return Ragged(starts, np.concatenate([self.items, other.items]))
+
+    def ascending(self) -> "Ragged":
+        """Return the rows with their items, which must not be negative, in ascending order."""
+        return Ragged(self.starts, np.sort(self.keys()).astype(np.int32))
+
+    def keys(self) -> Integers:
+        """Return each item, which must not be negative, with its row in the upper 32 bits."""
+        return self.row_of_items() << 32 | self.items
+
+    def through(self, other: "Ragged") -> "Ragged":
+        """Return the rows with each item replaced by all of the row of `other` that it names."""
+        pieces = other.take(self.items)
+        return Ragged(pieces.starts[self.starts], pieces.items)
+
+    def inverse(self, n_items: int) -> "Ragged":
+        """Return for each item the rows that hold it, in ascending order."""
+        return group(self.items, n_items, self.row_of_items())
+
+    def kinds(self) -> tuple[Indices, Integers]:
+        """Return a number for each row, which only equal rows share; and the first row of each kind."""
+        numbers = np.empty(len(self), np.int32)
+        return numbers, _grouping.number_rows(self.starts, self.items, numbers)
 
     def tolist(self) -> list[tuple[int, ...]]:
         """Return the rows as tuples."""

@@ -3,12 +3,21 @@
 import argparse
 import json
 import math
+import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import edakit as ek
 from edakit.cli import loading
 
 SUMMARY = "find log Z, the marginals and the most probable state of a problem's Boltzmann distribution"
+_APPROXIMATE: dict[str, Callable[..., ek.inference.Beliefs]] = {
+    "approximate": ek.inference.approximate,
+    "gbp": ek.inference.gbp,
+    "cccp": ek.inference.cccp,
+    "mean-field": ek.inference.mean_field,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--evidence", metavar="FILE", help="observed states, in a UAI evidence file")
     parser.add_argument(
         "--beta", type=float, default=1.0, metavar="B", help="the inverse temperature (default: 1)"
+    )
+    parser.add_argument(
+        "--method",
+        choices=["auto", "exact", *_APPROXIMATE],
+        default="auto",
+        help="default: exact if that fits into the memory limit, or else approximate",
     )
 
 
@@ -29,23 +44,82 @@ def run(options: argparse.Namespace) -> str:
             raise ValueError(
                 f"{options.evidence}: {options.problem} has no variable {variable} with a state {state}"
             )
-    tree = ek.inference.JunctionTree(problem, options.beta, evidence)
-    marginals = [marginal.tolist() for marginal in tree.marginals()]
-    points, values = tree.most_probable()
-    log_z, x, value = tree.log_partition, points[0].tolist(), values.item()
+    report = _infer(problem, options.beta, evidence, options.method)
+    log_z = report["log_partition"]
     if options.json:
-        sums = {"log_partition": log_z, "log10_partition": log_z / math.log(10), "marginals": marginals}
-        return json.dumps({**sums, "x": x, "fun": value, "width": tree.width, "evidence": evidence})
+        fun = report["fun"] if math.isfinite(report["fun"]) else None
+        return json.dumps(
+            report | {"log10_partition": log_z / math.log(10), "fun": fun, "evidence": evidence}
+        )
+    if report["exact"]:
+        method, point = f"exact, on a junction tree of width {report['width']}", "most probable"
+        chance = f" (probability {report['probability']:.6g})"
+    else:
+        ending = f"{'converged' if report['converged'] else 'NOT converged'} after {report['iterations']}"
+        method, point, chance = f"approximate: {report['method']}, {ending} iterations", "best found", ""
     lines = [
+        f"method         {method}",
+        *([f"not exact, as  {report['reason']}"] if "reason" in report else []),
         f"log Z          {log_z:.12g} (log10 {log_z / math.log(10):.12g})",
         f"evidence       {f'{len(evidence)} variables' if options.evidence else _no_evidence(options)}",
-        f"width          {tree.width}",
-        f"most probable  {' '.join(map(str, x))}",
-        f"its value      {value:.12g} (probability {tree.probability(x):.6g})",
+        f"{point:<15}{' '.join(map(str, report['x']))}",
+        f"its value      {report['fun']:.12g}{chance}",
         "marginals",
     ]
-    lines += (f"{variable:>6}  {' '.join(f'{p:.6f}' for p in own)}" for variable, own in enumerate(marginals))
+    lines += (f"{i:>6}  {' '.join(f'{p:.6f}' for p in own)}" for i, own in enumerate(report["marginals"]))
     return "\n".join(lines)
+
+
+def _infer(
+    problem: ek.AdditiveFunction, beta: float, evidence: dict[int, int], method: str
+) -> dict[str, Any]:
+    if method in _APPROXIMATE:
+        return _approximately(problem, beta, evidence, method)
+    try:
+        return _exactly(problem, beta, evidence)
+    except ek.TooLargeError as error:
+        if method == "exact":
+            raise
+        reason = str(error).partition(";")[0]  # without the advice
+    return _approximately(problem, beta, evidence, "approximate") | {"reason": reason}
+
+
+def _exactly(problem: ek.AdditiveFunction, beta: float, evidence: dict[int, int]) -> dict[str, Any]:
+    tree = ek.inference.JunctionTree(problem, beta, evidence)
+    marginals = [marginal.tolist() for marginal in tree.marginals()]
+    points, values = tree.most_probable()
+    return {
+        "exact": True,
+        "method": "junction tree",
+        "width": tree.width,
+        "log_partition": tree.log_partition,
+        "marginals": marginals,
+        "x": points[0].tolist(),
+        "fun": values.item(),
+        "probability": tree.probability(points[0]),
+    }
+
+
+def _approximately(
+    problem: ek.AdditiveFunction, beta: float, evidence: dict[int, int], method: str
+) -> dict[str, Any]:
+    graph = ek.RegionGraph.short_loops(problem)
+    with warnings.catch_warnings(action="ignore", category=ek.inference.ConvergenceWarning):  # it is reported
+        beliefs = _APPROXIMATE[method](graph, beta, evidence)
+    if not math.isfinite(beliefs.log_partition):
+        raise ValueError(f"{method} found no beliefs that avoid the forbidden states; try another --method")
+    points = [ek.inference.max_product(graph, evidence).x, beliefs.decode()]
+    best = points[problem.score(points).argmax()]
+    return {
+        "exact": False,
+        "method": beliefs.method,
+        "converged": beliefs.converged,
+        "iterations": beliefs.iterations,
+        "log_partition": beliefs.log_partition,
+        "marginals": [marginal.tolist() for marginal in beliefs.marginals()],
+        "x": best.tolist(),
+        "fun": problem.evaluate(best),
+    }
 
 
 def _no_evidence(options: argparse.Namespace) -> str:

@@ -15,6 +15,7 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "fda": ek.FDA,
     "mefda": ek.MEFDA,
     "beda": ek.BEDA,
+    "bkda": ek.BKDA,
     "exact": ek.DynamicProgramming,
     "rsklh": ek.RSKLH,
     "imklh": ek.IMKLH,

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from edakit.base import checks, halt, memory
-from edakit.base.ragged import Ragged, Rows, group
+from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Floats, Integers, Seed
 from edakit.bits.population import kernel_seed
 from edakit.graphs import _ordering
@@ -192,6 +192,11 @@ class Factorization:
         return _build(blocks, n, np.zeros(len(blocks)), merge=order == 5, start=0, max_size=n)
 
 
+def cover(sets: Ragged, n: int) -> Factorization:
+    """Return the choice of Alg. 2.6 among any `sets`. It has the running intersection if any order has."""
+    return _build(sets, n, np.zeros(len(sets)), merge=False, start=0, max_size=n)
+
+
 def _from_problem(
     problem: AdditiveFunction,
     merge: bool,
@@ -231,11 +236,9 @@ def _build(
 ) -> Factorization:
     capacity = min(n * max_size, int((scopes.lengths**2).sum()))
     memory.require(48 * capacity + 64 * len(scopes), "finding the factorization", "set a max_size")
-    owners = scopes.row_of_items()
-    ascending = Ragged.from_lengths(scopes.lengths, np.sort(owners * n + scopes.items) % n)
-    terms_of = group(ascending.items, n, owners)
+    ascending = scopes.ascending()
     builder = _ordering.Builder(
-        ascending, terms_of, strengths, merge, max_size, ties == "random", drop == "random", seed
+        ascending, ascending.inverse(n), strengths, merge, max_size, ties == "random", drop == "random", seed
     )
     starts, items = np.zeros(n + 1, np.int64), np.empty(capacity, np.int32)
     n_sets = builder.build(start, starts, items)

@@ -59,6 +59,26 @@ class Triangulation:
         """The children of each node, and then the roots."""
         return group(self.parents, len(self.order) + 1)
 
+    def clusters(self) -> tuple[Ragged, Ragged, Integers]:
+        """Return the maximal cliques, the separators between them, and the two cliques of each separator."""
+        n, lengths = len(self.order), self.separators.lengths
+        nodes = np.arange(n)
+        # A node's clique is not maximal if it is the separator of a child, whose cluster it then joins.
+        whole = np.flatnonzero(np.append(lengths, -2)[self.parents] + 1 == lengths)
+        heirs = nodes.copy()
+        heirs[self.parents[whole]] = whole
+        while (heirs != heirs[heirs]).any():
+            heirs = heirs[heirs]
+        maximal, homes = np.unique(heirs, return_inverse=True)
+        links = np.flatnonzero(lengths > 0)
+        links = links[homes[links] != homes[self.parents[links]]]
+        cliques, separators = self.separators.with_last(nodes).take(maximal), self.separators.take(links)
+        return (
+            Ragged(cliques.starts, self.order[cliques.items]),
+            Ragged(separators.starts, self.order[separators.items]),
+            np.column_stack([homes[links], homes[self.parents[links]]]),
+        )
+
 
 def eliminate(
     scopes: Ragged, states: Integers, order: Indices, max_cells: float = math.inf
@@ -83,18 +103,23 @@ def triangulate(scopes: Ragged, states: Integers, max_cells: float = math.inf) -
     if scopes.lengths.max(initial=0) > MAX_WIDTH + 1 or states.sum() > max_cells:
         return None
     memory.require(100 * n + 24 * len(scopes.items), "finding a junction tree", "choose a smaller problem")
-    terms_of = group(scopes.items, n, scopes.row_of_items())
-    sweep = given = np.arange(n, dtype=np.int32)
-    for _ in range(2):
-        sweep = _orders.breadth_first(scopes, terms_of, sweep)[::-1].copy()
-    best = eliminate(scopes, states, sweep, max_cells)
+    best = eliminate(scopes, states, sweep(scopes, n), max_cells)
     if best and best.width <= 1:
         return best
+    given = np.arange(n, dtype=np.int32)
     best = eliminate(scopes, states, given, best.n_cells - 1 if best else max_cells) or best
     # A graph that no sweep could take, and whose degree is half the width allowed, is rarely worth more time.
     if best is None and 2 * (scopes.lengths * (scopes.lengths - 1)).sum() > n * math.log2(max_cells):
         return None
     return _least_fill(scopes, states, best.n_cells - 1 if best else max_cells) or best
+
+
+def sweep(scopes: Ragged, n: int) -> Indices:
+    """Return the variables by falling distance from one end of the graph."""
+    terms_of, order = scopes.inverse(n), np.arange(n, dtype=np.int32)
+    for _ in range(2):
+        order = _orders.breadth_first(scopes, terms_of, order)[::-1].copy()
+    return order
 
 
 def _least_fill(scopes: Ragged, states: Integers, max_cells: float) -> Triangulation | None:

@@ -1,6 +1,28 @@
-"""Exact inference on the Boltzmann distribution of a problem, and maximum entropy."""
+"""Exact and approximate inference on the Boltzmann distribution of a problem, and maximum entropy."""
 
-from edakit.inference.fitting import ConvergenceWarning, Fit, ipf, ipf_on_tree
+from edakit.graphs import RegionGraph
+from edakit.inference.automatic import approximate
+from edakit.inference.beliefs import Beliefs
+from edakit.inference.concave_convex import cccp
+from edakit.inference.fitting import Fit, ipf, ipf_on_tree
+from edakit.inference.iteration import ConvergenceWarning
 from edakit.inference.junction_tree import JunctionTree, TreeSize
+from edakit.inference.naive import mean_field
+from edakit.inference.propagation import Decoded, gbp, max_product
 
-__all__ = ["ConvergenceWarning", "Fit", "JunctionTree", "TreeSize", "ipf", "ipf_on_tree"]
+__all__ = [
+    "Beliefs",
+    "ConvergenceWarning",
+    "Decoded",
+    "Fit",
+    "JunctionTree",
+    "RegionGraph",
+    "TreeSize",
+    "approximate",
+    "cccp",
+    "gbp",
+    "ipf",
+    "ipf_on_tree",
+    "max_product",
+    "mean_field",
+]

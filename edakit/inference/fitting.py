@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, group
 from edakit.base.types import Floats, Integers
+from edakit.graphs.regions import as_additive
 from edakit.graphs.triangulation import Triangulation, triangulate
 from edakit.inference.constraints import Constraints, Expectations, Marginals
-from edakit.inference.junction_tree import JunctionTree, as_additive
+from edakit.inference.iteration import ConvergenceWarning
+from edakit.inference.junction_tree import JunctionTree
 from edakit.models import BayesianNetwork
 from edakit.models.network import normalise_rows
 from edakit.models.scaling import Operation, Projections
@@ -21,10 +23,6 @@ from edakit.problems import AdditiveFunction
 
 _SMALL_TABLE = 64
 Distribution = TypeVar("Distribution")
-
-
-class ConvergenceWarning(RuntimeWarning):
-    """An iteration ended before it had converged."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Exact inference (thesis ch. 3)."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
-from edakit.base.ragged import Ragged, group, offsets
+from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.bits.population import kernel_seed
+from edakit.graphs.regions import as_additive
 from edakit.graphs.triangulation import MAX_WIDTH
 from edakit.inference.elimination import Elimination
+from edakit.inference.evidence import Evidence, impossible, observed_states
 from edakit.inference.weights import Weights
 from edakit.models import BayesianNetwork
 from edakit.problems import AdditiveFunction
@@ -64,11 +66,11 @@ class JunctionTree:
         self,
         problem: AdditiveFunction | BayesianNetwork,
         beta: float = 1.0,
-        evidence: Mapping[int, int] | None = None,
+        evidence: Evidence = None,
     ) -> None:
         self.problem, self.beta = as_additive(problem), checks.real("beta", beta, 0)
-        self.evidence = dict(_checked(evidence))
-        self._elimination = _plan(self.problem, self.evidence)
+        self._elimination = _plan(self.problem, evidence)
+        self.evidence = dict(evidence or {})
         self._terms = self.problem.terms.as_tables()
         self._elimination.require_memory(keep_messages=False)
         self._forbidden = self.problem.forbidden_cells(self._terms)
@@ -78,17 +80,15 @@ class JunctionTree:
                 np.where(self._forbidden, -np.inf, 0.0), keep_messages=False
             )
             if log_count == -math.inf:
-                raise ValueError("the evidence is impossible" if self.evidence else "no point is feasible")
+                raise impossible(evidence)
 
     def __repr__(self) -> str:
         return f"JunctionTree({self.problem!r}, beta={self.beta}, width {self.width})"
 
     @staticmethod
-    def size(
-        problem: AdditiveFunction | BayesianNetwork, evidence: Mapping[int, int] | None = None
-    ) -> TreeSize:
+    def size(problem: AdditiveFunction | BayesianNetwork, evidence: Evidence = None) -> TreeSize:
         """Return the width and the memory of a tree, without allocating any of its tables."""
-        plan = _plan(as_additive(problem), _checked(evidence))
+        plan = _plan(as_additive(problem), evidence)
         return TreeSize(
             plan.tree.width if plan.tree else MAX_WIDTH + 1, plan.n_bytes(True), plan.n_bytes(False)
         )
@@ -202,27 +202,8 @@ class JunctionTree:
 
     @cached_property
     def _terms_of(self) -> Ragged:
-        return group(self._terms.scopes.items, self.problem.n, self._terms.scopes.row_of_items())
+        return self._terms.scopes.inverse(self.problem.n)
 
 
-def as_additive(problem: AdditiveFunction | BayesianNetwork, name: str = "problem") -> AdditiveFunction:
-    """Return the argument `name` as an additive function."""
-    if isinstance(problem, BayesianNetwork):
-        return problem.to_additive()
-    checks.instance(name, problem, AdditiveFunction, "an additive problem or a BayesianNetwork")
-    return problem
-
-
-def _checked(evidence: Mapping[int, int] | None) -> Mapping[int, int]:
-    if evidence is not None:
-        checks.instance("evidence", evidence, Mapping, "a dict {variable: state}")
-    return evidence or {}
-
-
-def _plan(problem: AdditiveFunction, evidence: Mapping[int, int]) -> Elimination:
-    observed = np.full(problem.n, -1)
-    for variable, state in evidence.items():
-        checks.integer("a variable of the evidence", variable, 0, problem.n - 1)
-        state = int(state) if isinstance(state, bool | np.bool_) else state
-        observed[variable] = checks.integer(f"evidence[{variable}]", state, 0, problem.states[variable] - 1)
-    return Elimination(problem.terms.scopes, problem.states, observed)
+def _plan(problem: AdditiveFunction, evidence: Evidence) -> Elimination:
+    return Elimination(problem.terms.scopes, problem.states, observed_states(problem, evidence))

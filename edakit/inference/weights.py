@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from edakit.base.ragged import offsets
 from edakit.base.types import Floats, Integers, Numbers
 from edakit.inference.elimination import Elimination
+from edakit.inference.evidence import contradicting
 from edakit.problems.terms import Terms, magnitude
 
 # Messages grow to beta times the frustration, and have 16 digits in all.
@@ -22,11 +22,9 @@ class Weights:
     """
 
     def __init__(self, terms: Terms, forbidden: Numbers, beta: float, elimination: Elimination) -> None:
-        impossible = forbidden | _contradicting(terms, elimination.states, elimination.observed)
-        scores = np.where(impossible, terms.scores.min(initial=0), terms.scores)
-        highest = np.maximum.reduceat(scores, terms.score_starts[:-1])
-        self._gaps = np.where(impossible, -np.inf, scores - np.repeat(highest, np.diff(terms.score_starts)))
-        self._ceiling, self._beta, self._used_beta, self._frustration = terms.total(highest), beta, beta, 0.0
+        impossible = forbidden | contradicting(terms.scopes, elimination.states, elimination.observed)
+        self._gaps, self._ceiling = gaps_to_best(terms, impossible)
+        self._beta, self._used_beta, self._frustration = beta, beta, 0.0
         if beta * magnitude(self._gaps[~impossible]) > _SAFE:
             optimum = elimination.best(self._gaps, 1)
             self._frustration = -float(self._gaps[terms.scopes.cells(optimum, elimination.states)].sum())
@@ -72,19 +70,9 @@ class Weights:
             )
 
 
-def _contradicting(terms: Terms, states: Integers, observed: Integers) -> Numbers:
-    """Return which entries of the tables disagree with the evidence."""
-    scopes, result = terms.scopes, np.zeros(len(terms.scores), bool)
-    places = np.flatnonzero(observed[scopes.items] >= 0)
-    owners, strides = scopes.row_of_items()[places], scopes.strides(states)[places]
-    positions = places - scopes.starts[owners]
-    for position in np.unique(positions):  # one axis at a time, to need no more memory than the tables
-        which = np.flatnonzero(positions == position)
-        sizes = np.diff(terms.score_starts)[owners[which]]
-        cells = np.arange(sizes.sum()) - np.repeat(offsets(sizes)[:-1], sizes)
-        which = np.repeat(which, sizes)
-        variables = scopes.items[places[which]]
-        result[terms.score_starts[owners[which]] + cells] |= (
-            cells // strides[which] % states[variables] != observed[variables]
-        )
-    return result
+def gaps_to_best(terms: Terms, impossible: Numbers) -> tuple[Floats, float]:
+    """Return each entry less the best possible of its table, or -inf; and the total of those best."""
+    scores = np.where(impossible, terms.scores.min(initial=0), terms.scores)
+    highest = np.maximum.reduceat(scores, terms.score_starts[:-1])
+    gaps = np.where(impossible, -np.inf, scores - np.repeat(highest, np.diff(terms.score_starts)))
+    return gaps, terms.total(highest)

@@ -86,9 +86,9 @@ class BayesianNetwork:
     @classmethod
     def independent(cls, n: int, p_one: float) -> "BayesianNetwork":
         """Return the network in which each bit is 1 with the same probability."""
-        steps = np.arange(checks.size("n", n) + 1)
+        families = Ragged.singles(checks.size("n", n))
         tables = np.tile([1.0 - checks.real("p_one", p_one, 0, 1), p_one], n)
-        return cls.from_flat(Ragged(steps, steps[:-1].astype(np.int32)), np.full(n, 2), 2 * steps, tables)
+        return cls.from_flat(families, np.full(n, 2), 2 * families.starts, tables)
 
     @classmethod
     def fit(

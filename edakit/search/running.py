@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from edakit.base.callbacks import says_stop
 from edakit.base.threads import Workers
 from edakit.bits.rows import from_keys, unpack
 from edakit.search import limits
@@ -56,21 +57,13 @@ def _loop(
         else:
             driver.advance(due if driver.has_result else None)
         progress.update(driver.record)
-        if callback is not None and driver.record.nit > nit and _says_stop(callback, driver.result()):
+        if callback is not None and driver.record.nit > nit and says_stop(callback, driver.result()):
             driver.end(driver.ending or limits.CALLBACK)
         if not driver.done and due() and (driver.has_result or not is_black_box):
             driver.ensure_a_point()
             if interrupts.requested:
                 return
             driver.end(limits.TIME_LIMIT)
-
-
-def _says_stop(callback: Callback, result: Result) -> bool:
-    try:
-        answer = callback(result)
-    except StopIteration:
-        return True
-    return answer is True or answer is np.True_
 
 
 def _call_black_box(driver: Driver, workers: Workers, due: Callable[[], bool], progress: Progress) -> None:

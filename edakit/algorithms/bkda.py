@@ -1,0 +1,150 @@
+"""The Bethe Kikuchi distribution algorithm."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.algorithms.structure import Factorizing
+from edakit.base import checks
+from edakit.base.types import Seed
+from edakit.bits import Population
+from edakit.graphs import Factorization, RegionGraph
+from edakit.inference import Beliefs, approximate
+from edakit.inference.concave_convex import ConcaveConvex
+from edakit.inference.evidence import ImpossibleError
+from edakit.inference.potentials import Potentials, highest_beta, typical_range
+from edakit.inference.propagation import Propagation
+from edakit.local import Climber
+from edakit.models import BayesianNetwork
+from edakit.problems import AdditiveFunction, Problem
+from edakit.search import Algorithm
+from edakit.search.record import Generation, Record
+from edakit.search.strategy import Strategy
+
+
+@dataclass(frozen=True, kw_only=True)
+class BKDA(Factorizing, Algorithm):
+    """Sample from the beliefs of GBP while beta rises (Alg. 6.1). Nothing is learned from the samples.
+
+    Parameters
+    ----------
+    factorization, max_size, drop
+        As for `FDA`. Its sets and the subfunctions are the maximal regions.
+    population_size : int, optional
+        The points of a generation: by default 1000, or 64 with local search; fewer for very large ``n``.
+    beta : float, optional
+        That of the first generation. By default 1 over the median range of the subfunctions.
+    beta_step : float, optional
+        What each generation adds; by default as much again.
+    cycle : int, default 16
+        The generations after which beta starts again, and "merge" or "choose" draw new sets. The
+        chance of the optimum often falls if beta grows further (Fig. 6.16).
+    max_iter : int, default 100
+        The most sweeps of a generation, which start from the messages of the one before.
+    alpha : float, default 0.5
+        The damping of `edakit.inference.gbp`.
+    local_search : Climber, optional
+        Applied to every point.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> problem = ek.problems.iso_grid(10)
+    >>> bkda = ek.BKDA(factorization=ek.Factorization.grid(10, 10))
+    >>> best = ek.solve(problem, bkda, rng=1).x
+    >>> p = bkda.model(problem, beta=1.0).probability(best)
+    >>> best.sum().item(), round(p, 6), bkda.sample_size(p)
+    (100, 0.576117, 4)
+    """
+
+    population_size: int | None = None
+    beta: float | None = None
+    beta_step: float | None = None
+    cycle: int = 16
+    max_iter: int = 100
+    alpha: float = 0.5
+    local_search: Climber | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.population_size is not None:
+            checks.integer("population_size", self.population_size, 1, 2**31 - 1)
+        for name in "beta", "beta_step":
+            if getattr(self, name) is not None:
+                checks.real(name, getattr(self, name), 0)
+        checks.integer("cycle", self.cycle, 1)
+        checks.integer("max_iter", self.max_iter, 1)
+        checks.fraction("alpha", self.alpha)
+        if self.local_search is not None:
+            checks.instance("local_search", self.local_search, Climber, "a climber, such as KernighanLin()")
+
+    @property
+    def climber(self) -> Climber | None:
+        return self.local_search
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        return _Cooling(self, _require_additive(problem))
+
+    def model(self, problem: AdditiveFunction, beta: float, rng: Seed = None) -> BayesianNetwork:
+        """Return the distribution at `beta` once the beliefs have converged (eq. 6.134).
+
+        It gives the probability of any point. `rng` draws the sets of "merge" or "choose".
+        """
+        factorization = self._factorize(_require_additive(problem), checks.generator(rng))
+        return approximate(RegionGraph.cluster_variation(problem, factorization), beta).factorize(
+            factorization
+        )
+
+    @staticmethod
+    def sample_size(probability: float, confidence: float = 0.95) -> int:
+        """Return how many points it takes to draw one of this `probability` at least once (eq. 6.136)."""
+        checks.fraction("probability", probability)
+        if not 0 < checks.real("confidence", confidence) < 1:
+            raise ValueError(f"confidence must be above 0 and below 1, not {confidence}")
+        return 1 if probability == 1 else math.ceil(math.log1p(-confidence) / math.log1p(-probability))
+
+
+class _Cooling(Strategy):
+    def __init__(self, options: BKDA, problem: AdditiveFunction) -> None:
+        self._options, self._problem, self._count = options, problem, 0
+        self._first_beta = 1 / typical_range(problem) if options.beta is None else options.beta
+        self._beta_step = 1 / typical_range(problem) if options.beta_step is None else options.beta_step
+        usual, n_bits = (1000, 2**28) if options.local_search is None else (64, 2**22)
+        self._size = options.population_size or max(8, min(usual, n_bits // problem.n))
+        self.patience = max(32, 3 * options.cycle)
+        self._regions: tuple[Factorization, RegionGraph] | None = None
+        self._beliefs: Beliefs | None = None
+        self._next: tuple[Beliefs | None, BayesianNetwork | None] = None, None
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        options, problem, place = self._options, self._problem, self._count % self._options.cycle
+        if self._regions is None or (place == 0 and isinstance(options.factorization, str)):
+            factorization = options._factorize(problem, rng)
+            self._regions = factorization, RegionGraph.cluster_variation(problem, factorization)
+        factorization, graph = self._regions
+        beta = min(self._first_beta + place * self._beta_step, highest_beta(problem))
+        try:
+            potentials = Potentials(graph, beta, None)
+        except ImpossibleError:  # the result will say so
+            self._next = None, None
+            return Population.random(self._size, problem.n, rng)
+        start = self._beliefs if place and self._beliefs and self._beliefs.messages is not None else None
+        propagation = Propagation(potentials, options.alpha, start)
+        beliefs = propagation.run(1e-3, options.max_iter, warn=False)
+        if not beliefs.residual < propagation.runaway:
+            beliefs = ConcaveConvex(potentials).run(1e-3, options.max_iter, warn=False)
+        network = beliefs.factorize(factorization)
+        self._next = beliefs, network
+        return network.draw(self._size, rng)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation, (self._beliefs, self.model) = climbed, self._next
+        self._count += 1
+        record.counters["sweeps"] += self._beliefs.iterations if self._beliefs else 0
+
+
+def _require_additive(problem: Problem) -> AdditiveFunction:
+    if not isinstance(problem, AdditiveFunction):
+        raise ValueError("BKDA needs the subfunctions of an additive problem; a black box can take LFDA")
+    return problem

@@ -1,0 +1,82 @@
+# Operations on batches of tables (batches.py). A batch has `size` cells, each `width` lanes long.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+from edakit.base._elementary cimport exp_below_zero, log_above_one
+
+cdef struct Batch:
+    int64_t origin, size, width
+
+cdef struct Slot:
+    int64_t origin, size  # of the slot's own tables
+    int64_t map  # where the cells of the smaller table begin, one for each of the larger
+    int64_t first  # of the lanes' bases and steps
+
+cdef struct Links:
+    const int64_t* starts
+    const Slot* slots
+    const int32_t* maps
+    const int32_t* bases
+    const int32_t* steps
+
+
+cdef inline void gather(double* out, const double* tables, const Links* links, const Slot* slot,
+                        Py_ssize_t width) noexcept nogil:
+    """Copy the tables to which a slot leads into a batch."""
+    cdef const int32_t* bases = links.bases + slot.first
+    cdef const int32_t* steps = links.steps + slot.first
+    cdef Py_ssize_t cell, lane
+    for cell in range(slot.size):
+        for lane in range(width):
+            out[cell * width + lane] = tables[bases[lane] + <int32_t>cell * steps[lane]]
+
+
+cdef inline void scatter(double* tables, const double* batch, const Links* links, const Slot* slot,
+                         Py_ssize_t width) noexcept nogil:
+    """Add a batch to the tables to which a slot leads."""
+    cdef const int32_t* bases = links.bases + slot.first
+    cdef const int32_t* steps = links.steps + slot.first
+    cdef Py_ssize_t cell, lane
+    for cell in range(slot.size):
+        for lane in range(width):
+            tables[bases[lane] + cell * steps[lane]] += batch[cell * width + lane]
+
+
+cdef inline void spread(double* large, Py_ssize_t size, const double* small, const int32_t* cells,
+                        Py_ssize_t width, double sign) noexcept nogil:
+    """Add or subtract a batch of smaller tables."""
+    cdef Py_ssize_t cell, lane
+    cdef const double* source
+    for cell in range(size):
+        source = small + cells[cell] * width
+        for lane in range(width):
+            large[cell * width + lane] += sign * source[lane]
+
+
+cdef inline void project(double* small, Py_ssize_t small_size, const double* large, Py_ssize_t size,
+                         const int32_t* cells, Py_ssize_t width, bint maximum, double* room) noexcept nogil:
+    """Write the logarithms of the summed or the largest weights. `room` holds both batches."""
+    cdef Py_ssize_t cell, lane, i
+    cdef double* target
+    cdef double* sums = room + size * width
+    for i in range(small_size * width):
+        small[i], sums[i] = -INFINITY, 0
+    for cell in range(size):
+        target = small + cells[cell] * width
+        for lane in range(width):
+            target[lane] = max(target[lane], large[cell * width + lane])
+    if maximum:
+        return
+    for cell in range(size):
+        target = small + cells[cell] * width
+        for lane in range(width):
+            room[cell * width + lane] = large[cell * width + lane] - target[lane]
+    for i in range(size * width):  # apart, so that it vectorises at any width
+        room[i] = exp_below_zero(room[i])
+    for cell in range(size):
+        target = sums + cells[cell] * width
+        for lane in range(width):
+            target[lane] += room[cell * width + lane]
+    for i in range(small_size * width):
+        small[i] += log_above_one(sums[i])

@@ -1,0 +1,160 @@
+"""What the approximate methods return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from edakit.base import checks, memory
+from edakit.base._numerics import exp
+from edakit.base.ragged import Ragged, offsets
+from edakit.base.types import Floats, Integers, Numbers
+from edakit.graphs import Factorization, RegionGraph, posets
+from edakit.graphs.factorization import cover
+from edakit.inference import _tables
+from edakit.inference.embeddings import Embeddings
+from edakit.models import BayesianNetwork
+from edakit.problems import AdditiveFunction
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Beliefs:
+    """Approximate marginals of a Boltzmann distribution.
+
+    Attributes
+    ----------
+    method : str
+        The function that found them, with its damping.
+    converged : bool
+    iterations : int
+    residual : float
+        The last iteration's change, which is compared with the tolerance.
+    log_partition : float
+        The estimate of log Z. That of mean field is a lower bound.
+    beta : float
+    problem : AdditiveFunction
+    graph : RegionGraph, or None for mean field
+    """
+
+    method: str
+    converged: bool
+    iterations: int
+    residual: float
+    log_partition: float
+    beta: float
+    problem: AdditiveFunction = field(repr=False)
+    graph: RegionGraph | None = field(repr=False)
+    logs: Floats = field(repr=False)  # of each region's belief, end to end
+    messages: Floats | None = field(default=None, repr=False)  # for a warm start
+
+    @property
+    def free_energy(self) -> float:
+        """The tempered free energy ``beta U - H`` (Def. 6.11), which is ``-log_partition``."""
+        return -self.log_partition
+
+    @property
+    def entropy(self) -> float:
+        """The entropy of the regions in nats, weighted by their counting numbers."""
+        entropies = -expectations(self.logs, self.logs, self._sets.table_starts(self.problem.states))
+        return float((entropies * (1 if self.graph is None else self.graph.counting_numbers)).sum())
+
+    def marginal(self, variables: int | Sequence[int]) -> Floats:
+        """Return the joint belief of variables of one region, with an axis for each in the order given."""
+        scope, _ = Ragged.index_sets("variables", [np.atleast_1d(variables).tolist()], self.problem.n)
+        if len(scope.items) == 1:
+            return self._singles[slice(*self._state_starts[scope.items[0] :][:2])].copy()
+        logs = self._log_marginals(scope, scope) if len(scope.items) else np.zeros(1)
+        return exp(logs).reshape(self.problem.states[scope.items])
+
+    def marginals(self) -> list[Floats]:
+        """Return the belief of each variable."""
+        probabilities = self._singles.copy()
+        return [probabilities[start:stop] for start, stop in pairwise(self._state_starts.tolist())]
+
+    def factorize(self, factorization: Factorization | None = None) -> BayesianNetwork:
+        """Return the product of the conditional beliefs (eq. 6.134), to sample and to give probabilities.
+
+        Each set of the `factorization` must lie in a region. By default, Alg. 2.6 chooses among these.
+        """
+        families, logs, _ = self._conditionals(factorization, maximum=False)
+        states = self.problem.states
+        return BayesianNetwork.from_flat(families, states, families.table_starts(states), exp(logs))
+
+    def decode(self, factorization: Factorization | None = None) -> Integers:
+        """Return the point in which each set takes its most probable states, given the sets before it."""
+        families, logs, rows = self._conditionals(factorization, maximum=True)
+        is_best = np.zeros(len(logs))
+        is_best[np.minimum.reduceat(np.where(logs == 0, np.arange(len(logs)), len(logs)), rows[:-1])] = 1
+        states = self.problem.states
+        network = BayesianNetwork.from_flat(families, states, families.table_starts(states), is_best)
+        point: Integers = network.sample(1, rng=0)[0]
+        return point
+
+    def _conditionals(
+        self, factorization: Factorization | None, maximum: bool
+    ) -> tuple[Ragged, Floats, Integers]:
+        """Return the families, the logarithms of their tables (eq. 6.133), and where each row starts."""
+        n, states = self.problem.n, self.problem.states
+        factorization = cover(self._sets, n) if factorization is None else factorization
+        checks.instance("factorization", factorization, Factorization, "a Factorization")
+        if factorization.n != n:
+            raise ValueError(f"factorization has {factorization.n} variables, but the problem {n}")
+        families = factorization.families
+        logs = self._log_marginals(families, factorization.flat_sets, factorization.owners(), maximum)
+        children = families.items[families.starts[1:] - 1]
+        row_lengths = np.repeat(states[children], np.diff(families.table_starts(states)) // states[children])
+        rows = offsets(row_lengths)
+        is_dead = _tables.normalise(logs, rows, maximum) == -np.inf
+        if is_dead.any():  # loops can lead there, and the evidence must hold even then
+            singles = Embeddings(families, np.arange(n), Ragged.singles(n), children, states)
+            logs = np.where(np.repeat(is_dead, row_lengths), singles.spread(self._log_singles), logs)
+            _tables.normalise(logs, rows, maximum)
+        return families, logs, rows
+
+    def _log_marginals(
+        self, scopes: Ragged, sets: Ragged, owners: Numbers | None = None, maximum: bool = False
+    ) -> Floats:
+        """Return those of the `scopes`, each from the smallest region that holds its owner among `sets`."""
+        states = self.problem.states
+        if self.graph is None:
+            n_cells = scopes.reduce(np.multiply, states[scopes.items].astype(float), 1).sum()
+            memory.require(32 * n_cells, "the marginal", "ask for fewer variables")
+            return Embeddings(scopes, scopes.row_of_items(), self._sets, scopes.items, states).spread(
+                self.logs
+            )
+        holders = posets.supersets(sets.ascending(), self._sets, self.problem.n)
+        if (holders.lengths == 0).any():
+            raise ValueError(
+                f"no region holds the variables {sets.row(int(holders.lengths.argmin())).tolist()}; "
+                "give them to RegionGraph.cluster_variation as a region"
+            )
+        by_size = self._sets.lengths[holders.items] << 32 | holders.items
+        regions = holders.reduce(np.minimum, by_size, 0) & 0xFFFFFFFF
+        regions = regions if owners is None else regions[owners]
+        return Embeddings(self._sets, regions, scopes, np.arange(len(scopes)), states).project(
+            self.logs, maximum
+        )
+
+    @property
+    def _sets(self) -> Ragged:
+        return Ragged.singles(self.problem.n) if self.graph is None else self.graph.sets
+
+    @cached_property
+    def _log_singles(self) -> Floats:
+        singles = Ragged.singles(self.problem.n)
+        return self._log_marginals(singles, singles)
+
+    @cached_property
+    def _singles(self) -> Floats:
+        return exp(self._log_singles)
+
+    @cached_property
+    def _state_starts(self) -> Integers:
+        return offsets(self.problem.states)
+
+
+def expectations(logs: Floats, values: Floats, starts: Integers) -> Floats:
+    """Return the mean of the `values` under each table, whose probabilities have the logarithms `logs`."""
+    return np.add.reduceat(exp(logs) * np.where(logs > -np.inf, values, 0), starts[:-1])

@@ -1,0 +1,53 @@
+"""Observed variables."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.base.ragged import Ragged, offsets
+from edakit.base.types import Integers, Numbers
+from edakit.problems import AdditiveFunction
+
+Evidence: TypeAlias = Mapping[int, int] | None
+
+
+def observed_states(problem: AdditiveFunction, evidence: Evidence) -> Integers:
+    """Check the argument `evidence`. Return each variable's observed state, or -1."""
+    if evidence is not None:
+        checks.instance("evidence", evidence, Mapping, "a dict {variable: state}")
+    observed = np.full(problem.n, -1)
+    for variable, state in (evidence or {}).items():
+        checks.integer("a variable of the evidence", variable, 0, problem.n - 1)
+        state = int(state) if isinstance(state, bool | np.bool_) else state
+        observed[variable] = checks.integer(f"evidence[{variable}]", state, 0, problem.states[variable] - 1)
+    return observed
+
+
+class ImpossibleError(ValueError):
+    """No point is feasible and agrees with the evidence."""
+
+
+def impossible(evidence: Evidence) -> ImpossibleError:
+    """Return the error for a distribution without a single possible point."""
+    return ImpossibleError("the evidence is impossible" if evidence else "no point is feasible")
+
+
+def contradicting(scopes: Ragged, states: Integers, observed: Integers) -> Numbers:
+    """Return which entries of the scopes' tables disagree with the evidence."""
+    starts = scopes.table_starts(states)
+    result = np.zeros(starts[-1], bool)
+    places = np.flatnonzero(observed[scopes.items] >= 0)
+    owners, strides = scopes.row_of_items()[places], scopes.strides(states)[places]
+    positions = places - scopes.starts[owners]
+    for position in np.unique(positions):  # one axis at a time, to need no more memory than the tables
+        which = np.flatnonzero(positions == position)
+        sizes = np.diff(starts)[owners[which]]
+        cells = np.arange(sizes.sum()) - np.repeat(offsets(sizes)[:-1], sizes)
+        which = np.repeat(which, sizes)
+        variables = scopes.items[places[which]]
+        result[starts[owners[which]] + cells] |= (
+            cells // strides[which] % states[variables] != observed[variables]
+        )
+    return result

@@ -1,0 +1,215 @@
+"""Generalized belief propagation from parents to children (thesis 6.3)."""
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.base.types import Floats, Integers
+from edakit.bits.simd import load_kernels
+from edakit.graphs import RegionGraph, posets
+from edakit.graphs.factorization import cover
+from edakit.graphs.regions import Model
+from edakit.inference import _tables
+from edakit.inference.batches import Batches, Links, joint_kinds, kinds_of, sorted_by
+from edakit.inference.beliefs import Beliefs
+from edakit.inference.embeddings import Embeddings
+from edakit.inference.evidence import Evidence
+from edakit.inference.iteration import Callback, Iteration
+from edakit.inference.potentials import Potentials, as_graph, highest_beta, plan, typical_range
+
+if TYPE_CHECKING:
+    from edakit.inference import _messages
+else:
+    _messages = load_kernels("edakit.inference._messages")
+
+
+def gbp(
+    graph: RegionGraph | Model,
+    beta: float = 1.0,
+    evidence: Evidence = None,
+    *,
+    tol: float = 1e-6,
+    max_iter: int = 1000,
+    alpha: float = 0.5,
+    damping: Literal["geometric", "linear"] = "geometric",
+    schedule: Literal["sequential", "parallel"] = "sequential",
+    start: Beliefs | None = None,
+    callback: Callback = None,
+) -> Beliefs:
+    """Approximate the Boltzmann distribution by generalized belief propagation.
+
+    It is exact on a graph without cycles. On others it may not converge; then it warns.
+
+    Parameters
+    ----------
+    graph : RegionGraph, AdditiveFunction or BayesianNetwork
+        A problem stands for its `RegionGraph.short_loops`.
+    beta : float, default 1
+    evidence : dict, optional
+        The observed state of some variables.
+    tol : float, default 1e-6
+        The relative change of a message that ends the run (eq. 6.105). With 0, it takes all sweeps.
+    max_iter : int, default 1000
+        The most sweeps over all messages.
+    alpha : float, default 0.5
+        The weight of the new message against the old. 1 is no damping.
+    damping : {"geometric", "linear"}, default "geometric"
+        Eq. 6.104 or 6.103. The thesis's step counts are those of linear damping, which can settle
+        on a wrong fixed point where the distribution is steep.
+    schedule : {"sequential", "parallel"}, default "sequential"
+        Whether the denominators are the messages of this sweep (eq. 6.102) or of the last (eq. 6.101).
+    start : Beliefs, optional
+        An earlier result of `gbp` on the same graph. Its messages are scaled to the new `beta`.
+    callback : callable, optional
+        Gets the `Beliefs` after each sweep. It ends the run by returning True.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> beliefs = ek.inference.gbp(ek.problems.random_ising(30, rng=1), beta=1.0)
+    >>> beliefs.converged, beliefs.marginal([0, 1]).shape
+    (True, (2, 2))
+    """
+    checks.choice("damping", damping, ("geometric", "linear"))
+    checks.choice("schedule", schedule, ("sequential", "parallel"))
+    potentials = Potentials(as_graph(graph), beta, evidence)
+    propagation = Propagation(potentials, alpha, start, damping == "linear", schedule == "sequential")
+    return propagation.run(tol, max_iter, callback)
+
+
+class Decoded(NamedTuple):
+    """What `max_product` returns."""
+
+    x: Integers
+    fun: float  #: The problem's value at `x`.
+    converged: bool  #: On a graph without cycles, this proves `x` optimal, within the tolerance.
+    iterations: int
+
+
+def max_product(
+    graph: RegionGraph | Model,
+    evidence: Evidence = None,
+    *,
+    tol: float = 1e-6,
+    max_iter: int = 1000,
+    alpha: float = 0.5,
+) -> Decoded:
+    """Look for the most probable point by `gbp` with maxima in place of sums.
+
+    The beliefs are decoded at the end, and after 8, 16, 32, ... sweeps in case they oscillate; the
+    best point is returned. `tol` is relative to the median range of the subfunctions.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> ek.inference.max_product(ek.problems.deceptive_grid(10)).x.sum().item()
+    100
+    """
+    graph = as_graph(graph)
+    problem, factorization = graph.problem, cover(graph.sets, graph.problem.n)
+    if problem.symmetric and evidence in (None, {}):
+        evidence = {0: 0}  # or else every belief would tie with its mirror image
+    potentials = Potentials(graph, min(1 / typical_range(problem), highest_beta(problem)), evidence)
+    propagation, count = Propagation(potentials, alpha, maximum=True), 0
+    points: list[Integers] = []
+    while count < checks.integer("max_iter", max_iter, 1):
+        n_sweeps = min(max(count, 8), max_iter - count)
+        beliefs = propagation.run(tol, n_sweeps, warn=False)
+        points.insert(0, beliefs.decode(factorization))
+        count += beliefs.iterations
+        if beliefs.converged or beliefs.iterations < n_sweeps:
+            break
+    scores = problem.score(points)
+    best = scores.argmax()
+    return Decoded(points[best], problem.to_value(scores)[best].item(), beliefs.converged, count)
+
+
+class Propagation(Iteration):
+    """The messages of one run."""
+
+    def __init__(
+        self,
+        potentials: Potentials,
+        alpha: float,
+        start: Beliefs | None = None,
+        linear: bool = False,
+        sequential: bool = True,
+        maximum: bool = False,
+    ) -> None:
+        checks.fraction("alpha", alpha)
+        graph, self._potentials, self._maximum = potentials.graph, potentials, maximum
+        self._layout = layout = plan(graph, MessageLayout)
+        self._messages = layout.edges.tables.arrange()
+        if start is not None:
+            checks.instance("start", start, Beliefs, "a result of gbp")
+            if start.messages is None or start.graph is not graph:
+                raise ValueError("start must be a result of gbp on the same RegionGraph")
+            self._messages[:] = start.messages * (potentials.beta / start.beta if start.beta else 0)
+        if linear:  # it averages messages that add up to 1
+            tables = layout.edges.tables
+            logs = self._messages[tables.places]
+            _tables.normalise(logs, tables.starts, False)
+            self._messages[tables.places] = logs
+        arranged = layout.regions.arrange(potentials.regions)
+        self._kernel = _messages.ParentToChild(
+            layout, arranged, self._messages, alpha, linear, sequential, maximum
+        )
+        self.description = {
+            "method": f"gbp (alpha={alpha:g})",
+            "beta": potentials.beta,
+            "problem": graph.problem,
+            "graph": graph,
+        }
+        self.noise = 1e-14 * potentials.largest
+        self.runaway = 1e4 * (potentials.largest + 1) * len(graph)
+
+    def step(self) -> float:
+        return self._kernel.sweep()
+
+    def read(self) -> tuple[Floats, float, Floats]:
+        arranged, potentials = np.empty(self._layout.regions.n_cells), self._potentials
+        self._kernel.read(arranged)
+        logs = arranged[self._layout.regions.places]
+        # Weighted by the counting numbers, each message cancels out of the regions' normalisers.
+        log_sums = _tables.normalise(logs, potentials.starts, self._maximum)
+        log_partition = potentials.offset + float((potentials.graph.counting_numbers * log_sums).sum())
+        return logs, log_partition, self._messages.copy()
+
+
+class MessageLayout:
+    """A graph in batches, from the bottom up. Each parent sends to its smaller children first."""
+
+    def __init__(self, graph: RegionGraph) -> None:
+        sets, states = graph.sets, graph.problem.states
+        children, descendants = graph.parents.inverse(len(sets)), graph.ancestors.inverse(len(sets))
+        divisors = posets.denominators(children, descendants)
+        to_children = Embeddings(sets, children.row_of_items(), sets, children.items, states)
+        to_descendants = to_children
+        if len(descendants.items) > len(children.items):
+            to_descendants = Embeddings(sets, descendants.row_of_items(), sets, descendants.items, states)
+        receivers = children.items[divisors.row_of_items()], children.items[divisors.items]
+        to_divisors = Embeddings(sets, receivers[0], sets, receivers[1], states)
+
+        divisor_rows = sorted_by(divisors.starts, to_divisors.kinds)
+        edge_kinds = joint_kinds(
+            sets.lengths[children.items], to_children.kinds, kinds_of(divisor_rows, to_divisors.kinds)
+        )
+        edge_rows = sorted_by(children.starts, edge_kinds)
+        descendant_rows = sorted_by(descendants.starts, to_descendants.kinds)
+        has_parents = (graph.parents.lengths > 0).view(np.uint8)
+        sizes = np.diff(to_children.outer_starts)
+        kinds = joint_kinds(
+            descendants.lengths,
+            sizes,
+            has_parents,
+            kinds_of(edge_rows, edge_kinds),
+            kinds_of(descendant_rows, to_descendants.kinds),
+        )
+        self.regions = regions = Batches.of_kinds(kinds, sizes)
+        self.has_parents = regions.per_batch(has_parents)
+        self.edges = Links(regions, edge_rows, to_children, regions, children.items)
+        self.descendants = Links(regions, descendant_rows, to_descendants, regions, descendants.items)
+        self.denominators = Links(
+            self.edges.tables, divisor_rows, to_divisors, self.edges.tables, divisors.items
+        )
