@@ -4,6 +4,7 @@ import csv
 import itertools
 
 import numpy as np
+from scipy import special
 
 import edakit as ek
 
@@ -63,6 +64,23 @@ def qubo(rng, n, real):
 
 
 KINDS = [tables, pair_tables, clauses, ising, maxcut, qubo]
+
+
+def mixed(rng, n, real):
+    """Up to four states, exact zeros, and often several components."""
+    states = rng.integers(1, 5, n)
+    scopes = [rng.permutation(n)[: rng.integers(4)] for _ in range(n)] + [[i] for i in range(n)]
+    tables = [np.array(rng.normal(size=states[scope])) for scope in scopes]
+    for table in tables:
+        table.flat[1:] = np.where(rng.random(table.size - 1) < 0.1, -np.inf, table.flat[1:])
+    return ek.AdditiveFunction(scopes, tables, sense="max", n=n), None
+
+
+def brute_force(problem, beta, evidence):
+    points = np.indices(problem.states).reshape(problem.n, -1).T
+    possible = problem.feasible(points) & (points[:, list(evidence)] == list(evidence.values())).all(axis=1)
+    logs = np.where(possible, beta * problem.score(points), -np.inf)
+    return points, possible, special.logsumexp(logs), special.softmax(logs).reshape(problem.states)
 
 
 def manifest(data, folder):

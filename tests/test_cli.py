@@ -1,8 +1,10 @@
 import json
+import re
 import subprocess
 import sys
 from importlib import metadata
 
+import numpy as np
 import pytest
 
 import edakit as ek
@@ -76,6 +78,27 @@ def test_infer(tmp_path, monkeypatch, capsys):
     report = json.loads(capsys.readouterr().out)
     assert (10 ** report["log10_partition"], report["x"]) == (pytest.approx(0.2), [0, 0])
     assert report["marginals"] == [pytest.approx([0.625, 0.375]), [1, 0, 0]]
+
+
+def test_infer_goes_approximate_where_the_tree_is_too_wide(tmp_path, capsys):
+    grid = ek.problems.random_ising(30, rng=0)
+    path = tmp_path / "grid.uai"
+    header = ["MARKOV", grid.n, *[2] * grid.n, len(grid.scopes), *np.insert(grid.scopes, 0, 2, axis=1).flat]
+    weights = np.exp(-np.reshape(grid.tables, (-1, 4)))
+    path.write_text(" ".join(map(str, header + [f"4 {' '.join(map(str, row))}" for row in weights])))
+    assert main(["infer", str(path)]) == 0
+    assert re.match(r"method +approximate: gbp.*converged.*\nnot exact, as .* GB", capsys.readouterr().out)
+    reports = {}
+    for method in "auto", "cccp", "mean-field":
+        assert main(["infer", str(path), "--json", "--method", method]) == 0
+        reports[method] = json.loads(capsys.readouterr().out)
+        assert not reports[method]["exact"]
+        assert reports[method]["fun"] == pytest.approx(-grid.evaluate(reports[method]["x"]))
+    log_z = ek.inference.gbp(grid).log_partition
+    assert reports["mean-field"]["log_partition"] < reports["auto"]["log_partition"] == pytest.approx(log_z)
+    assert reports["cccp"]["log_partition"] == pytest.approx(log_z)
+    with pytest.raises(SystemExit):
+        main(["infer", str(path), "--method", "exact"])
 
 
 def test_the_version_is_that_of_the_package():

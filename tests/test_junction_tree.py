@@ -4,28 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from reference import KINDS, manifest
-from scipy import sparse, special, stats
+from reference import KINDS, brute_force, manifest, mixed
+from scipy import sparse, stats
 
 import edakit as ek
 from edakit.inference import JunctionTree
-
-
-def mixed(rng, n, real):
-    """Up to four states, exact zeros, and often several components."""
-    states = rng.integers(1, 5, n)
-    scopes = [rng.permutation(n)[: rng.integers(4)] for _ in range(n)] + [[i] for i in range(n)]
-    tables = [np.array(rng.normal(size=states[scope])) for scope in scopes]
-    for table in tables:
-        table.flat[1:] = np.where(rng.random(table.size - 1) < 0.1, -np.inf, table.flat[1:])
-    return ek.AdditiveFunction(scopes, tables, sense="max", n=n), None
-
-
-def brute_force(problem, beta, evidence):
-    points = np.indices(problem.states).reshape(problem.n, -1).T
-    possible = problem.feasible(points) & (points[:, list(evidence)] == list(evidence.values())).all(axis=1)
-    logs = np.where(possible, beta * problem.score(points), -np.inf)
-    return points, possible, special.logsumexp(logs), special.softmax(logs).reshape(problem.states)
 
 
 @pytest.mark.kernels

@@ -132,7 +132,7 @@ class _Cooling(Strategy):
         start = self._beliefs if place and self._beliefs and self._beliefs.messages is not None else None
         propagation = Propagation(potentials, options.alpha, start)
         beliefs = propagation.run(1e-3, options.max_iter, warn=False)
-        if not beliefs.residual < propagation.runaway:
+        if beliefs.residual > propagation.runaway:
             beliefs = ConcaveConvex(potentials).run(1e-3, options.max_iter, warn=False)
         network = beliefs.factorize(factorization)
         self._next = beliefs, network

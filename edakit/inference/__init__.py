@@ -7,8 +7,9 @@ from edakit.inference.concave_convex import cccp
 from edakit.inference.fitting import Fit, ipf, ipf_on_tree
 from edakit.inference.iteration import ConvergenceWarning
 from edakit.inference.junction_tree import JunctionTree, TreeSize
+from edakit.inference.maxima import Decoded, max_product
 from edakit.inference.naive import mean_field
-from edakit.inference.propagation import Decoded, gbp, max_product
+from edakit.inference.propagation import gbp
 
 __all__ = [
     "Beliefs",

@@ -36,7 +36,7 @@ def cccp(
     *,
     tol: float = 1e-6,
     max_iter: int = 10_000,
-    inner_sweeps: int = 4,
+    inner_sweeps: int = 2,
     split: Literal["tight", "uniform"] = "tight",
     callback: Callback = None,
 ) -> Beliefs:
@@ -50,7 +50,7 @@ def cccp(
         The relative change of a belief that ends the run. With 0, it takes all steps.
     max_iter : int, default 10000
         The most steps of the outer loop.
-    inner_sweeps : int, default 4
+    inner_sweeps : int, default 2
         The sweeps in each step. With enough of them, no step raises the free energy.
     split : {"tight", "uniform"}, default "tight"
         Whether only the negative counting numbers count as concave, or each one's distance from the
@@ -64,7 +64,7 @@ def cccp(
 class ConcaveConvex(Iteration):
     """The multipliers and the tangents of one run."""
 
-    def __init__(self, potentials: Potentials, inner_sweeps: int = 4, tight: bool = True) -> None:
+    def __init__(self, potentials: Potentials, inner_sweeps: int = 2, tight: bool = True) -> None:
         self._inner_sweeps = checks.integer("inner_sweeps", inner_sweeps, 1, 2**31)
         graph, self._potentials = potentials.graph, potentials
         self._layout = layout = plan(graph, StarLayout)

@@ -78,7 +78,7 @@ class Elimination:
     def require_memory(self, keep_messages: bool) -> None:
         """Refuse a tree that is too large."""
         job = f"a junction tree of width {self.require_tree().width}"
-        memory.require(self.n_bytes(keep_messages), job, "observe some variables, search with solve")
+        memory.require(self.n_bytes(keep_messages), job, "use approximate, search with solve")
 
     def sums(self, log_weights: Floats, keep_messages: bool) -> tuple[float, Floats]:
         """Return the logarithm of the summed weight of all points, and the messages."""
@@ -181,6 +181,6 @@ class Elimination:
         if self.tree is None:
             raise memory.TooLargeError(
                 f"the junction tree is wider than {MAX_WIDTH} and would need over 1e20 GB; "
-                "observe some variables, or search with solve"
+                "use approximate, or search with solve"
             )
         return self.tree

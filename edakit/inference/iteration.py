@@ -42,7 +42,7 @@ class Iteration(ABC):
             change = self.step()
             if callback is not None and says_stop(callback, beliefs := self._beliefs(count, change, enough)):
                 return beliefs
-            if not enough <= change < self.runaway:
+            if change < enough or change > self.runaway:
                 break
         beliefs = self._beliefs(count, change, enough)
         if warn and tol:

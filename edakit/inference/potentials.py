@@ -1,5 +1,6 @@
 """The Boltzmann weights of a problem, shared out among the regions of a graph."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -8,7 +9,7 @@ import numpy as np
 
 from edakit.base import checks
 from edakit.base.ragged import Ragged, group
-from edakit.base.types import Floats
+from edakit.base.types import Floats, Integers
 from edakit.graphs.regions import Model, RegionGraph, as_additive, require_tables
 from edakit.inference import _tables
 from edakit.inference.embeddings import Embeddings
@@ -89,11 +90,23 @@ class Potentials(TermLogs):
         super().__init__(graph.problem, beta, evidence)
         self.graph, holding = graph, plan(graph, _terms_in_regions)
         self.starts, self.regions = holding.outer_starts, holding.spread(self.logs)
-        self.regions[contradicting(graph.sets, graph.problem.states, self.observed)] = -np.inf
-        if self.regions.min() == -np.inf:
-            _tables.prune(*plan(graph, _edges), self.regions)
-            if (np.maximum.reduceat(self.regions, self.starts[:-1]) == -np.inf).any():
-                raise impossible(evidence)
+        if not self._rule_out():
+            raise impossible(evidence)
+
+    def given(self, variables: Integers, states: Integers) -> "Potentials | None":
+        """Return a copy with further evidence, or None if that is seen to be impossible."""
+        other = copy.copy(self)
+        other.regions, other.observed = self.regions.copy(), self.observed.copy()
+        other.observed[variables] = states
+        return other if other._rule_out() else None
+
+    def _rule_out(self) -> bool:
+        """Return whether each region keeps a cell."""
+        self.regions[contradicting(self.graph.sets, self.graph.problem.states, self.observed)] = -np.inf
+        if self.regions.min() > -np.inf:
+            return True
+        _tables.prune(*plan(self.graph, _edges), self.regions)
+        return bool(np.maximum.reduceat(self.regions, self.starts[:-1]).min() > -np.inf)
 
 
 def _terms_in_regions(graph: RegionGraph) -> Embeddings:

@@ -1,14 +1,13 @@
 """Generalized belief propagation from parents to children (thesis 6.3)."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from edakit.base import checks
-from edakit.base.types import Floats, Integers
+from edakit.base.types import Floats
 from edakit.bits.simd import load_kernels
 from edakit.graphs import RegionGraph, posets
-from edakit.graphs.factorization import cover
 from edakit.graphs.regions import Model
 from edakit.inference import _tables
 from edakit.inference.batches import Batches, Links, joint_kinds, kinds_of, sorted_by
@@ -16,7 +15,7 @@ from edakit.inference.beliefs import Beliefs
 from edakit.inference.embeddings import Embeddings
 from edakit.inference.evidence import Evidence
 from edakit.inference.iteration import Callback, Iteration
-from edakit.inference.potentials import Potentials, as_graph, highest_beta, plan, typical_range
+from edakit.inference.potentials import Potentials, as_graph, plan
 
 if TYPE_CHECKING:
     from edakit.inference import _messages
@@ -76,53 +75,6 @@ def gbp(
     potentials = Potentials(as_graph(graph), beta, evidence)
     propagation = Propagation(potentials, alpha, start, damping == "linear", schedule == "sequential")
     return propagation.run(tol, max_iter, callback)
-
-
-class Decoded(NamedTuple):
-    """What `max_product` returns."""
-
-    x: Integers
-    fun: float  #: The problem's value at `x`.
-    converged: bool  #: On a graph without cycles, this proves `x` optimal, within the tolerance.
-    iterations: int
-
-
-def max_product(
-    graph: RegionGraph | Model,
-    evidence: Evidence = None,
-    *,
-    tol: float = 1e-6,
-    max_iter: int = 1000,
-    alpha: float = 0.5,
-) -> Decoded:
-    """Look for the most probable point by `gbp` with maxima in place of sums.
-
-    The beliefs are decoded at the end, and after 8, 16, 32, ... sweeps in case they oscillate; the
-    best point is returned. `tol` is relative to the median range of the subfunctions.
-
-    Examples
-    --------
-    >>> import edakit as ek
-    >>> ek.inference.max_product(ek.problems.deceptive_grid(10)).x.sum().item()
-    100
-    """
-    graph = as_graph(graph)
-    problem, factorization = graph.problem, cover(graph.sets, graph.problem.n)
-    if problem.symmetric and evidence in (None, {}):
-        evidence = {0: 0}  # or else every belief would tie with its mirror image
-    potentials = Potentials(graph, min(1 / typical_range(problem), highest_beta(problem)), evidence)
-    propagation, count = Propagation(potentials, alpha, maximum=True), 0
-    points: list[Integers] = []
-    while count < checks.integer("max_iter", max_iter, 1):
-        n_sweeps = min(max(count, 8), max_iter - count)
-        beliefs = propagation.run(tol, n_sweeps, warn=False)
-        points.insert(0, beliefs.decode(factorization))
-        count += beliefs.iterations
-        if beliefs.converged or beliefs.iterations < n_sweeps:
-            break
-    scores = problem.score(points)
-    best = scores.argmax()
-    return Decoded(points[best], problem.to_value(scores)[best].item(), beliefs.converged, count)
 
 
 class Propagation(Iteration):
