@@ -34,6 +34,19 @@ def strides(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[:
                 product *= states[items[i]]
 
 
+def table_starts(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[::1] states,
+                 int64_t[::1] out):
+    """Add up, from ``out[0]`` on, the product of the states of each row."""
+    cdef Py_ssize_t row, i
+    cdef int64_t product
+    with nogil:
+        for row in range(starts.shape[0] - 1):
+            product = 1
+            for i in range(starts[row], starts[row + 1]):
+                product *= states[items[i]]
+            out[row + 1] = out[row] + product
+
+
 def cells(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[::1] states,
           const int64_t[:, ::1] points, int64_t[:, ::1] out):
     """Write each point's place in each row's table."""

@@ -112,7 +112,9 @@ class Ragged:
 
     def table_starts(self, states: Integers) -> Integers:
         """Return where each row's table starts, and where the last ends."""
-        return offsets(self.reduce(np.multiply, states[self.items], 1))
+        starts = np.zeros(len(self.starts), np.int64)
+        _grouping.table_starts(self.starts, self.items, states, starts)
+        return starts
 
     def where(self, keep: Numbers) -> "Ragged":
         """Return the same rows with only the items for which `keep` is true."""

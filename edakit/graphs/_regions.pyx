@@ -191,7 +191,8 @@ def short_loops(scopes, terms_of, const int64_t[::1] states, double max_cells):
                                 reached_for[far], reached_from[far] = last, one
                             other = reached_from[far]
                         if _root(leaders, one) != _root(leaders, other) and max_cells >= (
-                            1.0 * states[last] * states[one] * states[other] * (states[far] if size == 4 else 1)
+                            1.0 * states[last] * states[one] * states[other]
+                            * (states[far] if size == 4 else 1)
                         ):
                             leaders[_root(leaders, one)] = _root(leaders, other)
                             n_parts -= 1

@@ -1,6 +1,6 @@
 # Operations on batches of tables (batches.py). A batch has `size` cells, each `width` lanes long.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from edakit.base._elementary cimport exp_below_zero, log_above_one
@@ -54,12 +54,36 @@ cdef inline void spread(double* large, Py_ssize_t size, const double* small, con
             large[cell * width + lane] += sign * source[lane]
 
 
+cdef inline void _project_pairs(double* small, const double* large, Py_ssize_t size, const int32_t* cells,
+                                Py_ssize_t width, double* room) noexcept nogil:
+    """Sum out one bit. The larger of two weights needs no exponential."""
+    cdef Py_ssize_t cell, lane, i, stride = 1
+    cdef const double* pair
+    cdef double low, high
+    while cells[stride]:
+        stride += 1
+    for i in range(size // 2):
+        cell = 2 * i - i % stride
+        pair = large + cell * width
+        for lane in range(width):
+            low, high = pair[lane], pair[stride * width + lane]
+            small[cells[cell] * width + lane] = max(low, high)
+            room[cells[cell] * width + lane] = -fabs(low - high)
+    for i in range(size // 2 * width):
+        room[i] = 1 + exp_below_zero(room[i])
+    for i in range(size // 2 * width):
+        small[i] += log_above_one(room[i])
+
+
 cdef inline void project(double* small, Py_ssize_t small_size, const double* large, Py_ssize_t size,
                          const int32_t* cells, Py_ssize_t width, bint maximum, double* room) noexcept nogil:
     """Write the logarithms of the summed or the largest weights. `room` holds both batches."""
     cdef Py_ssize_t cell, lane, i
     cdef double* target
     cdef double* sums = room + size * width
+    if size == 2 * small_size and not maximum:
+        _project_pairs(small, large, size, cells, width, room)
+        return
     for i in range(small_size * width):
         small[i], sums[i] = -INFINITY, 0
     for cell in range(size):

@@ -48,7 +48,7 @@ cdef class MeanField:
                 # If every state risks a forbidden cell, commit to the one that risks least.
                 for state in range(size):
                     if state != best:
-                        self.means[state] = -INFINITY if self.risks[state] else self.means[state] - self.means[best]
+                        self.means[state] -= INFINITY if self.risks[state] else self.means[best]
                 self.means[best] = 0
                 for state in range(size):
                     self.beliefs[first + state] = exp_below_zero(self.means[state])

@@ -200,7 +200,8 @@ cdef class DoubleLoop(_Sweeper):
 
     def __init__(self, layout, exponents, logs, convex, concave, shares):
         super().__init__(layout)
-        self.links, self.cell_starts, self.slot_owners = _links(layout.links), layout.cell_starts, layout.slot_owners
+        self.links = _links(layout.links)
+        self.cell_starts, self.slot_owners = layout.cell_starts, layout.slot_owners
         self.slot_starts, self.slots_by_colour = layout.slots_by_colour.starts, layout.slots_by_colour.items
         self.exponents, self.logs = self.hold(exponents), self.hold(logs)
         self.convex, self.concave, self.shares = self.hold(convex), self.hold(concave), self.hold(shares)
@@ -229,7 +230,8 @@ cdef class DoubleLoop(_Sweeper):
         cdef double* agreed = self.agreed
         for k in range(self.slot_starts[colour], self.slot_starts[colour + 1]):
             slot = self.links.slots + self.slots_by_colour[k]
-            own, marginal = self.batches + self.slot_owners[self.slots_by_colour[k]], self.marginals + slot.origin
+            own = self.batches + self.slot_owners[self.slots_by_colour[k]]
+            marginal = self.marginals + slot.origin
             project(marginal, slot.size, exponents + own.origin, own.size, self.links.maps + slot.map,
                     own.width, False, self.room)
             scatter(exponents, marginal, &self.links, slot, own.width)
@@ -239,7 +241,8 @@ cdef class DoubleLoop(_Sweeper):
             exponents[i] = self.convex[i] * max(agreed[i], -1e300)  # or 0 times -inf would be NaN
         for k in range(self.slot_starts[colour], self.slot_starts[colour + 1]):
             slot = self.links.slots + self.slots_by_colour[k]
-            own, marginal = self.batches + self.slot_owners[self.slots_by_colour[k]], self.marginals + slot.origin
+            own = self.batches + self.slot_owners[self.slots_by_colour[k]]
+            marginal = self.marginals + slot.origin
             gather(change, agreed, &self.links, slot, own.width)
             for i in range(slot.size * own.width):
                 change[i] = change[i] - marginal[i] if marginal[i] > -INFINITY else 0

@@ -38,6 +38,8 @@ def contradicting(scopes: Ragged, states: Integers, observed: Integers) -> Numbe
     """Return which entries of the scopes' tables disagree with the evidence."""
     starts = scopes.table_starts(states)
     result = np.zeros(starts[-1], bool)
+    if observed.max() < 0:
+        return result
     places = np.flatnonzero(observed[scopes.items] >= 0)
     owners, strides = scopes.row_of_items()[places], scopes.strides(states)[places]
     positions = places - scopes.starts[owners]
