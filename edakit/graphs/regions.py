@@ -221,7 +221,7 @@ class RegionGraph:
 def require_tables(sets: Ragged, states: Integers) -> None:
     """Refuse regions whose tables are too large for message passing."""
     n_cells = sets.reduce(np.add, np.log2(states)[sets.items], 0)
-    n_bytes = 120 * np.exp2(np.minimum(n_cells, 500)).sum()
+    n_bytes = 160 * np.exp2(np.minimum(n_cells, 500)).sum()
     job = f"a region graph with regions of up to {sets.lengths.max(initial=0)} variables"
     memory.require(n_bytes, job, "use smaller regions")
 
