@@ -40,6 +40,14 @@ ALGORITHMS = {
     "BEDA": ek.BEDA(population_size=40),
     "BKDA": ek.BKDA(population_size=20, max_iter=5),
     "BKDA climbing": ek.BKDA(factorization="choose", max_iter=5, cycle=2, local_search=ek.FirstAscent()),
+    "PADA": ek.PADA(population_size=60, threshold=0.05),
+    "LFDA": ek.LFDA(population_size=90, penalty=0.25, selection=ek.Tournament()),
+    "LFDA warm": ek.LFDA(population_size=90, moves="all", warm_start=True, restarts=True),
+    "MK0": ek.KikuchiEDA(population_size=80, operator="MK0", test="pearson", max_clique=4),
+    "generalized": ek.GeneralizedEDA(population_size=80, alpha=0.6, max_clique=3),
+    "generalized GBP": ek.GeneralizedEDA(population_size=30, model="kikuchi", max_clique=3, n_best=2),
+    "adaptive": ek.AdaptiveEDA(population_size=40),
+    "random scenario": ek.AdaptiveEDA(population_size=40, policy="random", alpha=0.7),
     "exact": ek.DynamicProgramming(),
     "EDA": ek.EDA(model=Frequencies, population_size=30),
     "RSKLH": ek.RSKLH(local_search=ek.SteepestAscent()),
@@ -62,7 +70,7 @@ def formula(scale=None):
 
 
 def outcome(result):
-    history = {name: column.tolist() for name, column in result.history.items()}
+    history = {name: repr(column.tolist()) for name, column in result.history.items()}
     return result.x.tolist(), result.fun, result.nfev, result.counters, result.population.tolist(), history
 
 
@@ -148,9 +156,8 @@ def test_the_best_point_has_the_best_value(name, kind, real):
     assert result.x.dtype == np.int64
     assert result.feasible == problem.feasible(result.x)
     assert all((problem.score(step.population) <= problem.score(result.x)).all() for step in seen)
-    assert all(
-        len(column) == result.nit + 1 and np.isfinite(column).all() for column in result.history.values()
-    )
+    assert all(len(column) == result.nit + 1 for column in result.history.values())
+    assert np.isfinite([result.history[name] for name in ("best", "mean", "variance", "diversity")]).all()
 
 
 @on_black_boxes
@@ -186,6 +193,9 @@ ENDLESS = [
     None,
     ek.SGA(),
     ek.FDA(),
+    ek.LFDA(within="problem"),
+    ek.KikuchiEDA(factors="problem", operator="MK2", cycles=10**6, population_size=50),
+    ek.BKDA(factorization="choose"),
     ek.IMKLH(),
     ek.Walksat(max_flips=10**15),
     ek.UMDA(local_search=ek.KernighanLin()),

@@ -1,12 +1,16 @@
 """The named algorithms, and `solve`."""
 
+from edakit.algorithms.adaptive import AdaptiveEDA, Measures
 from edakit.algorithms.beda import BEDA
 from edakit.algorithms.bkda import BKDA
 from edakit.algorithms.eda import EDA
 from edakit.algorithms.exact import DynamicProgramming
 from edakit.algorithms.fda import FDA
 from edakit.algorithms.iterated import IMKLH, RSKLH, Walksat
+from edakit.algorithms.lfda import LFDA
+from edakit.algorithms.markov import GeneralizedEDA, KikuchiEDA
 from edakit.algorithms.mefda import MEFDA
+from edakit.algorithms.pada import PADA
 from edakit.algorithms.population import PopulationAlgorithm
 from edakit.algorithms.sga import SGA
 from edakit.algorithms.solving import solve
@@ -18,11 +22,17 @@ __all__ = [
     "EDA",
     "FDA",
     "IMKLH",
+    "LFDA",
     "MEFDA",
+    "PADA",
     "RSKLH",
     "SGA",
     "UMDA",
+    "AdaptiveEDA",
     "DynamicProgramming",
+    "GeneralizedEDA",
+    "KikuchiEDA",
+    "Measures",
     "PopulationAlgorithm",
     "Walksat",
     "solve",

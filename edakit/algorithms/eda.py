@@ -46,10 +46,10 @@ class EDA(PopulationAlgorithm):
     def _breed(
         self, selected: Selected, previous: Any, size: int, rng: np.random.Generator
     ) -> tuple[Any, Population]:
-        n, chosen = selected.points.n, selected.individuals()
-        points = unpack(selected.points.rows()[chosen], n)
+        n = selected.points.n
+        points = unpack(selected.rows, n)
         with halt.when(None):  # the user's code may call edakit's kernels
-            model = self.model(points, selected.scores[chosen], previous=previous, rng=rng)
+            model = self.model(points, selected.scores[selected.chosen], previous=previous, rng=rng)
             if not hasattr(model, "sample"):
                 raise TypeError(
                     f"model must return an object with sample(size, rng), not {reprlib.repr(model)}"

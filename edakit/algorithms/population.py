@@ -79,7 +79,8 @@ class PopulationAlgorithm(Algorithm):
     def strategy(self, problem: Problem, rng: np.random.Generator) -> GenerationLoop:
         self.selection.require_fit(problem)
         breed, order = self.breeder(problem, rng)
-        return GenerationLoop(
+        return self._loop(
+            problem,
             n=problem.n,
             breed=breed,
             size=self.population_size or max(self._default_size(problem.n, order), 2 * self.elitism),
@@ -89,6 +90,9 @@ class PopulationAlgorithm(Algorithm):
             baldwinian=self.baldwinian,
             restarts=self.restarts,
         )
+
+    def _loop(self, problem: Problem, **options: Any) -> GenerationLoop:
+        return GenerationLoop(**options)
 
     def _default_size(self, n: int, order: int) -> int:
         if self.local_search is not None:

@@ -46,7 +46,7 @@ class SGA(PopulationAlgorithm):
         if self.recombination == "gene-pool":
             children = gene_pool(selected.points, selected.weights, size, rng)
         else:
-            rows = selected.points.rows()[selected.individuals()]
+            rows = selected.rows
             pairs = rng.integers(len(rows), size=(2, size))
             mothers, fathers = (Population.from_rows(rows[side], selected.points.n) for side in pairs)
             children = crossover(mothers, fathers, self.recombination, rng)

@@ -1,11 +1,11 @@
 """Arithmetic that gives the same bits on every processor, which NumPy's does not promise."""
 
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int64_t
 
 import numpy as np
 
-from edakit.base._elementary cimport exp_below_zero
+from edakit.base._elementary cimport exp_below_zero, log_above_one
 
 ctypedef fused number:
     int64_t
@@ -43,4 +43,14 @@ def exp(const double[::1] x):
     cdef Py_ssize_t i
     for i in range(x.shape[0]):
         out[i] = exp_below_zero(x[i])
+    return result
+
+
+def log(const double[::1] x):
+    """Return the logarithm of numbers that are 0 or above 1e-300."""
+    result = np.empty(x.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t i
+    for i in range(x.shape[0]):
+        out[i] = log_above_one(x[i]) if x[i] >= 1 else -log_above_one(1 / x[i]) if x[i] else -INFINITY
     return result

@@ -7,7 +7,7 @@ class Builder:
         scopes: Ragged,
         terms_of: Ragged,
         strengths: Floats,
-        merge: bool,
+        rule: int,
         max_size: int,
         random_ties: bool,
         random_drops: bool,

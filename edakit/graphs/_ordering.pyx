@@ -1,4 +1,4 @@
-"""Subfunction choice (Alg. 2.6) and subfunction merge (Alg. 5.1)."""
+"""Subfunction choice (Alg. 2.6), subfunction merge (Alg. 5.1), and junction graphs and trees of cliques."""
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
@@ -8,6 +8,9 @@ import numpy as np
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport next_below, next_word
 
+cdef enum:
+    CHOOSE, MERGE, GRAPH, TREE
+
 
 @cython.final
 cdef class Builder:
@@ -16,12 +19,14 @@ cdef class Builder:
     cdef const int64_t[::1] starts, term_starts
     cdef const int32_t[::1] variables, terms
     cdef const double[::1] strengths
-    cdef bint merge, random_ties, random_drops
+    cdef int rule
+    cdef bint random_ties, random_drops
     cdef Py_ssize_t max_size, n_leaves, round, stamp, n_found, n_sets, work
     cdef uint64_t seed
     # A tournament of the terms. Each node has the best priority below it, and how many terms share that.
     cdef int64_t[::1] priority, n_tied
     cdef int32_t[::1] overlap  # of each term with the placed variables
+    cdef int32_t[::1] hosts, with_host, with_last  # the set that shares most with each term, and how much
     cdef int32_t[::1] placed_in  # the round, for each variable
     # The neighbours that were last gathered, each with a stamp and the strength of its ties.
     cdef int32_t[::1] found
@@ -30,15 +35,15 @@ cdef class Builder:
     cdef int32_t[::1] new, group, out_items
     cdef int64_t[::1] out_starts
 
-    def __init__(self, scopes, terms_of, strengths, merge, max_size, random_ties, random_drops, seed):
+    def __init__(self, scopes, terms_of, strengths, rule, max_size, random_ties, random_drops, seed):
         n = len(terms_of)
         self.starts, self.variables = scopes.starts, scopes.items
         self.term_starts, self.terms = terms_of.starts, terms_of.items
-        self.strengths, self.merge, self.max_size = strengths, merge, max_size
+        self.strengths, self.rule, self.max_size = strengths, rule, max_size
         self.random_ties, self.random_drops, self.seed = random_ties, random_drops, seed
         self.n_leaves = 1 << len(scopes).bit_length()
         self.priority, self.n_tied = np.zeros((2, 2 * self.n_leaves), np.int64)
-        self.overlap = np.zeros(len(scopes), np.int32)
+        self.overlap, self.hosts, self.with_host, self.with_last = np.zeros((4, len(scopes)), np.int32)
         self.placed_in = np.full(n, INT32_MAX, np.int32)
         self.found, self.new, self.group = np.empty((3, n), np.int32)
         self.stamps, self.ties = np.zeros(n, np.int64), np.empty(n)
@@ -62,7 +67,8 @@ cdef class Builder:
         cdef int64_t size = self.starts[term + 1] - self.starts[term], best, n_tied
         cdef Py_ssize_t node = self.n_leaves + term
         self.n_tied[node] = self.overlap[term] < size
-        self.priority[node] = self.n_tied[node] * ((<int64_t>self.overlap[term] + 1 << 32) - size)
+        best = self.with_host[term] if self.rule == TREE else self.overlap[term]
+        self.priority[node] = self.n_tied[node] * ((best + 1 << 32) - (size if self.rule < GRAPH else 0))
         while node > 1:
             best = max(self.priority[node], self.priority[node ^ 1])
             n_tied = (self.priority[node] == best) * self.n_tied[node]
@@ -91,7 +97,7 @@ cdef class Builder:
         if n_new > self.max_size:
             for i in range(n_new):
                 self.emit(&self.new[i], 1, term)
-        elif n_new == 1 or not self.merge:
+        elif n_new == 1 or self.rule != MERGE:
             self.emit(&self.new[0], n_new, term)
         else:
             for i in range(n_new):
@@ -162,11 +168,13 @@ cdef class Builder:
         """Write a set of the new variables `group` and the placed ones that they depend on."""
         cdef Py_ssize_t i, j, end = self.out_starts[self.n_sets]
         self.forget()
-        if self.merge:
+        if self.rule == MERGE:
             for i in range(n_group):
                 self.gather_neighbours(group[i], self.round)
         else:
             self.gather(term, self.round)
+        if self.rule == TREE:
+            self.keep_those_in(self.hosts[term])
         if self.n_found + n_group > self.max_size:
             self.keep_strongest(self.max_size - n_group)
         for i in range(self.n_found):
@@ -180,4 +188,24 @@ cdef class Builder:
                 check_halt(&self.work, 100)
         self.n_sets += 1
         self.out_starts[self.n_sets] = end + self.n_found + n_group
-        return 0
+        return self.offer_as_host(self.n_sets - 1) if self.rule == TREE else 0
+
+    cdef void keep_those_in(self, Py_ssize_t host) noexcept nogil:
+        cdef Py_ssize_t i
+        self.n_found = 0
+        for i in range(self.out_starts[host], self.out_starts[host + 1] if self.n_sets else 0):
+            if self.stamps[self.out_items[i]] == self.stamp:
+                self.found[self.n_found] = self.out_items[i]
+                self.n_found += 1
+
+    cdef int offer_as_host(self, Py_ssize_t host) except -1 nogil:
+        cdef Py_ssize_t i, j, term, change
+        for change in range(1, -2, -2):  # count, and then take the counts back
+            for i in range(self.out_starts[host], self.out_starts[host + 1]):
+                for j in range(self.term_starts[self.out_items[i]], self.term_starts[self.out_items[i] + 1]):
+                    term = self.terms[j]
+                    self.with_last[term] += change
+                    if self.with_last[term] > self.with_host[term]:
+                        self.hosts[term], self.with_host[term] = host, self.with_last[term]
+                        self.rank(term)
+                    check_halt(&self.work, 10)

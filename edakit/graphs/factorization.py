@@ -1,5 +1,6 @@
 """Factorization systems (thesis Def. 2.5), and the ways to find one."""
 
+from enum import IntEnum
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -15,6 +16,15 @@ from edakit.problems.families import grid_blocks
 
 Ties: TypeAlias = Literal["random", "lowest"]
 Drop: TypeAlias = Literal["weakest", "random"]
+
+
+class Rule(IntEnum):
+    """How sets are made of terms. ``_ordering.pyx`` has the same numbers."""
+
+    CHOOSE = 0  # Alg. 2.6
+    MERGE = 1  # Alg. 5.1
+    GRAPH = 2  # like CHOOSE, without its preference for small terms
+    TREE = 3  # like GRAPH, but only the overlap with a single earlier set counts, and is kept
 
 
 class Factorization:
@@ -56,6 +66,15 @@ class Factorization:
         if idle.size:
             raise ValueError(f"sets[{idle[0]}] has no variable that the sets before it lack")
 
+    @classmethod
+    def from_flat(cls, sets: Ragged, n: int) -> "Factorization":
+        """Take sets that list their separators first and hold all variables, without checks."""
+        factorization, owners = cls.__new__(cls), sets.row_of_items()
+        factorization.n, factorization._sets, factorization._first_set = n, sets, np.full(n, len(sets))
+        np.minimum.at(factorization._first_set, sets.items, owners)
+        factorization._is_new = factorization._first_set[sets.items] == owners
+        return factorization
+
     def __len__(self) -> int:
         return len(self._sets)
 
@@ -66,7 +85,7 @@ class Factorization:
         return isinstance(other, Factorization) and self.sets == other.sets
 
     def __hash__(self) -> int:
-        return hash(self._sets.items.tobytes())
+        return hash(self._sets.ascending().items.tobytes())
 
     @property
     def sets(self) -> list[tuple[int, ...]]:
@@ -76,12 +95,12 @@ class Factorization:
     @property
     def residuals(self) -> list[tuple[int, ...]]:
         """The new variables of each set."""
-        return self._sets.where(self._is_new).tolist()
+        return self._sets.where(self._is_new).ascending().tolist()
 
     @property
     def separators(self) -> list[tuple[int, ...]]:
         """The variables that each set shares with those before it."""
-        return self._sets.where(~self._is_new).tolist()
+        return self._sets.where(~self._is_new).ascending().tolist()
 
     @property
     def max_size(self) -> int:
@@ -197,6 +216,15 @@ def cover(sets: Ragged, n: int) -> Factorization:
     return _build(sets, n, np.zeros(len(sets)), merge=False, start=0, max_size=n)
 
 
+def join_cliques(cliques: Ragged, n: int, tree: bool) -> Factorization:
+    """Return the junction graph or tree of cliques that hold all variables. Of equal ones, the first wins."""
+    rule = Rule.TREE if tree else Rule.GRAPH
+    builder = _ordering.Builder(cliques, cliques.inverse(n), np.zeros(len(cliques)), rule, n, False, False, 0)
+    starts, items = np.zeros(n + 1, np.int64), np.empty(len(cliques.items), np.int32)
+    n_sets = builder.build(0, starts, items)
+    return Factorization.from_flat(Ragged(starts[: n_sets + 1], items[: starts[n_sets]]), n)
+
+
 def _from_problem(
     problem: AdditiveFunction,
     merge: bool,
@@ -236,9 +264,9 @@ def _build(
 ) -> Factorization:
     capacity = min(n * max_size, int((scopes.lengths**2).sum()))
     memory.require(48 * capacity + 64 * len(scopes), "finding the factorization", "set a max_size")
-    ascending = scopes.ascending()
+    ascending, rule = scopes.ascending(), Rule.MERGE if merge else Rule.CHOOSE
     builder = _ordering.Builder(
-        ascending, ascending.inverse(n), strengths, merge, max_size, ties == "random", drop == "random", seed
+        ascending, ascending.inverse(n), strengths, rule, max_size, ties == "random", drop == "random", seed
     )
     starts, items = np.zeros(n + 1, np.int64), np.empty(capacity, np.int32)
     n_sets = builder.build(start, starts, items)

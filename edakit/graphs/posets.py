@@ -17,7 +17,8 @@ def supersets(sets: Ragged, among: Ragged, n: int, *, strict: bool = False) -> R
 
 
 def maximal(sets: Ragged, n: int) -> Ragged:
-    """Return once each non-empty set that lies in no larger one."""
+    """Return once each set, in any order, that lies in no larger one; and each variable that lies in none."""
+    sets = sets.ascending().followed_by(Ragged.singles(n))
     distinct = sets.take(sets.kinds()[1])
     larger = supersets(distinct, distinct, n, strict=True)
     return distinct.take(np.flatnonzero((larger.lengths == 0) & (distinct.lengths > 0)))

@@ -151,7 +151,7 @@ class RegionGraph:
         checks.flags(shortcuts=shortcuts)
         given = regions.flat_sets if isinstance(regions, Factorization) else regions
         sets = Ragged.index_sets("regions", given, problem.n)[0].followed_by(problem.terms.scopes)
-        sets = posets.maximal(sets.ascending().followed_by(Ragged.singles(problem.n)), problem.n)
+        sets = posets.maximal(sets, problem.n)
         require_tables(sets, problem.states)
         n_maximal, sets = len(sets), posets.with_intersections(sets, problem.n)
         ancestors = posets.supersets(sets, sets, problem.n, strict=True)

@@ -73,6 +73,11 @@ class Beliefs:
         probabilities = self._singles.copy()
         return [probabilities[start:stop] for start, stop in pairwise(self._state_starts.tolist())]
 
+    def max_marginals(self) -> Floats:
+        """Return for all states of all variables the logarithm of the most probable cell that has them."""
+        singles = Ragged.singles(self.problem.n)
+        return self._log_marginals(singles, singles, maximum=True)
+
     def factorize(self, factorization: Factorization | None = None) -> BayesianNetwork:
         """Return the product of the conditional beliefs (eq. 6.134), to sample and to give probabilities.
 

@@ -78,6 +78,23 @@ def max_product(
     return Decoded(points[best], problem.to_value(scores)[best].item(), converged, count)
 
 
+def several_maxima(graph: RegionGraph, count: int) -> Integers:
+    """Return up to `count` probable points of bits: the best, and the best with a doubtful bit flipped."""
+    potentials = Potentials(graph, 1.0, None)
+    beliefs, factorization = (
+        Propagation(potentials, 0.5, maximum=True).run(1e-3, 50, warn=False),
+        cover(graph.sets, graph.problem.n),
+    )
+    points, start = [beliefs.decode(factorization)], beliefs if beliefs.residual < 1e3 else None
+    doubts = beliefs.max_marginals().reshape(-1, 2)[np.arange(graph.problem.n), 1 - points[0]]
+    for variable in np.argsort(-doubts, kind="stable")[: count - 1, None]:
+        if (other := potentials.given(variable, 1 - points[0][variable])) is not None:
+            points.append(
+                Propagation(other, 0.5, start, maximum=True).run(1e-3, 50, warn=False).decode(factorization)
+            )
+    return np.unique(points, axis=0)
+
+
 def _fix_more(potentials: Potentials, order: Integers, point: Integers) -> Potentials | None:
     """Give the next free variables their states in the point, or as many as the constraints allow."""
     chosen = order[potentials.observed[order] < 0][: len(order) // _ROUNDS + 1]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edakit.base import halt, memory
-from edakit.base.ragged import Ragged, group, offsets
+from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Floats, Integers, Numbers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
@@ -19,6 +19,17 @@ else:
     _network = load_kernels("edakit.models._network")
 
 MAX_SET_SIZE = 30
+
+
+def count(sets: Ragged, starts: Integers, points: Population, weights: Numbers) -> tuple[Integers, int]:
+    """Return the weight of each configuration of each set, in tables at the `starts`; and the total."""
+    if weights.dtype == bool:
+        planes, total = weights[None], np.count_nonzero(weights)
+    else:
+        planes, total = weights >> np.arange(int(weights.max()).bit_length())[:, None] & 1, weights.sum()
+    counts = np.zeros(starts[-1], np.int64)
+    _network.count(sets.starts, sets.items, starts, points.words, points.mask(planes), counts)
+    return counts, int(total)
 
 
 class Estimator:
@@ -60,24 +71,22 @@ class Estimator:
 
     def fit(self, points: Population, weights: Numbers) -> BayesianNetwork:
         """Return the network for points that count as often as their `weights`, flags or integers, say."""
-        if weights.dtype == bool:
-            planes, total = weights[None], np.count_nonzero(weights)
-        else:
-            planes, total = weights >> np.arange(int(weights.max()).bit_length())[:, None] & 1, weights.sum()
-        counts, tables = np.zeros(self._set_starts[-1], np.int64), np.empty(self._table_starts[-1])
-        _network.count(
-            self._sets.starts, self._sets.items, self._set_starts, points.words, points.mask(planes), counts
-        )
+        return BayesianNetwork.from_flat(*self.flat_network(points, weights))
+
+    def flat_network(self, points: Population, weights: Numbers) -> tuple[Ragged, Integers, Integers, Floats]:
+        """Return the arguments of `BayesianNetwork.from_flat`."""
+        counts, total = count(self._sets, self._set_starts, points, weights)
+        tables = np.empty(self._table_starts[-1])
         priors = self._priors * total if self._scaled else self._priors
         _network.conditionals(
             self._set_starts,
-            self._smooth(counts, int(total)),
+            self._smooth(counts, total),
             self._owners,
             self._table_starts,
             priors,
             tables,
         )
-        return BayesianNetwork.from_flat(self._families, self._states, self._table_starts, tables)
+        return self._families, self._states, self._table_starts, tables
 
     def _smooth(self, counts: Integers, total: float) -> Floats:
         return counts.astype(np.float64)
@@ -116,7 +125,7 @@ class MaxEntEstimator(Estimator):
 
 def _maximal_overlaps(sets: Ragged, scopes: Ragged, n: int) -> tuple[Integers, Integers]:
     """Return each set with each of its overlaps that no other contains, as a mask of its positions."""
-    terms_of = group(scopes.items, n, scopes.row_of_items())
+    terms_of = scopes.inverse(n)
     memory.require(64 * terms_of.lengths[sets.items].sum(), "finding the overlaps", "use FDA")
     terms = terms_of.take(sets.items)
     items = terms.row_of_items()

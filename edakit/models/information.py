@@ -13,12 +13,14 @@ Examples
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
+from edakit.base._numerics import log
 from edakit.base.ragged import Ragged
 from edakit.base.types import Floats, Integers
 from edakit.bits import Population
@@ -111,17 +113,36 @@ def relative_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> fl
 def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 2) -> Floats:
     """Return the mutual information of all pairs in a population, with entropies on the diagonal."""
     data, states = checks.data("points", points.points if isinstance(points, Empirical) else points, None)
-    size, n = data.shape
-    x_log_x = np.arange(size + 1) * np.log(np.maximum(np.arange(size + 1), 1))
     if (states == 2).all():
-        memory.require(8 * n * n, f"the pairs of {n} variables", "pass fewer")
-        population, sums = Population.from_bits(data.astype(np.uint8)), np.empty((n, n))
-        _pairs.sum_x_log_x(population.words, population.count_ones(), x_log_x, sums)
-    else:
-        sums = _sum_x_log_x_of_states(data, x_log_x)
-    singles = sums.diagonal() - x_log_x[size] / 2
-    for variable, row in enumerate(sums):
-        row -= singles + singles[variable]
+        return information_of_bits(Population.from_bits(data.astype(np.uint8)), base)
+    return _information(_sum_x_log_x_of_states(data, x_log_x(len(data))), len(data), base)
+
+
+def information_of_bits(points: Population, base: float) -> Floats:
+    """Return the `pairwise_mutual_information` of packed points whose spare bits are 0."""
+    require_pairs(points.n)
+    sums = np.empty((points.n, points.n))
+    _pairs.sum_x_log_x(points.words, points.count_ones(), x_log_x(points.size), sums)
+    return _information(sums, points.size, base)
+
+
+def require_pairs(n: int) -> None:
+    """Refuse more pairs of variables than there is room for."""
+    memory.require(8 * n * n, f"the pairs of {n} variables", "use fewer")
+
+
+@lru_cache(maxsize=2)
+def x_log_x(largest: int) -> Floats:
+    """Return it for the counts from 0 to `largest`."""
+    counts = np.arange(largest + 1.0)
+    return checks.read_only(counts * log(np.maximum(counts, 1)))
+
+
+def _information(sums: Floats, size: int, base: float) -> Floats:
+    singles = sums.diagonal() - x_log_x(size)[-1] / 2
+    step = 2**16 // len(sums) + 1  # rows at a time, to need no second matrix
+    for start in range(0, len(sums), step):
+        sums[start : start + step] -= singles + singles[start : start + step, None]
     sums /= size * _unit(base)
     return np.maximum(sums, 0, out=sums)
 

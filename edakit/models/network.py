@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,7 +62,7 @@ class BayesianNetwork:
             raise ValueError(
                 f"tables[{variable}] must hold probabilities that add up to 1 along its last axis"
             )
-        order = _parents_first(families)
+        order = parents_first(families)
         self.states = checks.read_only(states)
         self._families = families.take(order)
         self._table_starts = self._families.table_starts(states)
@@ -70,9 +70,7 @@ class BayesianNetwork:
         self._tables = normalise_rows(values, row_lengths)[np.arange(len(values)) + shifts]
 
     @classmethod
-    def from_flat(
-        cls, families: Ragged, states: Integers, table_starts: Integers, tables: Floats
-    ) -> "BayesianNetwork":
+    def from_flat(cls, families: Ragged, states: Integers, table_starts: Integers, tables: Floats) -> Self:
         """Take the families in the order of sampling, and their tables end to end, without checks."""
         network = cls.__new__(cls)
         network._families, network.states, network._table_starts = (
@@ -123,6 +121,11 @@ class BayesianNetwork:
     def n(self) -> int:
         """The number of variables."""
         return len(self._families)
+
+    @property
+    def families(self) -> Ragged:
+        """Each variable's parents and then itself, in the order of sampling."""
+        return self._families
 
     @property
     def order(self) -> Integers:
@@ -224,7 +227,7 @@ def _families(parents: Rows) -> Ragged:
     return Ragged.index_sets("parents", given, n)[0].with_last(np.arange(n))
 
 
-def _parents_first(families: Ragged) -> Integers:
+def parents_first(families: Ragged) -> Integers:
     """Return the variables in an order in which they can be sampled."""
     children = families.row_of_items()
     is_parent = np.ones(len(children), bool)

@@ -233,7 +233,7 @@ class Driver:
 
     def _close(self, proposed: Population, climbed: Generation) -> None:
         self.strategy.accept(proposed, climbed, self.record)
-        self.record.close_generation(self.strategy.generation)
+        self.record.close_generation(self.strategy.generation, self.strategy.measures)
         self._unfinished = None
         if self.finals is not None:
             self.record.nit_best = self.finals.consider(self.strategy.generation, self.record.nit)
@@ -261,7 +261,7 @@ class Driver:
         )
         if self._trial is None:
             record.count(last, self._unfinished_work)
-        record.close_generation(last)
+        record.close_generation(last, self.strategy.blank_measures if self._prepared else None)
         return record
 
 

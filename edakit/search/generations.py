@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from edakit.base import memory
 from edakit.base._numerics import moments
-from edakit.base.types import Integers, Numbers
+from edakit.base.types import Integers, Numbers, Words
 from edakit.bits import Population
 from edakit.search.record import Generation, Record
 from edakit.search.selection import Selection
@@ -28,9 +29,20 @@ class Selected:
     scores: Numbers
     weights: Numbers
 
-    def individuals(self) -> Integers:
-        """Return the selected individuals, each as often as it was selected."""
+    @cached_property
+    def chosen(self) -> Integers:
+        """The selected individuals, each as often as it was selected."""
         return np.repeat(np.arange(len(self.weights)), self.weights)
+
+    @cached_property
+    def rows(self) -> Words:
+        """Their points, one to a row."""
+        return self.points.rows()[self.chosen]
+
+    @cached_property
+    def sample(self) -> Population:
+        """The same by variable, with the spare bits 0."""
+        return Population.from_rows(self.rows, self.points.n)
 
 
 #: Takes the selected points, the previous model, a size and a generator. Returns a model and its sample.
@@ -61,16 +73,25 @@ class GenerationLoop(Strategy):
     def propose(self, rng: np.random.Generator) -> Population:
         if self._fresh:
             self._next_model = None
-            memory.require(
-                _bytes(self.size, self.n), f"a population of {self.size} x {self.n}", "use a smaller one"
-            )
+            self.require_memory(self.size)
             return Population.random(self.size, self.n, rng)
         points, scores = self.generation.points, self.generation.scores
         if self.flip_to_best:
             points = points.flipped_towards(int(scores.argmax()))
-        selected = Selected(points, scores, self.selection.weights(scores, rng))
-        self._next_model, children = self.breed(selected, self.model, self.size - self.elitism, rng)
+        self._next_model, children = self._children(points, rng)
         return children
+
+    def require_memory(self, size: int) -> None:
+        """Refuse a population that is too large."""
+        memory.require(_bytes(size, self.n), f"a population of {size} x {self.n}", "use a smaller one")
+
+    def _children(self, points: Population, rng: np.random.Generator) -> tuple[Any, Population]:
+        return self.breed(
+            self._select(points, self.selection, rng), self.model, self.size - self.elitism, rng
+        )
+
+    def _select(self, points: Population, selection: Selection, rng: np.random.Generator) -> Selected:
+        return Selected(points, self.generation.scores, selection.weights(self.generation.scores, rng))
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         points, scores = proposed if self.baldwinian else climbed.points, climbed.scores

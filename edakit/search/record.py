@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -30,23 +31,25 @@ class History:
     variances: "array[float]" = field(default_factory=lambda: array("d"))
     diversities: "array[float]" = field(default_factory=lambda: array("d"))
     nfevs: "array[int]" = field(default_factory=lambda: array("q"))
+    measures: list[dict[str, Any]] = field(default_factory=list)  # empty, unless the algorithm has its own
 
     def __len__(self) -> int:
         return len(self.bests)
 
     def copy(self) -> "History":
         """Return a history that can grow apart from this one."""
-        return History(self.bests[:], self.means[:], self.variances[:], self.diversities[:], self.nfevs[:])
+        return History(*(column[:] for column in vars(self).values()))
 
     def columns(self, length: int) -> dict[str, Numbers]:
         """Return the first generations as arrays."""
+        rows = self.measures[:length]
         return {
             "best": np.array(self.bests[:length]),
             "mean": np.array(self.means[:length]),
             "variance": np.array(self.variances[:length]),
             "diversity": np.array(self.diversities[:length]),
             "nfev": np.array(self.nfevs[:length]),
-        }
+        } | {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
 
 
 @dataclass(eq=False)
@@ -88,7 +91,7 @@ class Record:
             self.set_best(evaluated.points.point(best), score, self.nfev + best + 1)
         self.nfev += len(evaluated.scores)
 
-    def close_generation(self, generation: Generation) -> None:
+    def close_generation(self, generation: Generation, measures: dict[str, Any] | None) -> None:
         """Add a line to the history."""
         self.generation, history = generation, self.history
         mean, variance = moments(self.problem.to_value(generation.scores))
@@ -96,4 +99,6 @@ class Record:
         history.variances.append(variance)
         history.diversities.append(generation.points.diversity() if len(generation.scores) > 1 else 0.0)
         history.nfevs.append(self.nfev)
+        if measures is not None:
+            history.measures.append(measures)
         history.bests.append(self.value)

@@ -68,7 +68,7 @@ class Result:
 
         "best" is the best value so far, and "nfev" the evaluations so far. "mean" and "variance"
         are those of the population's finite values. "diversity" is the chance that two individuals
-        differ in a given bit.
+        differ in a given bit. `KikuchiEDA` and its kin add the `Measures` of how each generation was made.
         """
         return self._history.columns(self.nit + 1)
 

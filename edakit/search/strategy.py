@@ -17,6 +17,8 @@ class Strategy(ABC):
 
     generation: Generation  # the population after the last `accept`
     model: Any = None
+    measures: dict[str, Any] | None = None  # further columns of the history, after the last `accept`
+    blank_measures: dict[str, Any] | None = None  # those of a generation that was cut short
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
 

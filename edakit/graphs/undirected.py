@@ -1,0 +1,187 @@
+"""Undirected graphs with weighted edges, and their cliques (Santana et al., 5.2 and 6.4)."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks, memory
+from edakit.base.ragged import Ragged, Rows
+from edakit.base.types import Floats, Indices, Numbers, Seed
+from edakit.bits.population import kernel_seed
+from edakit.graphs import _cliques
+from edakit.graphs.factorization import Factorization, join_cliques
+from edakit.graphs.triangulation import triangulate
+
+_MAX_CLIQUES = 1_000_000  # besides one for each edge and variable
+_MAX_CLIQUE = 1000
+
+
+class Graph:
+    """The dependencies between `n` variables.
+
+    Parameters
+    ----------
+    n : int
+    edges : list of pairs
+    weights : array_like, optional
+        The strength of each edge; by default 1.
+
+    Attributes
+    ----------
+    pairs : ndarray of shape (edges, 2)
+        The edges ``i < j`` in ascending order.
+    weights : ndarray
+        In the same order.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> graph = ek.learning.Graph(5, [(0, 1), (0, 2), (1, 2), (2, 3)], [1, 2, 3, 9])
+    >>> graph.cliques(), graph.n_components
+    ([(2, 3), (0, 1, 2), (4,)], 2)
+    """
+
+    def __init__(self, n: int, edges: Rows, weights: ArrayLike | None = None) -> None:
+        given, n = Ragged.index_sets("edges", edges, checks.size("n", n))
+        if (given.lengths != 2).any():
+            raise ValueError(f"edges[{np.argmax(given.lengths != 2)}] is not a pair")
+        strengths = np.ones(len(given)) if weights is None else checks.numeric("weights", weights) * 1.0
+        if strengths.shape != (len(given),) or (strengths < 0).any():
+            raise ValueError(f"weights must be {len(given)} numbers, none of them negative")
+        pairs, firsts = np.unique(np.sort(given.items.reshape(-1, 2)), axis=0, return_index=True)
+        if len(pairs) < len(given):
+            raise ValueError(f"edges[{np.setdiff1d(np.arange(len(given)), firsts)[0]}] is given twice")
+        self._define(n, pairs, strengths[firsts])
+
+    def _define(self, n: int, pairs: Indices, weights: Floats) -> Self:
+        self.n, self.pairs, self.weights = n, checks.read_only(pairs), checks.read_only(weights)
+        starts, others, self._edges = _cliques.adjacency(pairs, n)
+        self.neighbours = Ragged(starts, others)
+        return self
+
+    @classmethod
+    def from_flat(cls, n: int, pairs: Indices, weights: Floats) -> Self:
+        """Take the attributes without checks."""
+        return cls.__new__(cls)._define(n, pairs, weights)
+
+    @classmethod
+    def of_sets(cls, sets: Ragged, n: int) -> Self:
+        """Join the variables that share a set. An edge weighs as much as it has sets."""
+        memory.require(40 * (sets.lengths**2).sum(), "the dependency graph", "use smaller sets")
+        mates = sets.take(sets.row_of_items())
+        lows = np.repeat(sets.items, mates.lengths).astype(np.int64)
+        keys, counts = np.unique((lows << 32 | mates.items)[lows < mates.items], return_counts=True)
+        return cls.from_flat(n, np.column_stack([keys >> 32, keys]).astype(np.int32), counts.astype(float))
+
+    def __repr__(self) -> str:
+        return f"Graph(n={self.n}, {len(self.pairs)} edges)"
+
+    @property
+    def edges(self) -> list[tuple[int, int]]:
+        """The `pairs` as a list."""
+        return list(map(tuple, self.pairs.tolist()))
+
+    @property
+    def n_components(self) -> int:
+        """The number of connected components."""
+        return _cliques.count_components(self.pairs, self.n)
+
+    @cached_property
+    def is_chordal(self) -> bool:
+        """Whether every cycle of four or more variables has a chord."""
+        return len(np.unique(self.edges_within(self.junction_tree().flat_sets).items)) == len(self.pairs)
+
+    def heaviest(self, count: int) -> "Graph":
+        """Return the graph of the `count` heaviest edges."""
+        return self.where(
+            np.sort(np.argsort(-self.weights, kind="stable")[: checks.integer("count", count, 0)])
+        )
+
+    def refine(self, max_clique: int, rng: Seed = None) -> "Graph":
+        """Let each variable in turn keep only its ``max_clique - 1`` heaviest edges. Ties are random."""
+        max_degree = min(checks.integer("max_clique", max_clique, 1) - 1, self.n)
+        seed = kernel_seed(checks.generator(rng))
+        if self.neighbours.lengths.max() <= max_degree:
+            return self
+        return self.where(
+            _cliques.keep_heaviest(self.neighbours.starts, self._edges, self.weights, max_degree, seed)
+        )
+
+    def split(self, max_clique: int, max_count: int | None = None, rng: Seed = None) -> "Graph":
+        """Remove the lightest edge of each clique of more than `max_clique` variables, until there is none.
+
+        While there are more than `max_count` cliques (by default ``8 * n``), or very large ones, `refine`.
+        """
+        max_clique, rng, graph = checks.integer("max_clique", max_clique, 1), checks.generator(rng), self
+        max_count = 8 * self.n if max_count is None else checks.integer("max_count", max_count, self.n)
+        while True:
+            cliques = graph.cliques_up_to(max_count, max_clique + 4)
+            if cliques is None:
+                graph = graph.refine(3 * (int(graph.neighbours.lengths.max()) + 1) // 4, rng)
+                continue
+            large = graph.edges_within(cliques.take(np.flatnonzero(cliques.lengths > max_clique)))
+            if not len(large):
+                return graph
+            order = np.argsort(graph.weights, kind="stable")
+            kept = np.ones(len(order), bool)
+            kept[order[large.reduce(np.minimum, np.argsort(order)[large.items], 0)]] = False
+            graph = graph.where(kept)
+
+    def cliques(self) -> list[tuple[int, ...]]:
+        """Return the maximal cliques by Bron and Kerbosch, the heaviest first. Lone variables count."""
+        return self.flat_cliques.ascending().tolist()
+
+    def junction_graph(self) -> Factorization:
+        """Start with the heaviest clique, and always add the one that overlaps most with all before it."""
+        return join_cliques(self.flat_cliques, self.n, tree=False)
+
+    def junction_tree(self) -> Factorization:
+        """Like `junction_graph`, but keep only the overlap with one clique: the running intersection.
+
+        It has all the edges if the graph is chordal.
+        """
+        return join_cliques(self.flat_cliques, self.n, tree=True)
+
+    def triangulated(self, max_clique: int) -> "Graph | None":
+        """Return a chordal graph with further edges of weight 0, or None if its cliques would be larger."""
+        edges = Ragged.from_lengths(np.full(len(self.pairs), 2), self.pairs.ravel())
+        tree = triangulate(edges, np.full(self.n, 2), 2.0 ** min(max_clique + 1, 100) * self.n)
+        if tree is None or tree.width >= checks.integer("max_clique", max_clique, 1):
+            return None
+        filled = Graph.of_sets(tree.clusters()[0], self.n)
+        weights = np.zeros(len(filled.pairs))
+        weights[filled.edges_within(edges).items] = self.weights
+        return Graph.from_flat(self.n, filled.pairs, weights)
+
+    def coverage(self, factorization: Factorization) -> float:
+        """Return the share of the edges' weight that lies within the sets: the accuracy of section 5.2."""
+        total = self.weights.sum()
+        covered = np.unique(self.edges_within(factorization.flat_sets).items)
+        return float(self.weights[covered].sum() / total) if total else 1.0
+
+    def where(self, kept: Numbers) -> "Graph":
+        """Return the graph of some of the edges."""
+        return Graph.from_flat(self.n, self.pairs[kept], self.weights[kept])
+
+    def edges_within(self, sets: Ragged) -> Ragged:
+        """Return the edges of each set, as rows of `pairs`."""
+        return Ragged(*_cliques.edges_within(sets, self.neighbours, self._edges))
+
+    def cliques_up_to(self, max_count: int, max_size: int) -> Ragged | None:
+        """Return the maximal cliques, unless there are more or larger ones than that."""
+        found = _cliques.BronKerbosch().find(self.neighbours, max_count, min(max_size, _MAX_CLIQUE))
+        return None if found is None else Ragged.from_lengths(*found)
+
+    @cached_property
+    def flat_cliques(self) -> Ragged:
+        """The `cliques`, with their variables in any order."""
+        limit = _MAX_CLIQUES + self.n + len(self.pairs)
+        cliques = self.cliques_up_to(limit, _MAX_CLIQUE)
+        if cliques is None:
+            raise memory.TooLargeError(
+                f"the graph has over {limit} cliques, or one of over {_MAX_CLIQUE} variables; refine it"
+            )
+        edges = self.edges_within(cliques)
+        return cliques.take(np.argsort(-edges.reduce(np.add, self.weights[edges.items], 0), kind="stable"))

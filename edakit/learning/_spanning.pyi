@@ -1,0 +1,3 @@
+from edakit.base.types import Floats, Integers
+
+def prim(weights: Floats, order: Integers) -> Integers: ...

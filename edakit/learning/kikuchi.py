@@ -1,0 +1,174 @@
+"""The Kikuchi approximation of a population (Santana et al., 6.3), and Gibbs sampling from it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks, memory
+from edakit.base._numerics import log
+from edakit.base.ragged import Ragged, Rows, group
+from edakit.base.types import Integers, Seed
+from edakit.bits import Population
+from edakit.bits.population import kernel_seed
+from edakit.bits.simd import load_kernels
+from edakit.graphs import posets
+from edakit.graphs.regions import require_tables
+from edakit.inference.embeddings import Embeddings
+from edakit.learning.sample import as_sample
+from edakit.models import BayesianNetwork
+from edakit.models.estimation import count
+from edakit.problems import AdditiveFunction
+from edakit.problems.tables import FlatTables
+
+if TYPE_CHECKING:
+    from edakit.learning import _gibbs
+else:
+    _gibbs = load_kernels("edakit.learning._gibbs")
+
+Visit: TypeAlias = Literal["fixed", "random"]
+_IMPOSSIBLE = -1e8  # beyond any log odds, and with digits left for them
+
+
+class Kikuchi:
+    """The product ``k(x)`` of the regions' marginals, each to the power of its counting number (eq. 3).
+
+    It is not normalised, unless the cliques form a junction tree.
+
+    Parameters
+    ----------
+    points : array_like of shape (m, n)
+        Bits.
+    cliques : list of lists of int
+        The maximal regions: a graph's ``cliques()``, or a problem's ``scopes``.
+    prior : float, default 1
+        The count added to each cell of a clique. Smaller regions are summed from the first that holds them.
+    bethe : bool, default False
+        Whether the smaller regions are the single variables, and not all intersections.
+
+    Attributes
+    ----------
+    regions : list of tuple
+    counting_numbers : ndarray
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> k = ek.learning.Kikuchi([[0, 0, 0], [1, 1, 0], [1, 1, 1], [0, 1, 1]], [[0, 1], [1, 2]], prior=0)
+    >>> k.regions, k.counting_numbers.tolist(), round(k.weight([1, 1, 1]), 4)
+    ([(0, 1), (1, 2), (1,)], [1, 1, -1], 0.3333)
+    """
+
+    def __init__(self, points: ArrayLike, cliques: Rows, *, prior: float = 1, bethe: bool = False) -> None:
+        sample = as_sample(points)
+        checks.flags(bethe=bethe)
+        sets = posets.maximal(Ragged.index_sets("cliques", cliques, sample.n)[0], sample.n)
+        self._fit(sample, sets, checks.real("prior", prior, 0, 1e100), bethe)
+
+    @classmethod
+    def from_flat(cls, sample: Population, cliques: Ragged, prior: float | None, bethe: bool) -> Self:
+        """Take maximal cliques that hold all variables, without checks. No prior is that of eq. 4.85."""
+        return cls.__new__(cls)._fit(sample, cliques.ascending(), prior, bethe)
+
+    def _fit(self, sample: Population, cliques: Ragged, prior: float | None, bethe: bool) -> Self:
+        self.n, self._states = n, states = sample.n, np.full(sample.n, 2)
+        require_tables(cliques, states)
+        if bethe:
+            shared = np.flatnonzero(np.bincount(cliques.items) > 1)
+            self._sets = cliques.followed_by(Ragged.singles(n).take(shared))
+        else:
+            self._sets = posets.with_intersections(cliques, n)
+        ancestors = posets.supersets(self._sets, self._sets, n, strict=True)
+        self.counting_numbers = checks.read_only(posets.counting_numbers(ancestors))
+        self._starts, sizes = self._sets.table_starts(states), 1 << cliques.lengths
+        counts, total = count(cliques, self._starts[: len(cliques) + 1], sample, np.ones(sample.size, bool))
+        added = 2 * total / (n * sizes) if prior is None else np.full(len(sizes), float(prior))
+        logs = log((counts + np.repeat(added, sizes)) / np.repeat(total + added * sizes, sizes))
+        inner = np.arange(len(cliques), len(self._sets))
+        hosts = ancestors.items[ancestors.starts[inner]]
+        smaller = Embeddings(cliques, hosts, self._sets, inner, states).project(logs, False)[len(logs) :]
+        # Where a smaller region has no probability, the cliques above it have none.
+        numbers = np.repeat(self.counting_numbers[inner], 1 << self._sets.lengths[inner])
+        self._logs = np.concatenate([logs, numbers * np.where(smaller > -np.inf, smaller, 0)])
+        return self
+
+    def __repr__(self) -> str:
+        return f"Kikuchi(n={self.n}, {len(self._sets)} regions)"
+
+    @cached_property
+    def regions(self) -> list[tuple[int, ...]]:
+        """The variables of each region, the cliques first."""
+        return self._sets.tolist()
+
+    def weight(self, x: ArrayLike) -> Any:
+        """Return ``k(x)`` for one point, or for each of many."""
+        cells = self._sets.cells(checks.configurations("x", x, self._states), self._states)
+        weights = np.exp(self._logs[cells].sum(axis=1))
+        return weights if np.ndim(x) == 2 else weights.item()
+
+    def to_additive(self) -> AdditiveFunction:
+        """Return ``log k(x)`` as a function to be maximised, on which all of `edakit.inference` works."""
+        return AdditiveFunction(
+            self._sets, FlatTables(self._states, self._logs.copy()), sense="max", n=self.n
+        )
+
+    def sample(
+        self,
+        size: int,
+        rng: Seed = None,
+        *,
+        cycles: int = 10,
+        visit: Visit = "fixed",
+        start: BayesianNetwork | None = None,
+    ) -> Integers:
+        """Return the ends of `size` Gibbs chains (thesis 6.4.6). With enough cycles they follow ``k(x) / Z``.
+
+        Parameters
+        ----------
+        size, rng
+        cycles : int, default 10
+            Cy. A cycle is ``n`` updates.
+        visit : {"fixed", "random"}, default "fixed"
+            VS: the variables in order, or drawn with replacement.
+        start : BayesianNetwork, optional
+            In: what the first points are drawn from; by default they are uniform.
+        """
+        check_chains(cycles, visit)
+        if start is not None:
+            checks.instance("start", start, BayesianNetwork, "a BayesianNetwork")
+            if start.n != self.n:
+                raise ValueError(f"start has {start.n} variables, but the approximation {self.n}")
+        size, rng = checks.integer("size", size, 0), checks.generator(rng)
+        return self.draw(size, rng, cycles, visit, start).to_array()
+
+    def draw(
+        self, size: int, rng: np.random.Generator, cycles: int, visit: Visit, start: BayesianNetwork | None
+    ) -> Population:
+        """Like `sample`, without checks, and leave the points packed."""
+        memory.require(size * (self.n / 2 + 16), f"a sample of {size} points", "draw fewer at a time")
+        rows = (Population.random(size, self.n, rng) if start is None else start.draw(size, rng)).rows()
+        logs, is_single = np.maximum(self._logs, _IMPOSSIBLE), self._sets.lengths == 1
+        singles, larger = np.flatnonzero(is_single), np.flatnonzero(~is_single & (self.counting_numbers != 0))
+        biases, scopes = np.zeros(self.n), self._sets.take(larger)
+        biases[self._sets.take(singles).items] = logs[self._starts[singles] + 1] - logs[self._starts[singles]]
+        _gibbs.sample(
+            scopes,
+            self._starts[larger],
+            logs,
+            biases,
+            group(scopes.items, self.n),
+            scopes.row_of_items().astype(np.int32),
+            scopes.strides(self._states),
+            rows,
+            cycles * self.n,
+            visit == "fixed",
+            kernel_seed(rng),
+        )
+        return Population.from_rows(rows, self.n)
+
+
+def check_chains(cycles: int, visit: Visit) -> None:
+    """Check the options of Gibbs sampling."""
+    checks.integer("cycles", cycles, 0, 10**9)
+    checks.choice("visit", visit, ("fixed", "random"))

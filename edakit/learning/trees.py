@@ -1,0 +1,119 @@
+"""Chow-Liu trees and the polytrees of PADA2 (thesis 5.2)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks
+from edakit.base.ragged import Ragged
+from edakit.base.types import Floats, Seed
+from edakit.bits import Population
+from edakit.graphs import Factorization, posets
+from edakit.graphs.factorization import join_cliques
+from edakit.graphs.undirected import Graph
+from edakit.learning import _spanning
+from edakit.learning.sample import as_sample
+from edakit.models import BayesianNetwork
+from edakit.models.estimation import Estimator, MaxEntEstimator
+from edakit.models.information import information_of_bits
+from edakit.models.network import parents_first
+
+
+def chow_liu(points: ArrayLike, *, prior: float = 0, rng: Seed = None) -> BayesianNetwork:
+    """Return the most likely network of bits in which each has at most one parent. `rng` draws its root."""
+    return learn_polytree(points, threshold=0, prior=prior, rng=rng)
+
+
+def learn_polytree(
+    points: ArrayLike,
+    *,
+    threshold: float = 0.005,
+    max_parents: int = 8,
+    sampling: Literal["polytree", "maxent"] = "polytree",
+    prior: float = 0,
+    rng: Seed = None,
+) -> BayesianNetwork:
+    """Direct the edges of the Chow-Liu tree, so that a bit may have several parents (thesis 5.2.2).
+
+    Parameters
+    ----------
+    points : array_like of shape (m, n)
+    threshold : float, default 0.005
+        Two neighbours of a variable both become its parents if they share fewer bits of information.
+    max_parents : int, default 8
+    sampling : {"polytree", "maxent"}, default "polytree"
+        The polytree itself (eq. 5.20); or its junction tree, in which each family has the most entropy
+        that its pairs allow (eq. 5.21).
+    prior : float, default 0
+        The count added to each cell of the tables.
+    rng : int or numpy.random.Generator, optional
+        Draws the directions that are left open.
+    """
+    search = PolytreeSearch(threshold=threshold, max_parents=max_parents, sampling=sampling)
+    return search.learn(as_sample(points), checks.real("prior", prior, 0, 1e100), checks.generator(rng))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolytreeSearch:
+    """`learn_polytree` explains the options."""
+
+    threshold: float = 0.005
+    max_parents: int = 8
+    sampling: Literal["polytree", "maxent"] = "maxent"
+
+    def __post_init__(self) -> None:
+        checks.real("threshold", self.threshold, 0)
+        checks.integer("max_parents", self.max_parents, 1, 20)
+        checks.choice("sampling", self.sampling, ("polytree", "maxent"))
+
+    def learn(self, sample: Population, prior: float | None, rng: np.random.Generator) -> BayesianNetwork:
+        """Return the network of a packed sample."""
+        n = sample.n
+        parents = self._direct(information_of_bits(sample, base=2), rng)
+        families = Ragged.from_rows("parents", parents).with_last(np.arange(n))
+        if self.sampling == "polytree":
+            estimator = Estimator(Factorization.from_flat(families.take(parents_first(families)), n), prior)
+        else:
+            pairs = Ragged.from_rows("pairs", Graph.of_sets(families, n).pairs).followed_by(Ragged.singles(n))
+            estimator = MaxEntEstimator(join_cliques(posets.maximal(families, n), n, tree=True), prior, pairs)
+        return estimator.fit(sample, np.ones(sample.size, bool))
+
+    def _direct(self, information: Floats, rng: np.random.Generator) -> list[list[int]]:
+        n = len(information)
+        open_edges: list[list[int]] = [[] for _ in range(n)]
+        for one, other in enumerate(_spanning.prim(information, rng.permutation(n)).tolist()):
+            if other >= 0:
+                open_edges[one].append(other)
+                open_edges[other].append(one)
+        parents: list[list[int]] = [[] for _ in range(n)]
+
+        def direct(parent: int, child: int) -> None:
+            open_edges[parent].remove(child)
+            open_edges[child].remove(parent)
+            parents[child].append(parent)
+
+        order = rng.permutation(n).tolist()
+        for head in order:
+            for one in open_edges[head][:]:
+                if one in open_edges[head]:
+                    apart = (
+                        x
+                        for x in parents[head] + open_edges[head]
+                        if x != one and information[one, x] < self.threshold
+                    )
+                    other = next(apart, -1)
+                    joining = [one] if other in parents[head] else [one, other]
+                    if other >= 0 and len(parents[head]) + len(joining) <= self.max_parents:
+                        for parent in joining:
+                            direct(parent, head)
+        # Leading away from the variables that have parents makes the fewest further head-to-head connections.
+        for root in sorted(order, key=lambda variable: not parents[variable]):
+            reached = [root]
+            for parent in reached:
+                for child in open_edges[parent][:]:
+                    if len(parents[child]) < self.max_parents:
+                        direct(parent, child)
+                        reached.append(child)
+        return parents
