@@ -107,7 +107,7 @@ def edakit_run(n, order, size, seed):
     """Return the seconds, and whether the run found the optimum."""
     problem, algorithm = ek.problems.deceptive(n, order), ek.LFDA(population_size=size)
     start = time.perf_counter()
-    result = ek.solve(problem.as_black_box(), algorithm, rng=seed)
+    result = ek.solve(problem, algorithm, rng=seed)
     return time.perf_counter() - start, result.fun == n
 
 

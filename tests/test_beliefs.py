@@ -21,6 +21,9 @@ from edakit.inference import (
 )
 
 GLASS = ek.problems.random_ising(6, field=0.3, rng=0)
+ODD_CYCLE = ek.AdditiveFunction(
+    [[i, (i + 1) % 5] for i in range(5)], [np.where(np.eye(2), -np.inf, 0)] * 5, sense="max"
+)
 
 
 def possible_evidence(problem, rng, count):
@@ -193,6 +196,40 @@ def test_decimation_colours_a_graph_whose_beliefs_all_tie():
     assert (samples[:, 35] == 2).all()
 
 
+@pytest.mark.parametrize("as_graph", [RegionGraph.bethe, lambda problem: problem])
+def test_max_product_sees_a_small_gain_beside_large_penalties(as_graph):
+    chain = ek.AdditiveFunction(
+        [[0, 1], [1, 2], [2, 3], [3]], [np.eye(2) * 10**7] * 3 + [[0, 1]], sense="max"
+    )
+    assert max_product(as_graph(chain)).x.tolist() == [1] * 4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_chordal_problem_is_solved_exactly(seed):
+    rng, scopes = np.random.default_rng(seed), [list(range(5))]
+    for new in range(5, 20):
+        scopes.append([*rng.permutation(scopes[rng.integers(len(scopes))])[:4], new])
+    problem = ek.AdditiveFunction(scopes, rng.normal(size=(16, *[2] * 5)), sense="max")
+    beliefs, tree = approximate(problem, 2, {3: 1}), JunctionTree(problem, 2, {3: 1})
+    points = tree.sample(20, rng)
+    np.testing.assert_allclose(beliefs.factorize().probability(points), tree.probability(points))
+    assert max_product(problem, {3: 1}).fun == tree.most_probable()[1][0]
+
+
+def test_evidence_reaches_the_end_of_a_long_stiff_chain():
+    chain = ek.Ising({(i, i + 1): 5.0 for i in range(699)})
+    exact = JunctionTree(chain, 1, {0: 1}).marginal(699)
+    for method in gbp, approximate:
+        np.testing.assert_allclose(method(chain, 1, {0: 1}).marginal(699), exact, atol=1e-9)
+
+
+def test_hopeless_runs_are_not_passed_off_as_good():
+    with pytest.warns(ConvergenceWarning, match="not converged"):
+        gbp(GLASS, alpha=1e-7)
+    with pytest.warns(ConvergenceWarning, match="entropy"):
+        approximate(ek.Ising(np.triu(np.random.default_rng(0).choice([-1.0, 1.0], (40, 40)), 1)))
+
+
 def test_warm_starts_and_callbacks():
     graph, seen = RegionGraph.short_loops(GLASS), []
     cold = gbp(graph, 2.0, callback=seen.append)
@@ -205,6 +242,7 @@ def test_warm_starts_and_callbacks():
     np.testing.assert_allclose(warm.marginals(), cold.marginals(), atol=1e-5)
     for method in gbp, cccp, mean_field:
         assert method(graph, callback=lambda beliefs: beliefs.iterations == 3).iterations == 3
+    assert gbp(GLASS, start=gbp(GLASS)).iterations == 1
     copied = pickle.loads(pickle.dumps(cold))
     assert gbp(copied.graph, 2.0, start=copied).iterations == 1
 
@@ -219,13 +257,14 @@ def test_warm_starts_and_callbacks():
         (lambda: gbp(GLASS, max_iter=0), "max_iter"),
         (lambda: cccp(GLASS, tol=-1), "tol"),
         (lambda: cccp(GLASS, callback=1), "callback"),
-        (lambda: gbp(GLASS, start=gbp(GLASS)), "same RegionGraph"),
+        (lambda: gbp(RegionGraph.bethe(GLASS), start=gbp(GLASS)), "same RegionGraph"),
         (lambda: gbp(GLASS.as_black_box()), "additive problem"),
         (lambda: mean_field(GLASS, evidence={0: 2}), r"evidence\[0\]"),
         (lambda: gbp(GLASS).marginal([0, 35]), r"no region holds the variables \[0, 35\]"),
         (lambda: gbp(GLASS).factorize(ek.Factorization.grid(6, 6, 5)), "no region holds"),
         (lambda: gbp(GLASS).factorize(ek.Factorization.grid(5, 5)), "25 variables"),
         (lambda: gbp(ek.MaxSat([], hard=[[1, 2], [-2, 3]]), evidence={0: 0, 2: 0}), "evidence is impossible"),
+        (lambda: max_product(RegionGraph.bethe(ODD_CYCLE)), "no point is feasible"),
         (lambda: max_product(ek.MaxSat([], hard=[[1], [-1]])), "no point is feasible"),
     ],
 )

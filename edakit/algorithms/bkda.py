@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -102,7 +103,9 @@ class BKDA(Factorizing, Algorithm):
         checks.fraction("probability", probability)
         if not 0 < checks.real("confidence", confidence) < 1:
             raise ValueError(f"confidence must be above 0 and below 1, not {confidence}")
-        return 1 if probability == 1 else math.ceil(math.log1p(-confidence) / math.log1p(-probability))
+        if probability == 1:
+            return 1
+        return math.ceil(Fraction(math.log1p(-confidence)) / Fraction(math.log1p(-probability)))
 
 
 class _Cooling(Strategy):
@@ -129,10 +132,9 @@ class _Cooling(Strategy):
         except ImpossibleError:  # the result will say so
             self._next = None, None
             return Population.random(self._size, problem.n, rng)
-        start = self._beliefs if place and self._beliefs and self._beliefs.messages is not None else None
-        propagation = Propagation(potentials, options.alpha, start)
+        propagation = Propagation(potentials, options.alpha, self._beliefs if place else None)
         beliefs = propagation.run(1e-3, options.max_iter, warn=False)
-        if beliefs.residual > propagation.runaway:
+        if beliefs.messages is None:
             beliefs = ConcaveConvex(potentials).run(1e-3, options.max_iter, warn=False)
         network = beliefs.factorize(factorization)
         self._next = beliefs, network

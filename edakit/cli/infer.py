@@ -60,6 +60,7 @@ def run(options: argparse.Namespace) -> str:
     lines = [
         f"method         {method}",
         *([f"not exact, as  {report['reason']}"] if "reason" in report else []),
+        *(f"warning        {warning}" for warning in report.get("warnings", ())),
         f"log Z          {log_z:.12g} (log10 {log_z / math.log(10):.12g})",
         f"evidence       {f'{len(evidence)} variables' if options.evidence else _no_evidence(options)}",
         f"{point:<15}{' '.join(map(str, report['x']))}",
@@ -103,18 +104,20 @@ def _exactly(problem: ek.AdditiveFunction, beta: float, evidence: dict[int, int]
 def _approximately(
     problem: ek.AdditiveFunction, beta: float, evidence: dict[int, int], method: str
 ) -> dict[str, Any]:
-    graph = ek.RegionGraph.short_loops(problem)
-    with warnings.catch_warnings(action="ignore", category=ek.inference.ConvergenceWarning):  # it is reported
-        beliefs = _APPROXIMATE[method](graph, beta, evidence)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        beliefs = _APPROXIMATE[method](problem, beta, evidence)
     if not math.isfinite(beliefs.log_partition):
         raise ValueError(f"{method} found no beliefs that avoid the forbidden states; try another --method")
-    points = [ek.inference.max_product(graph, evidence).x, beliefs.decode()]
+    points = [ek.inference.max_product(beliefs.graph or problem, evidence).x, beliefs.decode()]
+    if not evidence and (problem.states == 2).all():
+        points = list(ek.KernighanLin().climb(problem, points))
     best = points[problem.score(points).argmax()]
     return {
         "exact": False,
         "method": beliefs.method,
         "converged": beliefs.converged,
         "iterations": beliefs.iterations,
+        "warnings": [str(warning.message) for warning in caught],
         "log_partition": beliefs.log_partition,
         "marginals": [marginal.tolist() for marginal in beliefs.marginals()],
         "x": best.tolist(),

@@ -8,7 +8,7 @@ import numpy as np
 
 from edakit.base import checks, halt, memory
 from edakit.base.ragged import Ragged, Rows
-from edakit.base.types import Floats, Integers, Seed
+from edakit.base.types import Floats, Indices, Integers, Seed
 from edakit.bits.population import kernel_seed
 from edakit.graphs import _ordering
 from edakit.problems import AdditiveFunction
@@ -112,6 +112,11 @@ class Factorization:
         """The same distribution as a Bayesian network (Prop. 3.4): a variable's parents, then itself."""
         firsts = self._sets.starts[self.owners()]
         return Ragged.from_slices(self._sets.items, firsts, np.flatnonzero(self._is_new) + 1)
+
+    @property
+    def order(self) -> Indices:
+        """The variables in the order of sampling."""
+        return self._sets.items[self._is_new]
 
     @property
     def flat_sets(self) -> Ragged:

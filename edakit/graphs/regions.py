@@ -8,7 +8,7 @@ import numpy as np
 from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Integers
-from edakit.graphs import posets
+from edakit.graphs import _cliques, posets
 from edakit.graphs.factorization import Factorization
 from edakit.graphs.triangulation import MAX_WIDTH, triangulate
 from edakit.problems import AdditiveFunction
@@ -107,6 +107,13 @@ class RegionGraph:
         """Return whether the regions of each variable and subfunction connect and count once (Def. 6.10)."""
         return not self._fault
 
+    def is_cycle_free(self) -> bool:
+        """Return whether the edges, without their directions, form a forest. GBP is then exact."""
+        pairs = np.column_stack([self.parents.items, self.parents.row_of_items().astype(np.int32)])
+        return len(pairs) < len(self) and len(pairs) + _cliques.count_components(pairs, len(self)) == len(
+            self
+        )
+
     def require_valid(self) -> None:
         """Raise a ValueError that names what breaks the region graph condition, if anything does."""
         if self._fault:
@@ -154,6 +161,7 @@ class RegionGraph:
         sets = posets.maximal(sets, problem.n)
         require_tables(sets, problem.states)
         n_maximal, sets = len(sets), posets.with_intersections(sets, problem.n)
+        require_tables(sets, problem.states)
         ancestors = posets.supersets(sets, sets, problem.n, strict=True)
         is_edge = posets.is_direct(ancestors)
         if shortcuts:
@@ -171,7 +179,7 @@ class RegionGraph:
         loops = posets.short_loops(
             problem.terms.scopes, problem.states, checks.real("max_cells", max_cells, 1)
         )
-        return cls.cluster_variation(problem, loops)
+        return cls.cluster_variation(problem, loops, shortcuts=False)
 
     @classmethod
     def junction_tree(cls, problem: Model) -> Self:
@@ -223,7 +231,7 @@ def require_tables(sets: Ragged, states: Integers) -> None:
     n_cells = sets.reduce(np.add, np.log2(states)[sets.items], 0)
     n_bytes = 160 * np.exp2(np.minimum(n_cells, 500)).sum()
     job = f"a region graph with regions of up to {sets.lengths.max(initial=0)} variables"
-    memory.require(n_bytes, job, "use smaller regions")
+    memory.require(n_bytes, job, "use smaller regions, split the long clauses")
 
 
 def _parents(edges: Rows, supersets: Ragged) -> Ragged:

@@ -47,7 +47,7 @@ class Beliefs:
     problem: AdditiveFunction = field(repr=False)
     graph: RegionGraph | None = field(repr=False)
     logs: Floats = field(repr=False)  # of each region's belief, end to end
-    messages: Floats | None = field(default=None, repr=False)  # for a warm start
+    messages: Floats | None = field(default=None, repr=False)  # of GBP, unless they have run away
 
     @property
     def free_energy(self) -> float:

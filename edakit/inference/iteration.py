@@ -15,7 +15,7 @@ Callback: TypeAlias = Callable[[Beliefs], object] | None
 
 
 class ConvergenceWarning(RuntimeWarning):
-    """An iteration ended before it had converged."""
+    """An iteration ended before it had converged, or at an answer that cannot be right."""
 
 
 class Iteration(ABC):
@@ -33,16 +33,30 @@ class Iteration(ABC):
     def read(self) -> tuple[Floats, float, Floats | None]:
         """Return the logarithms of the beliefs and of Z, and any messages."""
 
-    def run(self, tol: float, max_iter: int, callback: Callback = None, *, warn: bool = True) -> Beliefs:
-        """Step until the relative change is below `tol`, which for 0 is never."""
+    def run(
+        self,
+        tol: float,
+        max_iter: int,
+        callback: Callback = None,
+        *,
+        warn: bool = True,
+        patience: float = math.inf,
+    ) -> Beliefs:
+        """Step until the relative change is below `tol`, which for 0 is never.
+
+        Give up after `patience` steps in which the change has not halved.
+        """
         checks.integer("max_iter", max_iter, 1)
         require_callable("callback", callback)
         enough = max(math.log1p(tol), self.noise) if checks.real("tol", tol, 0) else 0
+        lowest, lowest_at = math.inf, 0
         for count in range(1, max_iter + 1):
             change = self.step()
             if callback is not None and says_stop(callback, beliefs := self._beliefs(count, change, enough)):
                 return beliefs
-            if change < enough or change > self.runaway:
+            if change < lowest / 2:
+                lowest, lowest_at = change, count
+            if change < enough or change > self.runaway or count - lowest_at > patience:
                 break
         beliefs = self._beliefs(count, change, enough)
         if warn and tol:

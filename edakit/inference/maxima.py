@@ -9,9 +9,12 @@ from edakit.base.types import Integers
 from edakit.graphs import RegionGraph
 from edakit.graphs.factorization import cover
 from edakit.graphs.regions import Model
-from edakit.inference.evidence import Evidence
-from edakit.inference.potentials import Potentials, as_graph, highest_beta, typical_range
+from edakit.inference.automatic import small_tree
+from edakit.inference.evidence import Evidence, impossible
+from edakit.inference.junction_tree import JunctionTree
+from edakit.inference.potentials import Potentials, as_graph, highest_beta
 from edakit.inference.propagation import Propagation
+from edakit.problems import AdditiveFunction
 
 _ROUNDS = 32  # of decimation, unless constraints force smaller steps
 _SWEEPS_A_ROUND = 15
@@ -32,15 +35,15 @@ def max_product(
     *,
     tol: float = 1e-6,
     max_iter: int = 500,
-    alpha: float = 0.5,
+    alpha: float | None = None,
     decimate: bool = True,
 ) -> Decoded:
-    """Look for the most probable point. On a graph without cycles, convergence proves it optimal.
+    """Look for the most probable point. It is exact for a problem no wider than its regions.
 
     Parameters
     ----------
     graph, evidence, tol, max_iter, alpha
-        As for `gbp`. `tol` is relative to the median range of the subfunctions.
+        As for `gbp`. `tol` is relative to the least that a subfunction can fall short of its best.
     decimate : bool, default True
         Whether, if the beliefs oscillate or their best states disagree, to fix the variables a few at
         a time with more sweeps in between. The best point that was decoded on the way is returned.
@@ -52,14 +55,20 @@ def max_product(
     100
     """
     checks.flags(decimate=decimate)
-    graph = as_graph(graph)
+    given, graph = isinstance(graph, RegionGraph), as_graph(graph)
     problem, factorization = graph.problem, cover(graph.sets, graph.problem.n)
-    if problem.symmetric and evidence in (None, {}):
-        evidence = {0: 0}  # or else every belief would tie with its mirror image
-    potentials = Potentials(graph, min(1 / typical_range(problem), highest_beta(problem)), evidence)
+    potentials = Potentials(graph, _finest_beta(problem), evidence)
+    if not given and small_tree(graph, given) is not None:
+        exact, values = JunctionTree(problem, 1, evidence).most_probable()
+        return Decoded(exact[0], values.item(), True, 1)
+    if problem.symmetric and not evidence:  # every belief would tie with its mirror image
+        halved = potentials.given(np.array([0]), np.array([0]))
+        if halved is None:
+            raise impossible(None)
+        potentials = halved
     beliefs = Propagation(potentials, alpha, maximum=True).run(tol, max_iter, warn=False)
     converged, count, points = beliefs.converged, beliefs.iterations, [beliefs.decode(factorization)]
-    order = factorization.families.items[factorization.families.starts[1:] - 1].astype(np.int64)
+    order = factorization.order.astype(np.int64)
     for _ in range(4 * _ROUNDS if decimate else 0):
         if (
             beliefs.converged
@@ -69,8 +78,8 @@ def max_product(
         narrower = _fix_more(potentials, order, points[-1])
         if narrower is None:
             break
-        potentials, start = narrower, beliefs if beliefs.residual < 1e3 else None
-        beliefs = Propagation(potentials, alpha, start, maximum=True).run(tol, _SWEEPS_A_ROUND, warn=False)
+        potentials = narrower
+        beliefs = Propagation(potentials, alpha, beliefs, maximum=True).run(tol, _SWEEPS_A_ROUND, warn=False)
         count += beliefs.iterations
         points.append(beliefs.decode(factorization))
     scores = problem.score(points)
@@ -82,17 +91,26 @@ def several_maxima(graph: RegionGraph, count: int) -> Integers:
     """Return up to `count` probable points of bits: the best, and the best with a doubtful bit flipped."""
     potentials = Potentials(graph, 1.0, None)
     beliefs, factorization = (
-        Propagation(potentials, 0.5, maximum=True).run(1e-3, 50, warn=False),
+        Propagation(potentials, None, maximum=True).run(1e-3, 50, warn=False),
         cover(graph.sets, graph.problem.n),
     )
-    points, start = [beliefs.decode(factorization)], beliefs if beliefs.residual < 1e3 else None
+    points = [beliefs.decode(factorization)]
     doubts = beliefs.max_marginals().reshape(-1, 2)[np.arange(graph.problem.n), 1 - points[0]]
     for variable in np.argsort(-doubts, kind="stable")[: count - 1, None]:
         if (other := potentials.given(variable, 1 - points[0][variable])) is not None:
             points.append(
-                Propagation(other, 0.5, start, maximum=True).run(1e-3, 50, warn=False).decode(factorization)
+                Propagation(other, None, beliefs, maximum=True)
+                .run(1e-3, 50, warn=False)
+                .decode(factorization)
             )
     return np.unique(points, axis=0)
+
+
+def _finest_beta(problem: AdditiveFunction) -> float:
+    """Return the beta at which the smallest shortfall is 1, or else the highest."""
+    terms = problem.terms
+    gaps = np.repeat(terms.highest, np.diff(terms.score_starts)) - terms.scores
+    return min(1 / float(gaps[gaps > 0].min()), highest_beta(problem)) if gaps.any() else 1.0
 
 
 def _fix_more(potentials: Potentials, order: Integers, point: Integers) -> Potentials | None:

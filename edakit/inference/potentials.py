@@ -18,14 +18,16 @@ from edakit.inference.weights import gaps_to_best
 from edakit.problems import AdditiveFunction
 
 _LARGEST_LOG = 1e10  # leaves six digits for a probability
+_TANGLED = 100  # a counting number at which GBP is slow and hardly ever converges
 Plan = TypeVar("Plan")
 _plans: WeakKeyDictionary[RegionGraph, dict[Any, Any]] = WeakKeyDictionary()
 
 
 def as_graph(graph: RegionGraph | Model) -> RegionGraph:
-    """Return a valid graph: the argument, or the short loops of a problem."""
+    """Return a valid graph: the argument, or the short loops of a problem unless they are a tangle."""
     if not isinstance(graph, RegionGraph):
-        return RegionGraph.short_loops(as_additive(graph, "graph, if it is no RegionGraph,"))
+        loops = RegionGraph.short_loops(as_additive(graph, "graph, if it is no RegionGraph,"))
+        return loops if loops.counting_numbers.max() <= _TANGLED else RegionGraph.bethe(loops.problem)
     graph.require_valid()
     return graph
 

@@ -30,7 +30,7 @@ def gbp(
     *,
     tol: float = 1e-6,
     max_iter: int = 1000,
-    alpha: float = 0.5,
+    alpha: float | None = None,
     damping: Literal["geometric", "linear"] = "geometric",
     schedule: Literal["sequential", "parallel"] = "sequential",
     start: Beliefs | None = None,
@@ -38,12 +38,13 @@ def gbp(
 ) -> Beliefs:
     """Approximate the Boltzmann distribution by generalized belief propagation.
 
-    It is exact on a graph without cycles. On others it may not converge; then it warns.
+    It warns unless it converges. On a graph without cycles it is then exact, which takes at most as many
+    sweeps as the longest path has steps.
 
     Parameters
     ----------
     graph : RegionGraph, AdditiveFunction or BayesianNetwork
-        A problem stands for its `RegionGraph.short_loops`.
+        A problem stands for its `RegionGraph.short_loops`, or for `RegionGraph.bethe` if it is very dense.
     beta : float, default 1
     evidence : dict, optional
         The observed state of some variables.
@@ -51,8 +52,8 @@ def gbp(
         The relative change of a message that ends the run (eq. 6.105). With 0, it takes all sweeps.
     max_iter : int, default 1000
         The most sweeps over all messages.
-    alpha : float, default 0.5
-        The weight of the new message against the old. 1 is no damping.
+    alpha : float, optional
+        The weight of the new message against the old: by default 0.5, or 1 on a graph without cycles.
     damping : {"geometric", "linear"}, default "geometric"
         Eq. 6.104 or 6.103. The thesis's step counts are those of linear damping, which can settle
         on a wrong fixed point where the distribution is steep.
@@ -72,6 +73,8 @@ def gbp(
     """
     checks.choice("damping", damping, ("geometric", "linear"))
     checks.choice("schedule", schedule, ("sequential", "parallel"))
+    if isinstance(start, Beliefs) and start.problem is graph and start.graph is not None:
+        graph = start.graph
     potentials = Potentials(as_graph(graph), beta, evidence)
     propagation = Propagation(potentials, alpha, start, damping == "linear", schedule == "sequential")
     return propagation.run(tol, max_iter, callback)
@@ -83,20 +86,24 @@ class Propagation(Iteration):
     def __init__(
         self,
         potentials: Potentials,
-        alpha: float,
+        alpha: float | None,
         start: Beliefs | None = None,
         linear: bool = False,
         sequential: bool = True,
         maximum: bool = False,
     ) -> None:
-        checks.fraction("alpha", alpha)
         graph, self._potentials, self._maximum = potentials.graph, potentials, maximum
+        alpha = (1 if graph.is_cycle_free() else 0.5) if alpha is None else alpha
+        checks.fraction("alpha", alpha)
+        self._boost = max(1, 0.1 / alpha)  # or a small enough alpha would pass for convergence
+        self._change = 0.0
         self._layout = layout = plan(graph, MessageLayout)
         self._messages = layout.edges.tables.arrange()
         if start is not None:
             checks.instance("start", start, Beliefs, "a result of gbp")
-            if start.messages is None or start.graph is not graph:
-                raise ValueError("start must be a result of gbp on the same RegionGraph")
+            if start.graph is not graph:
+                raise ValueError("start must be a result on the same RegionGraph")
+        if start is not None and start.messages is not None:
             self._messages[:] = start.messages * (potentials.beta / start.beta if start.beta else 0)
         if linear:  # it averages messages that add up to 1
             tables = layout.edges.tables
@@ -117,16 +124,21 @@ class Propagation(Iteration):
         self.runaway = 1e4 * (potentials.largest + 1) * len(graph)
 
     def step(self) -> float:
-        return self._kernel.sweep()
+        self._change = self._kernel.sweep()
+        return self._boost * self._change
 
-    def read(self) -> tuple[Floats, float, Floats]:
+    def read(self) -> tuple[Floats, float, Floats | None]:
         arranged, potentials = np.empty(self._layout.regions.n_cells), self._potentials
         self._kernel.read(arranged)
         logs = arranged[self._layout.regions.places]
         # Weighted by the counting numbers, each message cancels out of the regions' normalisers.
         log_sums = _tables.normalise(logs, potentials.starts, self._maximum)
         log_partition = potentials.offset + float((potentials.graph.counting_numbers * log_sums).sum())
-        return logs, log_partition, self._messages.copy()
+        return (
+            logs,
+            log_partition,
+            None if self._boost * self._change > self.runaway else self._messages.copy(),
+        )
 
 
 class MessageLayout:
