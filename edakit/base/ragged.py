@@ -32,7 +32,7 @@ class Ragged:
     def from_slices(cls, items: Indices, firsts: Integers, stops: Integers) -> Self:
         """Copy ``items[first:stop]`` for each pair."""
         starts = offsets(stops - firsts)
-        return cls(starts, items[np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], stops - firsts)])
+        return cls(starts, items[np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(stops - firsts)])
 
     @classmethod
     def from_rows(cls, name: str, rows: "Rows") -> "Ragged":
@@ -81,7 +81,7 @@ class Ragged:
 
     def row_of_items(self) -> Integers:
         """Return the row that each item is in."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self)).repeat(self.lengths)
 
     def positions(self) -> Integers:
         """Return each item's place within its row."""
@@ -167,7 +167,7 @@ Rows: TypeAlias = Iterable[Sequence[int]] | np.ndarray[Any, Any] | Ragged
 def offsets(lengths: Numbers) -> Integers:
     """Return where each of a series of pieces starts, and where the last ends."""
     result = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=result[1:])
+    np.add.accumulate(lengths, out=result[1:], dtype=np.int64)
     return result
 
 

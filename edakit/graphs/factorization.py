@@ -111,12 +111,12 @@ class Factorization:
     def families(self) -> Ragged:
         """The same distribution as a Bayesian network (Prop. 3.4): a variable's parents, then itself."""
         firsts = self._sets.starts[self.owners()]
-        return Ragged.from_slices(self._sets.items, firsts, np.flatnonzero(self._is_new) + 1)
+        return Ragged.from_slices(self._sets.items, firsts, self._is_new.nonzero()[0] + 1)
 
     @property
     def order(self) -> Indices:
         """The variables in the order of sampling."""
-        return self._sets.items[self._is_new]
+        return self._sets.items.compress(self._is_new)
 
     @property
     def flat_sets(self) -> Ragged:
@@ -125,7 +125,7 @@ class Factorization:
 
     def owners(self) -> Integers:
         """Return the set that each of the `families` comes from."""
-        return np.compress(self._is_new, self._sets.row_of_items())
+        return self._first_set[self.order]
 
     def has_running_intersection(self) -> bool:
         """Return whether each separator lies inside one earlier set.

@@ -102,9 +102,9 @@ class Graph:
     def refine(self, max_clique: int, rng: Seed = None) -> "Graph":
         """Let each variable in turn keep only its ``max_clique - 1`` heaviest edges. Ties are random."""
         max_degree = min(checks.integer("max_clique", max_clique, 1) - 1, self.n)
-        seed = kernel_seed(checks.generator(rng))
         if self.neighbours.lengths.max() <= max_degree:
             return self
+        seed = kernel_seed(checks.generator(rng))
         return self.where(
             _cliques.keep_heaviest(self.neighbours.starts, self._edges, self.weights, max_degree, seed)
         )

@@ -1,15 +1,13 @@
 from edakit.base.ragged import Ragged
-from edakit.base.types import Floats, Indices, Integers, Words
+from edakit.base.types import Floats, Integers, Numbers
 
 def sample(
     scopes: Ragged,
+    terms_of: Ragged,
     table_starts: Integers,
     logs: Floats,
     biases: Floats,
-    places_of: Ragged,
-    owners: Indices,
-    strides: Integers,
-    rows: Words,
+    groups: Numbers,
     n_updates: int,
     in_order: bool,
     seed: int,

@@ -70,7 +70,7 @@ def conditional(const word[:, ::1] words, const int32_t[:, ::1] both, int64_t si
                     if z == a or z == b:
                         continue
                     all_three = 0
-                    for i in range(words.shape[1]):
+                    for i in range((size + 63) >> 6):
                         all_three += popcount(words[a, i] & words[b, i] & words[z, i])
                     g = _pair(plus_1, ones[z], both[a, z], both[b, z], all_three) + _pair(
                         plus_1, size - ones[z], ones[a] - both[a, z], ones[b] - both[b, z], both[a, b] - all_three

@@ -69,7 +69,7 @@ def find_dependencies(sample: Population, alpha: float, test: Test) -> Graph:
     else:
         table = x_log_x(sample.size + 4)
         _independence.conditional(sample.words, both, sample.size, table, one_degree, two_degrees, weights)
-    places = np.flatnonzero(weights > 0)
+    places = (weights.ravel() > 0).nonzero()[0]
     pairs = np.empty((len(places), 2), np.int32)
     pairs[:, 0], pairs[:, 1] = np.divmod(places, sample.n)
     return Graph.from_flat(sample.n, pairs, weights.ravel()[places])

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base import checks, memory
+from edakit.base import checks
 from edakit.base._numerics import log
-from edakit.base.ragged import Ragged, Rows, group
+from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Integers, Seed
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
@@ -130,7 +130,7 @@ class Kikuchi:
         cycles : int, default 10
             Cy. A cycle is ``n`` updates.
         visit : {"fixed", "random"}, default "fixed"
-            VS: the variables in order, or drawn with replacement.
+            VS: the variables in order, or drawn with replacement. Sixteen chains share these draws.
         start : BayesianNetwork, optional
             In: what the first points are drawn from; by default they are uniform.
         """
@@ -146,26 +146,17 @@ class Kikuchi:
         self, size: int, rng: np.random.Generator, cycles: int, visit: Visit, start: BayesianNetwork | None
     ) -> Population:
         """Like `sample`, without checks, and leave the points packed."""
-        memory.require(size * (self.n / 2 + 16), f"a sample of {size} points", "draw fewer at a time")
-        rows = (Population.random(size, self.n, rng) if start is None else start.draw(size, rng)).rows()
+        points = Population.random(size, self.n, rng) if start is None else start.draw(size, rng)
         logs, is_single = np.maximum(self._logs, _IMPOSSIBLE), self._sets.lengths == 1
         singles, larger = np.flatnonzero(is_single), np.flatnonzero(~is_single & (self.counting_numbers != 0))
         biases, scopes = np.zeros(self.n), self._sets.take(larger)
         biases[self._sets.take(singles).items] = logs[self._starts[singles] + 1] - logs[self._starts[singles]]
+        groups, terms_of = points.words.view(np.uint16).T[: (size + 15) // 16], scopes.inverse(self.n)
+        n_updates, seed = cycles * self.n, kernel_seed(rng)
         _gibbs.sample(
-            scopes,
-            self._starts[larger],
-            logs,
-            biases,
-            group(scopes.items, self.n),
-            scopes.row_of_items().astype(np.int32),
-            scopes.strides(self._states),
-            rows,
-            cycles * self.n,
-            visit == "fixed",
-            kernel_seed(rng),
+            scopes, terms_of, self._starts[larger], logs, biases, groups, n_updates, visit == "fixed", seed
         )
-        return Population.from_rows(rows, self.n)
+        return points
 
 
 def check_chains(cycles: int, visit: Visit) -> None:

@@ -65,7 +65,7 @@ class Estimator:
         memory.require(n_bytes, f"a model with sets of {largest} variables", "give it a smaller max_size")
         self._states, self._scaled = np.full(factorization.n, 2), prior is None
         if prior is None:
-            self._priors: Floats = 2 / (np.diff(self._table_starts) * factorization.n)
+            self._priors: Floats = 2 / (factorization.n << self._families.lengths)
         else:  # a cell of a family stands for several cells of its set, and gets the prior of them all
             self._priors = np.ldexp(float(prior), self._sets.lengths[self._owners] - self._families.lengths)
 

@@ -32,7 +32,7 @@ class Selected:
     @cached_property
     def chosen(self) -> Integers:
         """The selected individuals, each as often as it was selected."""
-        return np.repeat(np.arange(len(self.weights)), self.weights)
+        return np.arange(len(self.weights)).repeat(self.weights)
 
     @cached_property
     def rows(self) -> Words:
