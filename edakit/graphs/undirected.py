@@ -112,10 +112,10 @@ class Graph:
     def split(self, max_clique: int, max_count: int | None = None, rng: Seed = None) -> "Graph":
         """Remove the lightest edge of each clique of more than `max_clique` variables, until there is none.
 
-        While there are more than `max_count` cliques (by default ``8 * n``), or very large ones, `refine`.
+        While there are more than `max_count` cliques (by default ``3 * n``), or very large ones, `refine`.
         """
         max_clique, rng, graph = checks.integer("max_clique", max_clique, 1), checks.generator(rng), self
-        max_count = 8 * self.n if max_count is None else checks.integer("max_count", max_count, self.n)
+        max_count = 3 * self.n if max_count is None else checks.integer("max_count", max_count, self.n)
         while True:
             cliques = graph.cliques_up_to(max_count, max_clique + 4)
             if cliques is None:

@@ -43,6 +43,7 @@ def learn_polytree(
     threshold : float, default 0.005
         Two neighbours of a variable both become its parents if they share fewer bits of information.
     max_parents : int, default 8
+        An edge between two variables that both have so many is left out.
     sampling : {"polytree", "maxent"}, default "polytree"
         The polytree itself (eq. 5.20); or its junction tree, in which each family has the most entropy
         that its pairs allow (eq. 5.21).
