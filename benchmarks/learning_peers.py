@@ -4,9 +4,10 @@ Each time is the best of several rounds, in which the two sides take turns. Each
 own format, and the conversion is not timed. Greedy searches end at different networks, so a second table
 gives the BIC of each, in nats, computed here from its edges. Higher is better.
 
-The time to the optimum is the total of five seeds, failures included, over the number of hits. The Markov
-network EDAs learn different models, so they have no answer to compare. edakit's generation is a whole one;
-pateda's is its learning and sampling alone, from the same share of selected points.
+Both sides evaluate the function in compiled code. The time to the optimum is the total of five seeds,
+failures included, over the number of hits. The Markov network EDAs learn different models, so they have no
+answer to compare. edakit's generation is a whole one; pateda's is its learning and sampling alone, from the
+same share of selected points.
 
 Needs pybnesian, pyAgrum and pateda. hBOA has no Python package, so --hboa names the program built from
 github.com/brianwgoldman/FastEfficientP3, unchanged. It takes its settings as "-name value" and writes the

@@ -108,7 +108,8 @@ cdef class BronKerbosch:
     def find(self, neighbours, Py_ssize_t max_count, Py_ssize_t max_size):
         """Return their lengths and members, or None if they are more than `max_count` or above `max_size`."""
         cdef Py_ssize_t vertex, i, degree = neighbours.lengths.max()
-        self.starts, self.others, self.marks = neighbours.starts, neighbours.items, np.zeros(len(neighbours), np.int64)
+        self.starts, self.others = neighbours.starts, neighbours.items
+        self.marks = np.zeros(len(neighbours), np.int64)
         self.max_count, self.max_size, self.found, self.lengths = max_count, min(max_size, degree + 1), [], []
         self.clique = np.empty(degree + 1, np.int32)
         self.pool = np.empty((self.max_size + 2) * (2 * degree + 1), np.int32)

@@ -44,8 +44,9 @@ cdef inline void _add_odds(double* odds, const uint16_t* bits, const int32_t* sc
         odds[lane] += table[cells[lane] + step] - table[cells[lane]]
 
 
-def sample(scopes, terms_of, const int64_t[::1] table_starts, const double[::1] logs, const double[::1] biases,
-           uint16_t[:, :] groups, Py_ssize_t n_updates, bint in_order, uint64_t seed):
+def sample(scopes, terms_of, const int64_t[::1] table_starts, const double[::1] logs,
+           const double[::1] biases, uint16_t[:, :] groups, Py_ssize_t n_updates, bint in_order,
+           uint64_t seed):
     """Update each row of `groups`, which has 16 individuals' bits for each variable."""
     cdef const int64_t[::1] scope_starts = scopes.starts, starts = terms_of.starts
     cdef const int32_t[::1] variables = scopes.items, terms = terms_of.items

@@ -127,7 +127,7 @@ cdef class Search:
             end = ends[side]
             likelihoods[side], sizes[side] = self.likelihoods[end], self.n_parents[end]
             memcpy(saved_parents[side], &self.parents[end, 0], 4 * sizes[side])
-            memcpy(&self.saved_gains[side * self.n], &self.gains[self.starts[end]], 8 * self.n_candidates(end))
+            memcpy(&self.saved_gains[side * self.n], &self.gains[self.starts[end]], 8 * self.width(end))
         self.toggle(child, parent)
         self.toggle(parent, child)
         self.blocked[self.place(parent, child)] = True  # or the first move could be to take it back
@@ -145,7 +145,7 @@ cdef class Search:
             self.n_parameters += (1 << sizes[side]) - (1 << self.n_parents[end])
             self.likelihoods[end], self.n_parents[end] = likelihoods[side], sizes[side]
             memcpy(&self.parents[end, 0], saved_parents[side], 4 * sizes[side])
-            memcpy(&self.gains[self.starts[end]], &self.saved_gains[side * self.n], 8 * self.n_candidates(end))
+            memcpy(&self.gains[self.starts[end]], &self.saved_gains[side * self.n], 8 * self.width(end))
 
     cdef bint move(self, Py_ssize_t child) except -1:
         """Make the variable's best move, unless it closes a cycle."""
@@ -168,7 +168,7 @@ cdef class Search:
         return self.rescore(child)
 
     cdef int rescore(self, Py_ssize_t child) except -1:
-        cdef Py_ssize_t i, block, count = self.n_parents[child], n_candidates = self.n_candidates(child)
+        cdef Py_ssize_t i, block, count = self.n_parents[child], n_candidates = self.width(child)
         cdef int64_t* gains = &self.gains[self.starts[child]]
         cdef const int32_t* listed = NULL if self.dense else &self.listed[self.starts[child]]
         cdef int64_t own, cost = self.cost << count
@@ -183,7 +183,8 @@ cdef class Search:
         # Only a reversal could afford a parent that costs more than there is left to explain.
         if count < self.max_parents and (self.removing or -own > cost):
             for block in range((n_candidates + BLOCK - 1) // BLOCK):
-                add_likelihoods(gains, &self.family, listed, block * BLOCK, min(BLOCK, n_candidates - block * BLOCK))
+                add_likelihoods(gains, &self.family, listed, block * BLOCK,
+                                min(BLOCK, n_candidates - block * BLOCK))
                 check_halt(&self.work, 3 * self.family.n_points + (BLOCK << count))
         else:
             memset(gains, 0x80, 8 * n_candidates)
@@ -207,7 +208,7 @@ cdef class Search:
             node >>= 1
             left, right = self.winners[2 * node], self.winners[2 * node + 1]
             self.winners[node] = left if self.best_gains[left] > self.best_gains[right] else right
-        return check_halt(&self.work, self.n_candidates(child) + self.family.n_points)
+        return check_halt(&self.work, self.width(child) + self.family.n_points)
 
     cdef bint is_ancestor(self, Py_ssize_t wanted, Py_ssize_t child, bint indirectly) noexcept:
         cdef Py_ssize_t i, node, parent, n_open = 1
@@ -227,7 +228,8 @@ cdef class Search:
             self.work += 5
         return False
 
-    cdef inline Py_ssize_t n_candidates(self, Py_ssize_t child) noexcept:
+    cdef inline Py_ssize_t width(self, Py_ssize_t child) noexcept:
+        """Return the number of candidates."""
         return self.starts[child + 1] - self.starts[child]
 
     cdef Py_ssize_t position(self, Py_ssize_t child, Py_ssize_t other) noexcept:

@@ -35,7 +35,8 @@ def pearson(const int32_t[:, ::1] both, int64_t size, double threshold, double[:
             check_halt(&work, 3 * both.shape[0])
 
 
-cdef inline double _pair(const double* x_log_x, int64_t size, int64_t a, int64_t b, int64_t both) noexcept nogil:
+cdef inline double _pair(const double* x_log_x, int64_t size, int64_t a, int64_t b,
+                         int64_t both) noexcept nogil:
     """Return the sum over the four cells of two variables with `a` and `b` ones."""
     return (x_log_x[both] + x_log_x[size - a - b + both]) + (x_log_x[a - both] + x_log_x[b - both])
 
@@ -61,7 +62,8 @@ def conditional(const word[:, ::1] words, const int32_t[:, ::1] both, int64_t si
             for z in range(n):
                 beside_a[z] = _pair(plus_2, size, ones[a], ones[z], both[a, z])
             for b in range(a + 1, n):
-                g = _pair(plus_1, size, ones[a], ones[b], both[a, b]) + plus_4[size] - (singles[a] + singles[b])
+                g = _pair(plus_1, size, ones[a], ones[b], both[a, b])
+                g += plus_4[size] - (singles[a] + singles[b])
                 least = 2.0 * size / (size + 4) * g
                 if least <= pair_threshold:
                     continue
@@ -72,9 +74,9 @@ def conditional(const word[:, ::1] words, const int32_t[:, ::1] both, int64_t si
                     all_three = 0
                     for i in range((size + 63) >> 6):
                         all_three += popcount(words[a, i] & words[b, i] & words[z, i])
-                    g = _pair(plus_1, ones[z], both[a, z], both[b, z], all_three) + _pair(
-                        plus_1, size - ones[z], ones[a] - both[a, z], ones[b] - both[b, z], both[a, b] - all_three
-                    )
+                    g = _pair(plus_1, ones[z], both[a, z], both[b, z], all_three)
+                    g += _pair(plus_1, size - ones[z], ones[a] - both[a, z], ones[b] - both[b, z],
+                               both[a, b] - all_three)
                     g += plus_4[ones[z]] + plus_4[size - ones[z]]
                     g -= beside_a[z] + _pair(plus_2, size, ones[b], ones[z], both[b, z])
                     least = min(least, 2.0 * size / (size + 8) * g)

@@ -53,7 +53,7 @@ cdef inline int64_t _given(const int64_t* x_log_x, Py_ssize_t n_zeros, Py_ssize_
 
 
 cdef inline int64_t log_likelihood(const Family* family, Py_ssize_t ignored) noexcept nogil:
-    """Return it for the sorted points, without the parent whose bit in a cell is `ignored`, if that is not 0."""
+    """Return it for the sorted points, without the parent whose bit in a cell is `ignored`, if any."""
     cdef Py_ssize_t pair, cell, n_zeros, n_ones
     cdef const int32_t* starts = family.starts
     cdef int64_t total = 0
@@ -115,8 +115,8 @@ cdef inline void _count_block(int32_t* ones, const Family* family, Py_ssize_t ce
             ones[k] += (<const uint8_t*>bytes)[k]
 
 
-cdef inline void _count_listed(int32_t* ones, const Family* family, Py_ssize_t cell, const int32_t* candidates,
-                               Py_ssize_t n_candidates) noexcept nogil:
+cdef inline void _count_listed(int32_t* ones, const Family* family, Py_ssize_t cell,
+                               const int32_t* candidates, Py_ssize_t n_candidates) noexcept nogil:
     cdef Py_ssize_t i, width = family.scope.stride
     memset(family.mask, 0, 8 * width)
     for i in range(family.starts[cell], family.starts[cell + 1]):
