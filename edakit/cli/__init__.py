@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import edakit as ek
-from edakit.cli import infer, solve
+from edakit.cli import infer, reproduce, solve
 
 
 class _Parser(argparse.ArgumentParser):
@@ -16,7 +16,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command. The exit status is 0 after a run, 2 for bad input and 130 after Ctrl-C."""
+    """Run the command.
+
+    The exit status is 0 after a run, 1 if `reproduce` met an error, 2 for bad input and 130 after Ctrl-C.
+    """
     parser = _Parser(prog="edakit", description=ek.__doc__)
     parser.add_argument("--version", action="version", version=f"edakit {ek.__version__} ({ek.SIMD_LEVEL})")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -26,8 +29,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         own.add_argument("--memory-limit", type=float, default=4, metavar="GB", help="default: 4")
         own.add_argument("--json", action="store_true", help="print the result as JSON")
         own.set_defaults(run=command.run)
+    reproduce.add_arguments(
+        commands.add_parser("reproduce", help=reproduce.SUMMARY, description=reproduce.SUMMARY)
+    )
     options = parser.parse_args(arguments)
     try:
+        if options.command == "reproduce":
+            return reproduce.run(options, _print)
         with ek.memory_limit(options.memory_limit * 1e9):
             report = options.run(options)
     except KeyboardInterrupt as interrupt:

@@ -1,0 +1,113 @@
+"""The tests by which a printed value is compared with ours.
+
+Each takes the names of a row and a column, the printed value and ours. A `reason` says why the two
+differ, and is shown only if they do.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+from scipy import stats
+
+LEVEL = 0.01  # of the statistical tests
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A printed value beside ours. `agrees` is None if no test applies, and `p` unless it is statistical."""
+
+    row: object
+    column: object
+    printed: str
+    ours: str
+    test: str
+    agrees: bool | None
+    reason: str = ""
+    p: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        """One of "agrees", "differs" and "not tested"."""
+        return "not tested" if self.agrees is None else "agrees" if self.agrees else "differs"
+
+
+def digits(row: object, column: object, printed: str, ours: float, *, reason: str = "") -> Cell:
+    """Test whether ours rounds to the printed digits. A printed integer must be met within 1e-9."""
+    unit = 10.0 ** int(Decimal(printed).as_tuple().exponent)
+    agrees = abs(ours - float(printed)) <= (1e-9 if unit == 1 else unit * 0.500001)
+    return Cell(row, column, printed, f"{ours:.7g}", "printed digits", bool(agrees), reason)
+
+
+def close(
+    row: object,
+    column: object,
+    printed: str | float,
+    ours: float,
+    *,
+    rtol: float = 0,
+    atol: float = 0,
+    reason: str = "",
+) -> Cell:
+    """Test whether ours is within a relative or an absolute tolerance."""
+    agrees = abs(ours - float(printed)) <= max(atol, rtol * abs(float(printed)))
+    test = "within " + " or ".join(
+        [f"{100 * rtol:g} %"] * (rtol > 0) + [f"{atol:g}"] * (atol > 0 or not rtol)
+    )
+    return Cell(row, column, str(printed), f"{ours:.6g}", test, bool(agrees), reason)
+
+
+def claim(
+    row: object, column: object, printed: str, ours: str, test: str, holds: object, *, reason: str = ""
+) -> Cell:
+    """Record whether a statement of the text holds, where `test` says how it was read."""
+    return Cell(row, column, printed, ours, test, bool(holds), reason)
+
+
+def untested(row: object, column: object, printed: str, ours: str, why: str) -> Cell:
+    """Show two values without a verdict."""
+    return Cell(row, column, printed, ours, f"none: {why}", None)
+
+
+def significance(
+    row: object, column: object, printed: str, ours: str, test: str, p: float, *, reason: str = ""
+) -> Cell:
+    """Record the two-sided p-value of a statistical test."""
+    return Cell(row, column, printed, ours, test, bool(p >= LEVEL), reason, float(p))
+
+
+def successes(
+    row: object, column: object, printed: tuple[int, int], ours: tuple[int, int], *, reason: str = ""
+) -> Cell:
+    """Compare two pairs of successes and runs by Fisher's exact test."""
+    p = stats.fisher_exact([[hits, runs - hits] for hits, runs in (printed, ours)]).pvalue
+    return significance(
+        row, column, "{}/{}".format(*printed), "{}/{}".format(*ours), "Fisher", p, reason=reason
+    )
+
+
+def mean(
+    row: object, column: object, printed: tuple[float, float, int], ours: Sequence[float], *, reason: str = ""
+) -> Cell:
+    """Compare a printed mean, standard deviation and count with our sample by Welch's test.
+
+    A missing mean or deviation is NaN.
+    """
+    own = float(np.mean(ours)) if len(ours) else math.nan, _deviation(ours), len(ours)
+    shown = _show(*printed), _show(*own)
+    if min(printed[2], own[2]) < 2 or not printed[1] + own[1] > 0:
+        return untested(row, column, *shown, "too few values, or no spread")
+    p = stats.ttest_ind_from_stats(*printed, *own, equal_var=False).pvalue
+    return significance(row, column, *shown, "Welch", p, reason=reason)
+
+
+def _deviation(sample: Sequence[float]) -> float:
+    return float(np.std(sample, ddof=1)) if len(sample) > 1 else math.nan
+
+
+def _show(average: float, deviation: float, count: int) -> str:
+    if math.isnan(average):
+        return "none"
+    return f"{average:.6g}" + ("" if math.isnan(deviation) else f" ± {deviation:.3g}") + f" (n={count})"

@@ -1,0 +1,119 @@
+"""Writes outcomes as one HTML page, and a CSV file for each."""
+
+import base64
+import csv
+import os
+import platform
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+import edakit as ek
+from edakit.reproduce.cells import LEVEL, Cell
+from edakit.reproduce.items import Outcome, Run
+
+_COLUMNS = "row", "column", "printed", "ours", "test", "p", "verdict", "reason"
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
+th, td { padding: 0.15em 0.7em; border-bottom: 1px solid #ddd; text-align: left; vertical-align: top }
+h2 { margin-top: 2em } img { max-width: 100% } pre { overflow: auto } summary { cursor: pointer }
+.differs { background: #fde3df }
+"""
+
+
+def write_csv(folder: Path, outcome: Outcome, run: Run) -> None:
+    """Write an item's cells. One that stopped early ends with a row that says why."""
+    rows = [_fields(cell) for cell in outcome.cells]
+    if outcome.error or outcome.skipped:
+        rows.append(("",) * (len(_COLUMNS) - 2) + tuple(outcome.verdict.split(": ", 1)))
+    setting = _setting(run)
+    with open(folder / f"{outcome.name}.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([(*_COLUMNS, *setting), *((*row, *setting.values()) for row in rows)])
+
+
+def write_html(path: Path, outcomes: Sequence[Outcome], run: Run) -> None:
+    """Write a page that needs no other file."""
+    overview = (
+        f'<tr><td><a href="#{escape(own.name)}">{escape(own.name)}</a>'
+        + _tags("td", [own.title, own.verdict, f"{own.seconds:.1f}"])
+        for own in outcomes
+    )
+    parts = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>edakit reproduce</title><style>{_STYLE}</style>',
+        "<h1>The two papers, rerun by edakit</h1>",
+        _tags("p", [_SOURCES, "; ".join(f"{key}: {value}" for key, value in _setting(run).items())]),
+        _tags("p", [_QUICK] * run.quick + [chance(outcomes)]),
+        f"<table><tr>{_tags('th', ['item', 'subject', 'cells', 'seconds'])}",
+        *overview,
+        "</table>",
+        *map(_section, outcomes),
+    ]
+    path.write_text("\n".join(parts), encoding="utf-8")
+
+
+_SOURCES = (
+    "Items are from Robin Höns's thesis, or, if so named, from the paper by Santana, Larrañaga and Lozano. "
+    "Figures are compared with what the text says of them, not with the printed pictures."
+)
+_QUICK = (
+    "This was a quick run. It leaves out cells, and with so few runs its statistical tests detect little."
+)
+
+
+def chance(outcomes: Sequence[Outcome]) -> str:
+    """Say how many of the statistical tests would fail by chance."""
+    p = [cell.p for outcome in outcomes for cell in outcome.cells if cell.p is not None]
+    if not p:
+        return "No cell had a statistical test."
+    return (
+        f"Of {len(p)} statistical tests, {sum(own < LEVEL for own in p)} differ at p < {LEVEL}; "
+        f"chance alone would give up to about {LEVEL * len(p):.1f}. "
+        f"After Bonferroni's correction (p < {LEVEL / len(p):.1g}), {sum(own < LEVEL / len(p) for own in p)} differ."
+    )
+
+
+def _section(outcome: Outcome) -> str:
+    name = escape(outcome.name)
+    parts = [
+        f'<h2 id="{name}">{name}: {escape(outcome.title)}</h2>',
+        _tags("p", [outcome.verdict, *outcome.notes]),
+    ]
+    if outcome.error:
+        parts.append(_tags("pre", [outcome.error]))
+    for picture in outcome.figures:
+        parts.append(f'<img alt="{name}" src="data:image/png;base64,{base64.b64encode(picture).decode()}">')
+    if len(outcome.cells) <= 12:
+        parts.append(_table(outcome.cells))
+    else:
+        parts.append(_table([cell for cell in outcome.cells if cell.verdict == "differs"]))
+        parts.append(
+            f"<details><summary>All {len(outcome.cells)} cells</summary>{_table(outcome.cells)}</details>"
+        )
+    return "\n".join(parts)
+
+
+def _table(cells: Sequence[Cell]) -> str:
+    rows = [f'<tr class="{cell.verdict}">{_tags("td", _fields(cell))}' for cell in cells]
+    return "\n".join([f"<table><tr>{_tags('th', _COLUMNS)}", *rows, "</table>"]) if rows else ""
+
+
+def _tags(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+
+def _fields(cell: Cell) -> tuple[str, ...]:
+    p = "" if cell.p is None else f"{cell.p:.2g}"
+    unknown = "not known" + ("; may be chance" if (cell.p or 0) > LEVEL**2 else "")
+    reason = (cell.reason or unknown) if cell.verdict == "differs" else ""
+    return str(cell.row), str(cell.column), cell.printed, cell.ours, cell.test, p, cell.verdict, reason
+
+
+def _setting(run: Run) -> dict[str, str]:
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {ek.SIMD_LEVEL}"
+    return {
+        "seed": str(run.seed),
+        "runs": run.pick("full", "quick"),
+        "version": ek.__version__,
+        "machine": f"{machine}, Python {platform.python_version()}",
+    }
