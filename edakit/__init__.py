@@ -8,7 +8,7 @@ if _find_spec("edakit.base._grouping") is None:
         "install it with pip, and start Python outside the checkout or with -P"
     )
 
-from edakit import inference, io, learning, problems
+from edakit import experiments, inference, io, learning, problems
 from edakit.algorithms import (
     BEDA,
     BKDA,
@@ -105,6 +105,7 @@ __all__ = [
     "Truncation",
     "Walksat",
     "__version__",
+    "experiments",
     "inference",
     "information",
     "io",

@@ -27,6 +27,11 @@ def memory_limit(n_bytes: float) -> Iterator[None]:
         _limit.reset(token)
 
 
+def limit() -> float:
+    """Return the bytes that one job may take."""
+    return _limit.get()
+
+
 def fits(n_bytes: float) -> bool:
     """Return whether `n_bytes` is within the limit."""
     return n_bytes <= _limit.get()

@@ -13,11 +13,22 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 
+def count_workers(workers: int) -> int:
+    """Check the argument `workers`, and turn -1 into all that joblib has."""
+    if checks.integer("workers", workers, -1, 4096) == 0:
+        raise ValueError("workers must be at least 1, or -1 for all cores")
+    if workers > 0:
+        return int(workers)
+    from joblib import effective_n_jobs  # slow to import
+
+    return int(effective_n_jobs(-1))
+
+
 class Workers:
     """`count` threads that live for one ``with`` block. A single worker is the calling thread."""
 
     def __init__(self, count: int = 1) -> None:
-        self.count = checks.integer("workers", count, 1, 4096)
+        self.count = count_workers(count)
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:

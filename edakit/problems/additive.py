@@ -164,5 +164,18 @@ class AdditiveFunction(Problem):
         """Turn scores into values, which are infinite where a table forbids the point."""
         return self.signed(np.where(scores < self.floor, -np.inf, scores) if self._forbids else scores)
 
+    def identity(self) -> list[Any]:
+        terms = self.terms
+        return [
+            self.n,
+            self.sense,
+            int(terms.kind),
+            terms.scopes.starts,
+            terms.scopes.items,
+            terms.scores,
+            terms.constant,
+            terms.pattern,
+        ]
+
     def _is_integer(self) -> bool:
         return bool(self.terms.scores.dtype == np.int64)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from edakit.base import checks, halt
+from edakit.base import checks, halt, storage
 from edakit.base.types import Numbers, Sense, Words
 from edakit.bits.rows import flip, unpack
 from edakit.problems.problem import Problem
@@ -78,6 +78,11 @@ class BlackBox(Problem):
         self.f, self.vectorized, self.dtype = f, vectorized, np.dtype(dtype)
         self.noisy, self.on_error, self.cache = noisy, on_error, cache and not noisy
         self.bound = None if bound is None else checks.real("bound", bound)
+
+    def identity(self) -> list[Any]:
+        owner = getattr(self.f, "__self__", None)
+        function = owner.identity() if isinstance(owner, Problem) else storage.name_of(self.f)
+        return [self.n, self.sense, self.ones, bool(self.noisy), function]
 
     def as_black_box(self) -> "BlackBox":
         """Return this problem."""

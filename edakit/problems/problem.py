@@ -69,6 +69,10 @@ class Problem(ABC):
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores as an array, even for a single point."""
 
+    @abstractmethod
+    def identity(self) -> list[Any]:
+        """Return what tells this problem from others, for `storage.digest`. Stored files rest on it."""
+
     def signed(self, value: Value) -> Value:
         """Turn feasible values into scores, or scores into values."""
         return value if self.sense == "max" else 0 - value  # not -value, which would give -0.0

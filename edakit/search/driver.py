@@ -55,7 +55,7 @@ class Driver:
         )
         self.finals = Finals(limits.evaluations, limits.seconds < math.inf) if self.box.noisy else None
         self.ending: Ending | None = None
-        self._seed = _integer_seed(rng)
+        self._seed = integer_seed(rng)
         self._rng = np.random.default_rng(self._seed)
         self._x0 = None if x0 is None else pack(np.atleast_2d(checks.bits("x0", x0, problem.n)))
         self._kernel: Kernel | None = None
@@ -265,7 +265,7 @@ class Driver:
         return record
 
 
-def _integer_seed(rng: Seed) -> int:
+def integer_seed(rng: Seed) -> int:
     """Return a seed that the result can show, whatever kind of `rng` was given."""
     generator = checks.generator(rng)
     return int(rng) if isinstance(rng, int | np.integer) else int(generator.integers(2**53))

@@ -1,0 +1,176 @@
+"""Runs trials through joblib, and keeps those that have finished."""
+
+import traceback
+from collections.abc import Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edakit.algorithms import solve
+from edakit.base import checks, memory, storage
+from edakit.base.threads import count_workers
+from edakit.base.types import Seed
+from edakit.experiments.study import Study, Trial
+from edakit.problems import Problem
+from edakit.problems.problem import require_problem
+from edakit.search import Algorithm, Result
+from edakit.search.driver import integer_seed
+from edakit.search.limits import Limits
+
+_LIMITS = "time_limit", "max_evaluations", "max_generations"
+
+
+def run_trials(
+    problems: Mapping[str, Problem] | Problem,
+    algorithms: Mapping[str, Algorithm | None] | Algorithm | None = None,
+    n_trials: int = 20,
+    *,
+    rng: Seed = 0,
+    target: float | Mapping[str, float] | None = None,
+    workers: int = -1,
+    folder: storage.PathLike | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Study:
+    """Solve each problem `n_trials` times with each algorithm. An exception ends only its own trial.
+
+    Parameters
+    ----------
+    problems, algorithms : dict by name, or a single one
+        None is the default algorithm.
+    n_trials : int, default 20
+    rng : int or numpy.random.Generator, default 0
+        A trial's seed depends only on this, its two names and its index.
+    target : int, float or dict by the problems' names, optional
+        The value that counts as success. Without it, a proven optimum does.
+    workers : int, default -1
+        Processes; -1 is all cores. Inside ``joblib.parallel_config("dask")`` they are the cluster's.
+    folder : path, optional
+        Where each finished trial is saved. Those found there for the same problem, algorithm, limits and seed
+        are not run again. Your own functions are told apart only by their names and the names given here.
+    progress : bool, optional
+        Whether to show a progress bar; by default, on a terminal.
+    **options
+        time_limit, max_evaluations, max_generations, stop, x0 and callback, as for `edakit.solve`.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        On Ctrl-C. Its attribute ``result`` is the study so far.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> trap, algorithms = ek.problems.deceptive(40, 4), {"UMDA": ek.UMDA(), "FDA": ek.FDA()}
+    >>> study = ek.experiments.run_trials(trap, algorithms, 10, max_generations=30, workers=1)
+    >>> [row["successes"] for row in study.summary().rows]
+    [0, 10]
+    """
+    from joblib import Parallel, delayed  # slow to import
+    from tqdm import tqdm
+
+    problems = _by_name("problems", problems, repr(problems))
+    algorithms = _by_name(
+        "algorithms", algorithms, "default" if algorithms is None else type(algorithms).__name__
+    )
+    jobs = _plan(
+        problems,
+        algorithms,
+        checks.integer("n_trials", n_trials, 1, 10**7),
+        integer_seed(rng),
+        target,
+        options,
+    )
+    n_workers, paths = count_workers(workers), [] if folder is None else _paths(jobs, Path(folder))
+    done = {i: jobs[i].outcome(Result.load(path), None) for i, path in enumerate(paths) if path.exists()}
+    tasks = (delayed(_run)(i, job, memory.limit()) for i, job in enumerate(jobs) if i not in done)
+    hidden = None if progress is None else not progress
+    try:
+        with tqdm(total=len(jobs), initial=len(done), unit=" trials", disable=hidden, leave=False) as bar:
+            for i, result, error in Parallel(n_workers, return_as="generator_unordered")(tasks):
+                done[i] = jobs[i].outcome(result, error)
+                if paths and result is not None:
+                    result.save(paths[i])
+                bar.update()
+    except BaseException as failure:
+        vars(failure)["result"] = Study([done[i] for i in sorted(done)])
+        raise
+    return Study([done[i] for i in sorted(done)])
+
+
+class _Job(NamedTuple):
+    names: tuple[str, str]
+    number: int
+    seed: int
+    problem: Problem
+    algorithm: Algorithm | None
+    options: dict[str, Any]
+
+    def outcome(self, result: Result | None, error: str | None) -> Trial:
+        problem, target = self.problem, self.options["target"]
+        success: bool | None = result is not None and result.optimal
+        if result is not None and target is not None:
+            success = result.feasible and problem.signed(result.fun) >= problem.lowest_score_reaching(target)
+        elif target is None and problem.bound is None and not success:
+            success = None
+        return Trial(*self.names, self.number, self.seed, result, error, success)
+
+
+def _run(index: int, job: _Job, memory_limit: float) -> tuple[int, Result | None, str | None]:
+    try:
+        with memory.memory_limit(memory_limit):
+            return index, solve(job.problem, job.algorithm, rng=job.seed, progress=False, **job.options), None
+    except Exception:
+        return index, None, traceback.format_exc()
+
+
+def _by_name(argument: str, things: Any, name: str) -> dict[str, Any]:
+    named = dict(things) if isinstance(things, Mapping) else {name: things}
+    if not named or not all(isinstance(key, str) for key in named):
+        raise ValueError(f"{argument} must have at least one entry, and strings as names")
+    return named
+
+
+def _plan(
+    problems: dict[str, Problem],
+    algorithms: dict[str, Algorithm | None],
+    n_trials: int,
+    seed: int,
+    target: float | Mapping[str, float] | None,
+    options: dict[str, Any],
+) -> list[_Job]:
+    """Check the arguments here, where a mistake would otherwise fail every trial."""
+    for name in options:
+        checks.choice("an option", name, (*_LIMITS, "stop", "x0", "callback"))
+    for name, algorithm in algorithms.items():
+        if algorithm is not None:
+            checks.instance(f"algorithms[{name!r}]", algorithm, Algorithm, "an algorithm, such as UMDA()")
+    targets = dict(target) if isinstance(target, Mapping) else dict.fromkeys(problems, target)
+    for name in targets:
+        checks.choice("a name in target", name, problems)
+    own = {}
+    for name, problem in problems.items():
+        require_problem(problem)
+        Limits(problem, targets.get(name), *map(options.get, _LIMITS), options.get("stop", ()))  # type: ignore[call-arg]
+        own[name] = dict(sorted(options.items())) | {"target": targets.get(name)}
+    return [
+        _Job(
+            (one, other),
+            i,
+            int(storage.digest([seed, one, other, i])[:13], 16),
+            problems[one],
+            algorithms[other],
+            own[one],
+        )
+        for one, other, i in product(problems, algorithms, range(n_trials))
+    ]
+
+
+def _paths(jobs: list[_Job], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    stems = {
+        job.names: storage.digest([job.problem.identity(), job.algorithm, job.options, job.seed])
+        for job in jobs
+        if job.number == 0
+    }
+    return [folder / f"{stems[job.names]}-{job.number}.npz" for job in jobs]
