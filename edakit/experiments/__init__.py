@@ -1,8 +1,20 @@
 """Repeated trials, and the analysis of local optima."""
 
+from edakit.experiments.optima import LocalOptima, distance_to_nearest, jarvis_patrick, local_optima
 from edakit.experiments.sizing import Sizing, smallest_population
 from edakit.experiments.study import Study, Trial
 from edakit.experiments.table import Table
 from edakit.experiments.trials import run_trials
 
-__all__ = ["Sizing", "Study", "Table", "Trial", "run_trials", "smallest_population"]
+__all__ = [
+    "LocalOptima",
+    "Sizing",
+    "Study",
+    "Table",
+    "Trial",
+    "distance_to_nearest",
+    "jarvis_patrick",
+    "local_optima",
+    "run_trials",
+    "smallest_population",
+]
