@@ -1,0 +1,177 @@
+"""What the plots draw."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import edakit as ek
+from edakit import plots
+from edakit.experiments import Study, run_trials
+
+matplotlib = pytest.importorskip("matplotlib")
+Figure = pytest.importorskip("matplotlib.figure").Figure
+
+ODD = r"_costs $\nonsense{$"  # hidden from a legend, and an error as a formula
+TRAP = ek.problems.deceptive(24, 4)
+GLASS = ek.problems.hoens_ising(3, 1)
+
+
+@pytest.fixture
+def ax():
+    ax = Figure().subplots()
+    yield ax
+    ax.figure.draw_without_rendering()
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def lines(collection):
+    return [sorted(map(tuple, ends.tolist())) for ends in collection.get_segments()]
+
+
+def labelled(ax, label):
+    return next(own for own in ax.collections if own.get_label() == label)
+
+
+@pytest.mark.parametrize("against", ["generations", "evaluations"])
+def test_convergence(ax, against):
+    results = {ODD: ek.solve(TRAP, ek.FDA(), rng=1), "b": ek.solve(TRAP, ek.UMDA(), rng=1, max_generations=9)}
+    assert plots.convergence(results, against=against, ax=ax) is ax
+    assert legend(ax) == [ODD, "b"]
+    for result, best, mean in zip(results.values(), ax.lines[::2], ax.lines[1::2], strict=True):
+        assert best.get_xydata()[-1].tolist() == [
+            result.nit if against == "generations" else result.nfev,
+            result.fun,
+        ]
+        np.testing.assert_array_equal(best.get_ydata(), result.history["best"])
+        np.testing.assert_array_equal(mean.get_ydata(), result.history["mean"])
+
+
+def test_a_new_figure_is_made_without_axes():
+    matplotlib.use("agg")
+    from matplotlib import pyplot
+
+    ax = plots.convergence(ek.solve(GLASS, rng=1))
+    assert pyplot.gcf() is ax.figure
+    assert legend(ax) == ["best", "mean"]
+    pyplot.close(ax.figure)
+
+
+def test_marginals(ax):
+    steps = []
+    ek.solve(TRAP, ek.UMDA(), rng=1, max_generations=5, callback=steps.append)
+    assert plots.marginals(steps, ax=ax) is ax
+    shares = [step.population.mean(axis=0) for step in steps]
+    plots.marginals(shares, ax=ax)
+    for image in ax.images:
+        np.testing.assert_array_equal(image.get_array(), np.transpose(shares))
+        assert image.get_clim() == (0, 1)
+
+
+def test_run_times_count_failures_and_errors(ax):
+    trial = run_trials({"p": TRAP}, {ODD: ek.FDA()}, 1, workers=1).trials[0]
+    costs = [(30, True), (90, False), (10, True)]
+    trials = [replace(trial, result=replace(trial.result, nfev=nfev), success=hit) for nfev, hit in costs]
+    broken = replace(trial, result=None, error="no", success=False)
+    assert plots.run_times(Study([*trials, broken, replace(broken, algorithm="b")]), ax=ax) is ax
+    assert ax.lines[0].get_xydata().tolist() == [[10, 0], [10, 0.25], [30, 0.5], [90, 0.5]]
+    assert not ax.lines[1].get_ydata().any()
+    assert legend(ax) == [ODD, "b"]
+
+
+def test_arrows_lead_from_parents(ax):
+    model = ek.BayesianNetwork.fit([[2], [], [1]], np.eye(3))
+    assert plots.network(model, labels=[ODD, "b", 7], positions=[[0, 0], [4, 0], [0, 3]], ax=ax) is ax
+    assert {text.get_text(): text.get_position() for text in ax.texts} == {
+        ODD: (0, 0),
+        "b": (4, 0),
+        "7": (0, 3),
+    }
+    starts = [arrow.get_path().vertices[0].round().tolist() for arrow in ax.patches]
+    assert starts == [[4, 0], [0, 3]]
+
+
+def test_heavier_edges_are_wider(ax):
+    plots.network(ek.learning.Graph(4, [(2, 3), (0, 1)], [1, 5]), ax=ax)
+    ends = [edge.get_path().vertices[[0, -1]] for edge in ax.patches]
+    np.testing.assert_allclose(ends, ax.collections[0].get_offsets().reshape(2, 2, 2), atol=0.15)
+    assert ax.patches[0].get_linewidth() > ax.patches[1].get_linewidth()
+
+
+def test_regions_stand_below_their_parents(ax):
+    graph = ek.RegionGraph.short_loops(GLASS)
+    assert plots.region_graph(graph, ax=ax) is ax
+    places = [text.get_position() for text in ax.texts]
+    assert [text.get_text().split() for text in ax.texts] == [
+        [*map(str, region), f"c={c}"] for region, c in zip(graph.regions, graph.counting_numbers, strict=True)
+    ]
+    assert len(set(places)) == len(graph)
+    assert lines(ax.collections[0]) == [sorted([places[a], places[b]]) for a, b in graph.edges]
+    assert all(places[a][1] > places[b][1] for a, b in graph.edges)
+
+
+def test_frustrated_bonds(ax):
+    ladder = ek.Ising({(0, 1): 1, (1, 2): -2, (3, 4): -1, (4, 5): 1, (0, 3): 1, (2, 5): 0}, field={0: -9})
+    assert plots.spin_glass(ladder, [1, 1, 1, 0, 1, 1], ax=ax) is ax
+    assert lines(labelled(ax, "frustrated")) == [[(0, -1), (0, 0)], [(1, 0), (2, 0)]]
+    assert len(lines(labelled(ax, "satisfied"))) == 3
+    assert labelled(ax, "down").get_offsets().tolist() == [[0, -1]]
+
+
+def test_bonds_around_the_edge_are_stubs(ax):
+    ring = ek.Ising({(0, 1): 1, (1, 2): 1, (2, 3): 1, (3, 4): 1, (0, 4): -1})
+    plots.spin_glass(ring, [1] * 5, ax=ax)
+    assert lines(labelled(ax, "frustrated")) == [[(-0.5, 0), (0, 0)], [(4, 0), (4.5, 0)]]
+
+
+def test_other_spin_glasses_stand_on_a_circle(ax):
+    plots.spin_glass(ek.Ising(1 - np.eye(5)), [1, 1, 0, 0, 0], ax=ax)
+    np.testing.assert_allclose(
+        np.linalg.norm(labelled(ax, "frustrated").get_segments(), axis=2), np.ones((6, 2))
+    )
+
+
+def test_models_without_edges(ax):
+    plots.network(ek.BayesianNetwork.independent(3, 0.5), ax=ax)
+    plots.network(ek.learning.Graph(1, []), ax=ax)
+    plots.region_graph(ek.RegionGraph.bethe(ek.problems.onemax(2)), ax=ax)
+    plots.spin_glass(ek.Ising({}, field=[1, 1]), [0, 1], ax=ax)
+    assert (len(ax.texts), len(ax.patches)) == (6, 0)
+
+
+def test_matplotlib_is_needed_only_to_draw():
+    code = "import sys; sys.modules['matplotlib'] = None; import edakit as ek, edakit.plots as p; "
+    code += "p.network(ek.learning.Graph(1, []))"
+    error = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True).stderr
+    assert error.endswith("plots need matplotlib: pip install matplotlib\n")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: plots.convergence([1, 2]), "results must"),
+        (lambda: plots.convergence({}), "results must"),
+        (lambda: plots.convergence(ek.solve(GLASS), against="time"), "against must"),
+        (lambda: plots.convergence(ek.solve(GLASS), ax=Figure()), "ax must"),
+        (lambda: plots.marginals(ek.solve(GLASS)), "callback=steps.append"),
+        (lambda: plots.marginals([]), "steps must"),
+        (lambda: plots.marginals([[0.5, 2]]), "steps must"),
+        (lambda: plots.run_times([]), "study must"),
+        (lambda: plots.run_times(Study([])), "give run_trials a target"),
+        (lambda: plots.network(None), "model must"),
+        (lambda: plots.network(ek.learning.Graph(2, []), labels="abc"), "labels must name 2"),
+        (lambda: plots.network(ek.learning.Graph(2, []), positions=[0, 1]), "positions must"),
+        (lambda: plots.region_graph(GLASS), "graph must"),
+        (lambda: plots.spin_glass(TRAP, [0] * 24), "problem must"),
+        (lambda: plots.spin_glass(GLASS, [-1] * 9), "convert spins"),
+        (lambda: plots.spin_glass(GLASS, np.eye(9)), "x must be one point"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
