@@ -31,6 +31,7 @@ from edakit.algorithms import (
     solve,
 )
 from edakit.base.memory import TooLargeError, memory_limit
+from edakit.base.storage import NotStored
 from edakit.base.version import VERSION as __version__
 from edakit.bits import SIMD_LEVEL, SIMD_LEVELS
 from edakit.graphs import Factorization, RegionGraph
@@ -89,6 +90,7 @@ __all__ = [
     "MaximumPercentage",
     "Measures",
     "NoProgress",
+    "NotStored",
     "Plateau",
     "PopulationAlgorithm",
     "Problem",

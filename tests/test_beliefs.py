@@ -286,3 +286,22 @@ def test_competition_models_converge_near_their_exact_marginals(data):
                 ours, exact = approximate(problem, 1, evidence), JunctionTree(problem, 1, evidence)
             errors.append(abs(np.concatenate(ours.marginals()) - np.concatenate(exact.marginals())).mean())
     assert np.median(errors) < 0.01
+
+
+@pytest.mark.parametrize("damping", ["linear", "geometric"])
+def test_messages_multiply_to_the_beliefs(damping):
+    rng = np.random.default_rng(0)
+    states, scopes = [2, 3, 4, 2, 3], [[0, 1, 2], [1, 2, 3], [3, 4], [0, 4]]
+    tables = [rng.normal(size=[states[i] for i in scope]) for scope in scopes]
+    problem = ek.AdditiveFunction(scopes, tables, sense="max", states=states)
+    beliefs = gbp(RegionGraph.cluster_variation(problem, scopes), damping=damping, max_iter=3, tol=0)
+    for child, parents in ([1, 2], scopes[:2]), ([3], scopes[1:3]), ([4], scopes[2:]):
+        first, second = (beliefs.message(parent[::-1], child) for parent in parents)
+        assert first.sum() == pytest.approx(1)
+        np.testing.assert_allclose(first * second / (first * second).sum(), beliefs.marginal(child))
+    once = gbp(beliefs.graph, alpha=1, max_iter=1, tol=0).message([3, 4], [3])
+    np.testing.assert_allclose(once, np.exp(tables[2]).sum(axis=1) / np.exp(tables[2]).sum())
+    with pytest.raises(ValueError, match="no edge"):
+        beliefs.message([3], [3, 4])
+    with pytest.raises(ValueError, match="only gbp"):
+        cccp(problem).message([3, 4], [3])

@@ -25,18 +25,25 @@ def g_statistic(points, variables):
 @pytest.mark.parametrize(("n", "size"), [(2, 50), (8, 1), (8, 75), (9, 700)])
 @pytest.mark.parametrize("alpha", [0.3, 0.7, 0.92])
 def test_both_tests_agree_with_their_formulas(n, size, alpha):
-    points, expected = random_points(size, n, size), {"conditional": {}, "pearson": {}}
+    points, expected = random_points(size, n, size), {"conditional": {}, "smoothed": {}, "pearson": {}}
     for i, j in itertools.combinations(range(n), 2):
         given = [g_statistic(points, [i, j, z]) for z in range(n) if z not in (i, j)]
         alone = g_statistic(points, [i, j])
         if alone > stats.chi2.ppf(alpha, 1) and min(given, default=np.inf) >= stats.chi2.ppf(alpha, 2):
-            expected["conditional"][i, j] = min(given, default=alone)
+            expected["smoothed"][i, j] = min(given, default=alone)
+            plain = ek.information.mutual_information(ek.information.Empirical(points), i, j, base=np.e)
+            if 2 * size * plain > stats.chi2.ppf(alpha, 1):
+                expected["conditional"][i, j] = expected["smoothed"][i, j]
         test = stats.chi2_contingency(stats.contingency.crosstab(*points.T[[i, j]]).count, correction=False)
         if test.pvalue < 1 - alpha:
             expected["pearson"][i, j] = test.statistic
     for test, weights in expected.items():
         graph = independence_graph(points, alpha=alpha, test=test)
         assert dict(zip(graph.edges, graph.weights, strict=True)) == pytest.approx(weights)
+
+
+def test_constant_bits_are_not_joined():
+    assert not independence_graph(np.ones((1000, 20), int)).edges
 
 
 def random_graph(seed, n=10):
@@ -115,6 +122,11 @@ def test_splitting_removes_the_lightest_edge_and_ties_fall_at_random():
     triangle = [(0, 1), (0, 2), (1, 2)]
     assert Graph(3, triangle, [2, 1, 3]).split(2).edges == [(0, 1), (1, 2)]
     assert len({tuple(Graph(3, triangle).refine(2, rng=seed).edges) for seed in range(20)}) == 3
+
+
+def test_the_default_prior_keeps_a_junction_tree_normalised():
+    kikuchi = Kikuchi(np.ones((30, 9), int), [[5, 6], range(6), [5, 7], [5, 8]])
+    assert kikuchi.weight(all_points(9)).sum() == pytest.approx(1)
 
 
 RING = [[0, 1, 2], [1, 2, 3], [3, 4], [0, 2, 4]]
@@ -232,7 +244,7 @@ def test_the_history_and_the_policy_see_the_measures_of_section_4():
             else None
         )
 
-    eda = ek.AdaptiveEDA(policy=policy, population_size=100, alpha=0.7)
+    eda = ek.AdaptiveEDA(policy=policy, population_size=100, alpha=0.7, test="pearson")
     history = ek.solve(problem, eda, rng=0, max_generations=12, callback=steps.append).history
     assert history["operator"].tolist() == ["", *["MK1", "MK4"] * 6]
     assert (
@@ -278,6 +290,20 @@ def test_the_scenarios():
     assert set(run("static")["operator"][1:]) == {"MK1"}
     assert len(set(random["operator"][1:])) == 5
     assert set(random["cycles"][random["operator"] == "MK2"]) == {10, 20, 30}
+
+
+def test_a_generation_that_is_cut_short_has_its_measures():
+    history = ek.solve(
+        ek.problems.deceptive(30, 5), ek.AdaptiveEDA(population_size=100), rng=1, max_evaluations=350
+    ).history
+    assert (history["population_size"].tolist(), history["operator"][-1]) == ([100, 100, 100, 52], "MK1")
+
+
+def test_a_policy_that_outgrows_the_memory_leaves_the_result():
+    eda = ek.AdaptiveEDA(policy=lambda measures, rng: {"population_size": 10**9}, population_size=50)
+    with pytest.raises(ek.TooLargeError) as caught:
+        ek.solve(ek.problems.onemax(99), eda)
+    assert caught.value.result.nfev == 50
 
 
 def adapt(changes):

@@ -58,7 +58,7 @@ def test_maximum_entropy_helps_pada_where_families_are_large():
 @pytest.mark.parametrize(("name", "printed"), [("uf75-01", 43), ("uf75-02", 46)])
 def test_the_static_row_of_table_3(data, name, printed):
     problem = ek.read(data / "satlib" / f"{name}.cnf")
-    mk1 = ek.KikuchiEDA(population_size=500, selection=ek.Truncation(0.15), prior=1)
+    mk1 = ek.KikuchiEDA(population_size=500, selection=ek.Truncation(0.15), prior=1, test="smoothed")
     assert agrees(
         sum(ek.solve(problem, mk1, rng=seed, max_generations=250).optimal for seed in range(40)), 40, printed
     )

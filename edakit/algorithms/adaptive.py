@@ -138,18 +138,16 @@ class AdaptiveEDA(KikuchiEDA):
             **options,
         )
 
-    def _adapt(self, measures: Measures, rng: np.random.Generator) -> "AdaptiveEDA":
-        """Return the options for one generation."""
+    def _changes(self, measures: Measures, rng: np.random.Generator) -> Mapping[str, Any]:
+        """Return the options that differ for one generation."""
         policy = self.policy if callable(self.policy) else _SCENARIOS[self.policy]
         with halt.when(None):  # the user's code may call edakit's kernels
             changes = policy(measures, rng)
-        if changes is None:
-            return self
-        if not isinstance(changes, Mapping):
+        if changes is not None and not isinstance(changes, Mapping):
             raise TypeError(f"policy must return a dict of options or None, not {reprlib.repr(changes)}")
-        for name in changes:
+        for name in changes or ():
             checks.choice("an option from the policy", name, _ADAPTABLE)
-        return replace(self, **changes)
+        return changes or {}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -160,6 +158,7 @@ class _AdaptiveLoop(MeasuredLoop):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._saved = (*(self._saved or ()), "_nit", "_previous_mean")
         self._nit, self._previous_mean, self._next_mean = 0, math.nan, math.nan
 
     def _children(self, points: Population, rng: np.random.Generator) -> tuple[MarkovModel, Population]:
@@ -171,13 +170,17 @@ class _AdaptiveLoop(MeasuredLoop):
             variance=moments(self.generation.scores)[1],
             selected_variance=moments(scores)[1] if scores.min() < scores.max() else 0.0,
             previous_selected_mean=self._previous_mean,
-            **self.measures | self._parents,
+            **self._measures | self._parents,
         )
-        now = algorithm._adapt(measures, rng)
+        changes = algorithm._changes(measures, rng)
+        try:
+            now = replace(algorithm, **changes) if changes else algorithm
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"the policy returned {reprlib.repr(changes)}, but {error}") from None
         if now.selection != algorithm.selection:
             now.selection.require_fit(self.problem)
             selected = self._select(points, now.selection, rng)
-        size = self.size if now.population_size in (None, algorithm.population_size) else now.population_size
+        size = changes.get("population_size") or self.size
         self.require_memory(size)
         self.describe = now._describe
         return now._breed(self.own, selected, self.model, size - self.elitism, rng)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -109,6 +110,8 @@ class BKDA(Factorizing, Algorithm):
 
 
 class _Cooling(Strategy):
+    _saved = "_count", "_factorization"
+
     def __init__(self, options: BKDA, problem: AdditiveFunction) -> None:
         self._options, self._problem, self._count = options, problem, 0
         self._first_beta = 1 / typical_range(problem) if options.beta is None else options.beta
@@ -122,23 +125,34 @@ class _Cooling(Strategy):
 
     def propose(self, rng: np.random.Generator) -> Population:
         options, problem, place = self._options, self._problem, self._count % self._options.cycle
-        if self._regions is None or (place == 0 and isinstance(options.factorization, str)):
-            factorization = options._factorize(problem, rng)
-            self._regions = factorization, RegionGraph.cluster_variation(problem, factorization)
-        factorization, graph = self._regions
+        if place == 0:
+            self._factorization = options._factorize(problem, rng)
+        beliefs = self._believe(place)
+        self._next = beliefs, None if beliefs is None else beliefs.factorize(self._factorization)
+        if self._next[1] is None:
+            return Population.random(self._size, problem.n, rng)
+        return self._next[1].draw(self._size, rng)
+
+    def _believe(self, place: int) -> Beliefs | None:
+        """Return those for one place in the cycle, or None if no point is feasible."""
+        options, problem = self._options, self._problem
+        if self._regions is None or self._regions[0] is not self._factorization:
+            self._regions = self._factorization, RegionGraph.cluster_variation(problem, self._factorization)
         beta = min(self._first_beta + place * self._beta_step, highest_beta(problem))
         try:
-            potentials = Potentials(graph, beta, None)
-        except ImpossibleError:  # the result will say so
-            self._next = None, None
-            return Population.random(self._size, problem.n, rng)
+            potentials = Potentials(self._regions[1], beta, None)
+        except ImpossibleError:
+            return None
         propagation = Propagation(potentials, options.alpha, self._beliefs if place else None)
         beliefs = propagation.run(1e-3, options.max_iter, warn=False)
         if beliefs.messages is None:
-            beliefs = ConcaveConvex(potentials).run(1e-3, options.max_iter, warn=False)
-        network = beliefs.factorize(factorization)
-        self._next = beliefs, network
-        return network.draw(self._size, rng)
+            return ConcaveConvex(potentials).run(1e-3, options.max_iter, warn=False)
+        return beliefs
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        for place in range(self._count % self._options.cycle):  # the messages follow from the sets
+            self._beliefs = self._believe(place)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, (self._beliefs, self.model) = climbed, self._next

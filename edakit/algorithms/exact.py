@@ -13,7 +13,7 @@ from edakit.search.strategy import Strategy
 
 
 class _Optimum(Strategy):
-    exact = True
+    exact, _saved = True, ()
 
     def __init__(self, problem: AdditiveFunction) -> None:
         self._elimination = Elimination.of(problem)

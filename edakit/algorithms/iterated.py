@@ -18,6 +18,8 @@ from edakit.search.strategy import Strategy
 class IteratedSearch(Strategy):
     """Climb from the kept point after `n_flips` random flips, or from a random point if that is None."""
 
+    _saved = ("_started",)
+
     def __init__(self, n: int, n_flips: int | None, patience: int) -> None:
         memory.require(16 * n + 8 * (n_flips or 0), "keeping the point", "choose a smaller problem")
         self.n, self.n_flips, self.patience = n, n_flips, patience

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from edakit.base import checks
+from edakit.base.storage import Storable
 from edakit.bits import Population
 from edakit.local import Climber
 from edakit.models.estimation import Estimator
@@ -89,6 +90,15 @@ class PopulationAlgorithm(Algorithm):
             flip_to_best=problem.symmetric if self.flip_to_best is None else self.flip_to_best,
             baldwinian=self.baldwinian,
             restarts=self.restarts,
+            stores_models=not self._runs_users_code(),
+        )
+
+    def _runs_users_code(self) -> bool:
+        """Return whether this is a user's subclass, or holds a function or object that may have a memory."""
+        options = self, *self._contents().values()
+        return any(
+            (callable(one) or isinstance(one, Storable)) and not type(one).__module__.startswith("edakit.")
+            for one in options
         )
 
     def _loop(self, problem: Problem, **options: Any) -> GenerationLoop:

@@ -7,12 +7,15 @@ from numpy.typing import ArrayLike
 from edakit.algorithms.choice import choose_algorithm
 from edakit.base import checks, halt
 from edakit.base.callbacks import require_callable
+from edakit.base.storage import PathLike
+from edakit.base.threads import Workers
 from edakit.base.types import Seed
 from edakit.problems.problem import Problem, require_problem
 from edakit.search import Algorithm, Result, StoppingRule
+from edakit.search.checkpoint import Checkpoint
 from edakit.search.driver import Driver
 from edakit.search.limits import Limits
-from edakit.search.running import Callback, run
+from edakit.search.running import Callback, Run
 from edakit.search.terminal import Interrupts
 
 
@@ -30,6 +33,7 @@ def solve(
     workers: int = 1,
     callback: Callback | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
 ) -> Result:
     """Search for the best point of a problem.
 
@@ -56,17 +60,19 @@ def solve(
     x0 : array_like of shape (n,) or (m, n), optional
         Points for the first generation.
     workers : int, default 1
-        Threads, for local search and for the calls of a black box.
+        Threads for local search, and joblib's workers for the calls of a black box. -1 is all cores.
     callback : callable, optional
         Gets the `Result` so far after each generation. It ends the run by returning True or by
         raising `StopIteration`.
     progress : bool, optional
         Whether to show a progress bar; by default, on a terminal.
+    checkpoint : path, optional
+        A file that is kept up to date. If it exists, the run carries on from it, with any new limits.
 
     Raises
     ------
     KeyboardInterrupt
-        On Ctrl-C. Its attribute ``result`` is the result so far.
+        On Ctrl-C. Its attribute ``result`` is the result so far, as is that of any exception during the run.
 
     Examples
     --------
@@ -79,8 +85,14 @@ def solve(
     if algorithm is not None:
         checks.instance("algorithm", algorithm, Algorithm, "an algorithm, such as UMDA()")
     require_callable("callback", callback)
+    pool, saved = Workers(workers), None
+    if checkpoint is not None:
+        saved = Checkpoint(checkpoint, problem, algorithm, rng, x0)
+        algorithm, rng = saved.algorithm, saved.seed
     with Interrupts() as interrupts:
         if algorithm is None:
             with halt.when(lambda: interrupts.requested or limits.out_of_time()):
                 algorithm = choose_algorithm(problem, limits.seconds)
-        return run(Driver(problem, algorithm, limits, rng, x0), workers, callback, progress, interrupts)
+        return Run(Driver(problem, algorithm, limits, rng, x0), pool, callback, saved, interrupts).finish(
+            progress
+        )

@@ -8,11 +8,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from edakit.base import _grouping, checks, memory
+from edakit.base.storage import Storable
 from edakit.base.types import Indices, Integers, Numbers
 
 
 @dataclass(frozen=True, eq=False)
-class Ragged:
+class Ragged(Storable):
     """Row ``i`` is ``items[starts[i]:starts[i + 1]]``."""
 
     starts: Integers
@@ -70,6 +71,13 @@ class Ragged:
         if repeated.size:
             raise ValueError(f"{name}[{repeated[0] // n}] repeats the variable {repeated[0] % n}")
         return sets, n
+
+    @classmethod
+    def _from_contents(cls, **contents: Numbers) -> Self:
+        starts, items = contents["starts"].astype(np.int64), contents["items"].astype(np.int32)
+        if items.ndim != 1 or starts[[0, -1]].tolist() != [0, len(items)] or (np.diff(starts) < 0).any():
+            raise ValueError("the rows do not fit their items")
+        return cls(starts, items)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

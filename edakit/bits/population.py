@@ -1,11 +1,12 @@
 """A population stored by variable, with one bit for each individual."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from edakit.base import halt, memory
+from edakit.base.storage import Storable
 from edakit.base.types import Bits, Integers, Numbers, Words
 from edakit.bits.rows import n_words, pack, unpack
 from edakit.bits.simd import load_kernels
@@ -28,7 +29,7 @@ def row_width(size: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class Population(Storable):
     """Points of ``n`` bits each.
 
     Bit ``i`` of ``words[v]`` is variable ``v`` of individual ``i``, so counting is a popcount of ANDs
@@ -64,6 +65,16 @@ class Population:
     def from_bits(cls, bits: Numbers) -> Self:
         """Pack a checked matrix of zeros and ones, one point to a row."""
         return cls.from_rows(pack(bits), bits.shape[1])
+
+    def _contents(self) -> dict[str, Any]:
+        return {"rows": self.rows(), "n": self.n}
+
+    @classmethod
+    def _from_contents(cls, **contents: Any) -> Self:
+        rows, n = np.ascontiguousarray(contents["rows"], np.uint64), contents["n"]
+        if rows.shape[1:] != (n_words(n),):
+            raise ValueError("the points do not have their length")
+        return cls.from_rows(rows, n)
 
     @property
     def n(self) -> int:

@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", type=_number, metavar="V", help="end at a value this good")
     add("--time-limit", type=float, metavar="SECONDS", help="default: end when the search stops improving")
     add("--max-generations", type=int, metavar="G")
+    add("--checkpoint", metavar="FILE", help="keep the run in this file, and carry on from it if it exists")
     add("--workers", type=int, default=1, metavar="W", help="threads for local search (default: 1)")
 
 
@@ -58,6 +59,7 @@ def run(options: argparse.Namespace) -> str:
         time_limit=options.time_limit,
         max_generations=options.max_generations,
         workers=options.workers,
+        checkpoint=options.checkpoint,
     )
     return report(result, options.json)
 

@@ -53,7 +53,7 @@ def smallest_population(
     largest, studies = checks.integer("sizes[1]", sizes[1], size), {}
 
     def suffices(size: int) -> bool:
-        sized = {str(size): replace(algorithm, population_size=size)}  # type: ignore[type-var]
+        sized = {str(size): replace(algorithm, population_size=size)}
         studies[size] = study = run_trials(problem, sized, n_trials, **options)
         if all(trial.error for trial in study.trials):
             raise RuntimeError(f"every trial with a population of {size} failed:\n{study.trials[0].error}")

@@ -29,7 +29,7 @@ class Table:
         return pandas.DataFrame(self.rows)
 
     def to_csv(self, path: PathLike) -> None:
-        """Write UTF-8 with all digits. Text that a spreadsheet would take for a formula gets an apostrophe."""
+        """Write UTF-8 with all digits. Text that a spreadsheet would run as a formula gets an apostrophe."""
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerows(map(_as_text, row) for row in [*self.rows[:1], *map(dict.values, self.rows)])

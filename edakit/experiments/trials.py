@@ -151,7 +151,8 @@ def _plan(
     own = {}
     for name, problem in problems.items():
         require_problem(problem)
-        Limits(problem, targets.get(name), *map(options.get, _LIMITS), options.get("stop", ()))  # type: ignore[call-arg]
+        seconds, evaluations, generations = map(options.get, _LIMITS)
+        Limits(problem, targets.get(name), seconds, evaluations, generations, options.get("stop", ()))
         own[name] = dict(sorted(options.items())) | {"target": targets.get(name)}
     return [
         _Job(

@@ -2,12 +2,13 @@
 
 from enum import IntEnum
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from edakit.base import checks, halt, memory
 from edakit.base.ragged import Ragged, Rows
+from edakit.base.storage import Storable
 from edakit.base.types import Floats, Indices, Integers, Seed
 from edakit.bits.population import kernel_seed
 from edakit.graphs import _ordering
@@ -27,7 +28,7 @@ class Rule(IntEnum):
     TREE = 3  # like GRAPH, but only the overlap with a single earlier set counts, and is kept
 
 
-class Factorization:
+class Factorization(Storable):
     """Sets of variables, in the order in which they are sampled.
 
     The variables that a set is the first to hold are its *residual*. They are drawn given the
@@ -74,6 +75,9 @@ class Factorization:
         np.minimum.at(factorization._first_set, sets.items, owners)
         factorization._is_new = factorization._first_set[sets.items] == owners
         return factorization
+
+    def _contents(self) -> dict[str, Any]:
+        return {"sets": self._sets, "n": self.n}
 
     def __len__(self) -> int:
         return len(self._sets)

@@ -1,13 +1,14 @@
 """Undirected graphs with weighted edges, and their cliques (Santana et al., 5.2 and 6.4)."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, Rows
+from edakit.base.storage import Storable
 from edakit.base.types import Floats, Indices, Numbers, Seed
 from edakit.bits.population import kernel_seed
 from edakit.graphs import _cliques
@@ -18,7 +19,7 @@ _MAX_CLIQUES = 1_000_000  # besides one for each edge and variable
 _MAX_CLIQUE = 1000
 
 
-class Graph:
+class Graph(Storable):
     """The dependencies between `n` variables.
 
     Parameters
@@ -75,6 +76,9 @@ class Graph:
         keys, counts = np.unique((lows << 32 | mates.items)[lows < mates.items], return_counts=True)
         return cls.from_flat(n, np.column_stack([keys >> 32, keys]).astype(np.int32), counts.astype(float))
 
+    def _contents(self) -> dict[str, Any]:
+        return {"n": self.n, "edges": self.pairs, "weights": self.weights}
+
     def __repr__(self) -> str:
         return f"Graph(n={self.n}, {len(self.pairs)} edges)"
 
@@ -95,7 +99,7 @@ class Graph:
 
     def heaviest(self, count: int) -> "Graph":
         """Return the graph of the `count` heaviest edges."""
-        return self.where(
+        return self._where(
             np.sort(np.argsort(-self.weights, kind="stable")[: checks.integer("count", count, 0)])
         )
 
@@ -105,7 +109,7 @@ class Graph:
         if self.neighbours.lengths.max() <= max_degree:
             return self
         seed = kernel_seed(checks.generator(rng))
-        return self.where(
+        return self._where(
             _cliques.keep_heaviest(self.neighbours.starts, self._edges, self.weights, max_degree, seed)
         )
 
@@ -127,7 +131,7 @@ class Graph:
             order = np.argsort(graph.weights, kind="stable")
             kept = np.ones(len(order), bool)
             kept[order[large.reduce(np.minimum, np.argsort(order)[large.items], 0)]] = False
-            graph = graph.where(kept)
+            graph = graph._where(kept)
 
     def cliques(self) -> list[tuple[int, ...]]:
         """Return the maximal cliques by Bron and Kerbosch, the heaviest first. Lone variables count."""
@@ -146,9 +150,10 @@ class Graph:
 
     def triangulated(self, max_clique: int) -> "Graph | None":
         """Return a chordal graph with further edges of weight 0, or None if its cliques would be larger."""
+        checks.integer("max_clique", max_clique, 1)
         edges = Ragged.from_lengths(np.full(len(self.pairs), 2), self.pairs.ravel())
         tree = triangulate(edges, np.full(self.n, 2), 2.0 ** min(max_clique + 1, 100) * self.n)
-        if tree is None or tree.width >= checks.integer("max_clique", max_clique, 1):
+        if tree is None or tree.width >= max_clique:
             return None
         filled = Graph.of_sets(tree.clusters()[0], self.n)
         weights = np.zeros(len(filled.pairs))
@@ -161,7 +166,7 @@ class Graph:
         covered = np.unique(self.edges_within(factorization.flat_sets).items)
         return float(self.weights[covered].sum() / total) if total else 1.0
 
-    def where(self, kept: Numbers) -> "Graph":
+    def _where(self, kept: Numbers) -> "Graph":
         """Return the graph of some of the edges."""
         return Graph.from_flat(self.n, self.pairs[kept], self.weights[kept])
 

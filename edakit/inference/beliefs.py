@@ -47,7 +47,7 @@ class Beliefs:
     problem: AdditiveFunction = field(repr=False)
     graph: RegionGraph | None = field(repr=False)
     logs: Floats = field(repr=False)  # of each region's belief, end to end
-    messages: Floats | None = field(default=None, repr=False)  # of GBP, unless they have run away
+    messages: Floats | None = field(default=None, repr=False)  # likewise by edge, unless GBP ran away
 
     @property
     def free_energy(self) -> float:
@@ -72,6 +72,20 @@ class Beliefs:
         """Return the belief of each variable."""
         probabilities = self._singles.copy()
         return [probabilities[start:stop] for start, stop in pairwise(self._state_starts.tolist())]
+
+    def message(self, parent: Sequence[int], child: Sequence[int]) -> Floats:
+        """Return the message of `gbp` between the regions of these variables, scaled to a sum of 1.
+
+        It has an axis for each variable of the `child`, in ascending order.
+        """
+        if self.messages is None:
+            raise ValueError("only gbp leaves messages, and only if they have not run away")
+        place = self._message_places.get((tuple(sorted(parent)), tuple(sorted(child))))
+        if place is None:
+            raise ValueError(f"the graph has no edge from the region {parent} to {child}")
+        odds = exp(self.messages[place] - self.messages[place].max())
+        message: Floats = (odds / odds.sum()).reshape(self.problem.states[sorted(child)])
+        return message
 
     def max_marginals(self) -> Floats:
         """Return for all states of all variables the logarithm of the most probable cell that has them."""
@@ -145,6 +159,14 @@ class Beliefs:
     @property
     def _sets(self) -> Ragged:
         return Ragged.singles(self.problem.n) if self.graph is None else self.graph.sets
+
+    @cached_property
+    def _message_places(self) -> dict[tuple[tuple[int, ...], ...], slice]:
+        assert self.graph is not None
+        regions, edges = self.graph.regions, self.graph.edges
+        sizes = np.diff(self._sets.table_starts(self.problem.states))
+        spans = pairwise(offsets(sizes[[child for _, child in edges]]).tolist())
+        return {(regions[i], regions[j]): slice(*span) for (i, j), span in zip(edges, spans, strict=True)}
 
     @cached_property
     def _log_singles(self) -> Floats:

@@ -98,18 +98,17 @@ class Propagation(Iteration):
         self._boost = max(1, 0.1 / alpha)  # or a small enough alpha would pass for convergence
         self._change = 0.0
         self._layout = layout = plan(graph, MessageLayout)
-        self._messages = layout.edges.tables.arrange()
         if start is not None:
             checks.instance("start", start, Beliefs, "a result of gbp")
             if start.graph is not graph:
                 raise ValueError("start must be a result on the same RegionGraph")
+        tables = layout.edges.tables
+        logs = np.zeros(tables.starts[-1])
         if start is not None and start.messages is not None:
-            self._messages[:] = start.messages * (potentials.beta / start.beta if start.beta else 0)
+            logs[:] = start.messages * (potentials.beta / start.beta if start.beta else 0)
         if linear:  # it averages messages that add up to 1
-            tables = layout.edges.tables
-            logs = self._messages[tables.places]
             _tables.normalise(logs, tables.starts, False)
-            self._messages[tables.places] = logs
+        self._messages = tables.arrange(logs)
         arranged = layout.regions.arrange(potentials.regions)
         self._kernel = _messages.ParentToChild(
             layout, arranged, self._messages, alpha, linear, sequential, maximum
@@ -134,11 +133,9 @@ class Propagation(Iteration):
         # Weighted by the counting numbers, each message cancels out of the regions' normalisers.
         log_sums = _tables.normalise(logs, potentials.starts, self._maximum)
         log_partition = potentials.offset + float((potentials.graph.counting_numbers * log_sums).sum())
-        return (
-            logs,
-            log_partition,
-            None if self._boost * self._change > self.runaway else self._messages.copy(),
-        )
+        if self._boost * self._change > self.runaway:
+            return logs, log_partition, None
+        return logs, log_partition, self._messages[self._layout.edges.tables.places]
 
 
 class MessageLayout:

@@ -9,5 +9,6 @@ def conditional(
     x_log_x: Floats,
     pair_threshold: float,
     triple_threshold: float,
+    guarded: bool,
     out: Floats,
 ) -> None: ...

@@ -42,10 +42,12 @@ cdef inline double _pair(const double* x_log_x, int64_t size, int64_t a, int64_t
 
 
 def conditional(const word[:, ::1] words, const int32_t[:, ::1] both, int64_t size, const double[::1] x_log_x,
-                double pair_threshold, double triple_threshold, double[:, ::1] out):
+                double pair_threshold, double triple_threshold, bint guarded,
+                double[:, ::1] out):
     """Write the least G statistic given one third variable, for each pair ``a < b`` that passes all tests.
 
     Each cell gets 1 added. Reading `x_log_x` further on does that, also for sums of cells.
+    If `guarded`, the pair must also pass on its counts as they are.
     """
     cdef Py_ssize_t n = both.shape[0], a, b, z, i, work = 0
     cdef const double* plus_1 = &x_log_x[1]
@@ -66,6 +68,10 @@ def conditional(const word[:, ::1] words, const int32_t[:, ::1] both, int64_t si
                 g += plus_4[size] - (singles[a] + singles[b])
                 least = 2.0 * size / (size + 4) * g
                 if least <= pair_threshold:
+                    continue
+                g = _pair(&x_log_x[0], size, ones[a], ones[b], both[a, b]) + x_log_x[size]
+                g -= x_log_x[ones[a]] + x_log_x[size - ones[a]] + x_log_x[ones[b]] + x_log_x[size - ones[b]]
+                if guarded and 2 * g <= pair_threshold:
                     continue
                 least = least if n == 2 else 1e300
                 for z in range(n):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 else:
     _independence = load_kernels("edakit.learning._independence")
 
-Test: TypeAlias = Literal["conditional", "pearson"]
+Test: TypeAlias = Literal["conditional", "smoothed", "pearson"]
 
 
 def independence_graph(points: ArrayLike, *, alpha: float = 0.92, test: Test = "conditional") -> Graph:
@@ -29,9 +29,10 @@ def independence_graph(points: ArrayLike, *, alpha: float = 0.92, test: Test = "
     points : array_like of shape (m, n)
     alpha : float, default 0.92
         The confidence: a statistic must be above this quantile of chi-square. Larger gives fewer edges.
-    test : {"conditional", "pearson"}, default "conditional"
-        G-tests on the pair alone and given each third variable, with 1 added to each cell, as in the
-        first author's program. Or Pearson's test on the pair alone, as the paper says.
+    test : {"conditional", "smoothed", "pearson"}, default "conditional"
+        "smoothed" is the first author's program: G-tests on the pair alone and given each third variable,
+        with 1 added to each cell. That joins bits which are nearly constant, so "conditional" also tests
+        the pair's plain counts. "pearson" is the paper's text: Pearson's test on the pair alone.
 
     Examples
     --------
@@ -49,7 +50,7 @@ def check_test(alpha: float, test: Test) -> None:
     """Check the arguments of `independence_graph`."""
     if not 0 < checks.real("alpha", alpha) < 1 - 1e-15:
         raise ValueError(f"alpha must be above 0 and below 1, not {alpha}")
-    checks.choice("test", test, ("conditional", "pearson"))
+    checks.choice("test", test, ("conditional", "smoothed", "pearson"))
 
 
 def require_memory(n: int) -> None:
@@ -68,7 +69,9 @@ def find_dependencies(sample: Population, alpha: float, test: Test) -> Graph:
         _independence.pearson(both, sample.size, one_degree, weights)
     else:
         table = x_log_x(sample.size + 4)
-        _independence.conditional(sample.words, both, sample.size, table, one_degree, two_degrees, weights)
+        _independence.conditional(
+            sample.words, both, sample.size, table, one_degree, two_degrees, test == "conditional", weights
+        )
     places = (weights.ravel() > 0).nonzero()[0]
     pairs = np.empty((len(places), 2), np.int32)
     pairs[:, 0], pairs[:, 1] = np.divmod(places, sample.n)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from edakit.base import checks
 from edakit.base._numerics import log
 from edakit.base.ragged import Ragged, Rows
+from edakit.base.storage import Storable
 from edakit.base.types import Integers, Seed
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
@@ -31,10 +32,10 @@ Visit: TypeAlias = Literal["fixed", "random"]
 _IMPOSSIBLE = -1e8  # beyond any log odds, and with digits left for them
 
 
-class Kikuchi:
+class Kikuchi(Storable):
     """The product ``k(x)`` of the regions' marginals, each to the power of its counting number (eq. 3).
 
-    It is not normalised, unless the cliques form a junction tree.
+    It is not normalised, unless the cliques form a junction tree and agree in their marginals.
 
     Parameters
     ----------
@@ -42,8 +43,9 @@ class Kikuchi:
         Bits.
     cliques : list of lists of int
         The maximal regions: a graph's ``cliques()``, or a problem's ``scopes``.
-    prior : float, default 1
-        The count added to each cell of a clique. Smaller regions are summed from the first that holds them.
+    prior : float, optional
+        The count added to each cell of a clique, which makes cliques of different sizes disagree. By default
+        all get the same total, that of thesis eq. 4.85. Smaller regions are summed from the first clique.
     bethe : bool, default False
         Whether the smaller regions are the single variables, and not all intersections.
 
@@ -60,11 +62,13 @@ class Kikuchi:
     ([(0, 1), (1, 2), (1,)], [1, 1, -1], 0.3333)
     """
 
-    def __init__(self, points: ArrayLike, cliques: Rows, *, prior: float = 1, bethe: bool = False) -> None:
+    def __init__(
+        self, points: ArrayLike, cliques: Rows, *, prior: float | None = None, bethe: bool = False
+    ) -> None:
         sample = as_sample(points)
         checks.flags(bethe=bethe)
         sets = posets.maximal(Ragged.index_sets("cliques", cliques, sample.n)[0], sample.n)
-        self._fit(sample, sets, checks.real("prior", prior, 0, 1e100), bethe)
+        self._fit(sample, sets, prior and checks.real("prior", prior, 0, 1e100), bethe)
 
     @classmethod
     def from_flat(cls, sample: Population, cliques: Ragged, prior: float | None, bethe: bool) -> Self:
@@ -93,6 +97,27 @@ class Kikuchi:
         self._logs = np.concatenate([logs, numbers * np.where(smaller > -np.inf, smaller, 0)])
         return self
 
+    def _contents(self) -> dict[str, Any]:
+        return {
+            "n": self.n,
+            "regions": self._sets,
+            "counting_numbers": self.counting_numbers,
+            "logs": self._logs,
+        }
+
+    @classmethod
+    def _from_contents(cls, **contents: Any) -> Self:
+        self = cls.__new__(cls)
+        self._sets, self.n = Ragged.index_sets("regions", contents["regions"], contents["n"])
+        self._states, self._logs = np.full(self.n, 2), contents["logs"].astype(np.float64)
+        self._starts, self.counting_numbers = (
+            self._sets.table_starts(self._states),
+            contents["counting_numbers"],
+        )
+        if self._logs.shape != (np.exp2(self._sets.lengths).sum(),):
+            raise ValueError("the tables do not fit their regions")
+        return self
+
     def __repr__(self) -> str:
         return f"Kikuchi(n={self.n}, {len(self._sets)} regions)"
 
@@ -102,7 +127,7 @@ class Kikuchi:
         return self._sets.tolist()
 
     def weight(self, x: ArrayLike) -> Any:
-        """Return ``k(x)`` for one point, or for each of many."""
+        """Return ``k(x)`` for one point, or many. For a large ``n``, `to_additive` has its logarithm."""
         cells = self._sets.cells(checks.configurations("x", x, self._states), self._states)
         weights = np.exp(self._logs[cells].sum(axis=1))
         return weights if np.ndim(x) == 2 else weights.item()

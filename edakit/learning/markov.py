@@ -6,6 +6,7 @@ import numpy as np
 
 from edakit.base import memory
 from edakit.base.ragged import Ragged
+from edakit.base.storage import Storable
 from edakit.base.types import Integers
 from edakit.bits import Population
 from edakit.graphs import Factorization, RegionGraph
@@ -23,7 +24,7 @@ _MAX_EXACT_BYTES = 1e7  # beyond which a junction graph's most probable points a
 
 
 @dataclass(frozen=True, eq=False)
-class MarkovModel:
+class MarkovModel(Storable):
     """What a `KikuchiEDA`, `GeneralizedEDA` or `AdaptiveEDA` has learned.
 
     Attributes

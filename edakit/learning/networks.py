@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,6 +44,21 @@ class LearnedNetwork(BayesianNetwork):
 
     trajectory: Floats
     description_length: float
+
+    def _contents(self) -> dict[str, Any]:
+        return super()._contents() | {
+            "trajectory": self.trajectory,
+            "description_length": self.description_length,
+        }
+
+    @classmethod
+    def _from_contents(cls, **contents: Any) -> Self:
+        network = super()._from_contents(**contents)
+        network.trajectory, network.description_length = (
+            contents["trajectory"],
+            contents["description_length"],
+        )
+        return network
 
 
 def learn_network(

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from edakit.base import checks
+from edakit.base.storage import Storable
 from edakit.graphs.undirected import Graph
 
 GraphKind: TypeAlias = Literal["auto", "exact", "subgraph", "triangulated"]
@@ -26,7 +27,7 @@ _INFERENCES: dict[str, tuple[InferenceKind, ...]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Operator:
+class Operator(Storable):
     """A row of Table 1. What is "auto" is chosen in each generation by the criteria of section 5.2.
 
     Parameters
@@ -35,6 +36,7 @@ class Operator:
         The learned graph as it is; refined; or with further edges. Wherever the cliques would be too large
         or too many, edges are removed first, and an exact graph is then reported as a subgraph.
     model : {"auto", "univariate", "junction-tree", "junction-graph", "clique-kikuchi", "bethe", "kikuchi"}
+        The first three leave out what they cannot hold of the graph; `Graph.coverage` tells how much.
     inference : {"auto", "pls", "gibbs", "mpc"}
         Logic sampling, Gibbs sampling, or the most probable configurations. These are found by belief
         propagation, which is loopy for "bethe" and generalized for "kikuchi".

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, halt
+from edakit.base.storage import Storable
 from edakit.base.threads import Workers
 from edakit.base.types import Integers, Seed, Words
 from edakit.bits.rows import pack, unpack
@@ -29,7 +30,7 @@ class Unfinished(halt.Halted):
     counters: Counter[str]
 
 
-class Climber(ABC):
+class Climber(Storable, ABC):
     """A local search. Give it to an algorithm as `local_search`, or call `climb`."""
 
     @abstractmethod

@@ -62,7 +62,9 @@ class Estimator:
             offsets(1 << self._families.lengths),
         )
         n_bytes = 16 * int(self._set_starts[-1] + self._table_starts[-1])
-        memory.require(n_bytes, f"a model with sets of {largest} variables", "give it a smaller max_size")
+        memory.require(
+            n_bytes, f"a model with sets of {largest} variables", "lower max_size, max_parents or max_clique"
+        )
         self._states, self._scaled = np.full(factorization.n, 2), prior is None
         if prior is None:
             self._priors: Floats = 2 / (factorization.n << self._families.lengths)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, Rows, group, offsets
+from edakit.base.storage import Storable
 from edakit.base.types import Floats, Integers, Seed
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
@@ -22,7 +23,7 @@ else:
     _network = load_kernels("edakit.models._network")
 
 
-class BayesianNetwork:
+class BayesianNetwork(Storable):
     """A distribution in which each variable depends on its parents (eq. 3.19).
 
     Parameters
@@ -113,6 +114,22 @@ class BayesianNetwork:
         network = cls.__new__(cls)
         network._define(families, n_states, counts, given=False)
         return network
+
+    def _contents(self) -> dict[str, Any]:
+        return {"families": self._families, "states": self.states, "tables": self._tables}
+
+    @classmethod
+    def _from_contents(cls, **contents: Any) -> Self:
+        states, tables = contents["states"].astype(np.int64), contents["tables"].astype(np.float64)
+        families = Ragged.index_sets("families", contents["families"], len(states))[0]
+        n_cells = families.reduce(np.multiply, states[families.items].astype(float), 1).sum()
+        if (
+            len(families) != len(states)
+            or min(states.min(), families.lengths.min()) < 1
+            or tables.shape != (n_cells,)
+        ):
+            raise ValueError("the network's tables do not fit its families")
+        return cls.from_flat(families, states, families.table_starts(states), tables)
 
     def __repr__(self) -> str:
         return f"BayesianNetwork(n={self.n}, {len(self._families.items) - self.n} edges)"

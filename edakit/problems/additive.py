@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike

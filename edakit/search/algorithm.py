@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edakit.base.storage import Storable
 from edakit.base.types import Seed
 from edakit.local import Climber
 from edakit.problems import BlackBox, Problem
@@ -18,7 +19,7 @@ from edakit.search.stopping import StoppingRule
 from edakit.search.strategy import Strategy
 
 
-class Algorithm(ABC):
+class Algorithm(Storable, ABC):
     """The frozen parameters of a method. Give it to `edakit.solve`, or `start` it."""
 
     @property

@@ -1,9 +1,10 @@
 """The one driver: the whole state of a run, and its bounded steps."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -98,6 +99,32 @@ class Driver:
         if self.algorithm.climber is not None and isinstance(self.problem, AdditiveFunction):
             self._kernel = self.algorithm.climber.kernel(self.problem)
         self._prepared = True
+
+    def state(self) -> dict[str, Any] | None:
+        """Return the arguments of `restore` after a generation of an additive problem, if there are any."""
+        if self.box is self.problem or self.record.nit < 0 or (own := self.strategy.state()) is None:
+            return None
+        record = vars(self.record) | {
+            "counters": dict(self.record.counters),
+            "history": self.record.history.copy(),
+        }
+        del record["problem"]
+        return {
+            "rng": self._rng.bit_generator.state,
+            "record": record,
+            "model": self.strategy.model,
+            "own": own,
+        }
+
+    def restore(self, rng: dict[str, Any], record: dict[str, Any], model: Any, own: dict[str, Any]) -> None:
+        """Carry on from a `state`, under this driver's limits."""
+        self.prepare()
+        self.record = Record(self.problem, **record)
+        self.record.counters = Counter(self.record.counters)
+        self._rng.bit_generator.state = rng
+        self.strategy.generation, self.strategy.model = record["generation"], model
+        self.strategy.restore(own)
+        self._check_ending()
 
     def step(self, workers: Workers, due: Callable[[], bool]) -> None:
         """Make one generation of an additive problem, unless a halt is `due` or the evaluations run out."""
@@ -233,10 +260,13 @@ class Driver:
 
     def _close(self, proposed: Population, climbed: Generation) -> None:
         self.strategy.accept(proposed, climbed, self.record)
-        self.record.close_generation(self.strategy.generation, self.strategy.measures)
-        self._unfinished = None
+        record, generation, self._unfinished = self.record, self.strategy.generation, None
         if self.finals is not None:
-            self.record.nit_best = self.finals.consider(self.strategy.generation, self.record.nit)
+            record.nit_best = self.finals.consider(generation, len(record.history))
+        record.close_generation(generation, self.strategy.measure(generation, record, finished=True))
+        self._check_ending()
+
+    def _check_ending(self) -> None:
         if self._has_covered_all():
             self.ending = endings.OPTIMAL if self.record.score >= self.problem.floor else endings.INFEASIBLE
         elif ending := self.limits.after_generation(self.record, self.strategy):
@@ -261,7 +291,9 @@ class Driver:
         )
         if self._trial is None:
             record.count(last, self._unfinished_work)
-        record.close_generation(last, self.strategy.blank_measures if self._prepared else None)
+        record.close_generation(
+            last, self.strategy.measure(last, record, finished=False) if self._prepared else None
+        )
         return record
 
 

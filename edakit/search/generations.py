@@ -61,8 +61,10 @@ class GenerationLoop(Strategy):
     flip_to_best: bool
     baldwinian: bool
     restarts: bool
+    stores_models: bool  # whether all that breeding remembers is in a model that can be stored
 
     def __post_init__(self) -> None:
+        self._saved = "size", "_restart_times", "_fresh", "_best", "_best_mean", "_n_idle"
         self._restart_times: list[int] = []
         self._next_model = None
         self._begin()
@@ -106,6 +108,9 @@ class GenerationLoop(Strategy):
             if len(self._restart_times) <= _MAX_DOUBLINGS and memory.fits(4 * _bytes(self.size, self.n)):
                 self.size *= 2
             self._begin()
+
+    def state(self) -> dict[str, Any] | None:
+        return super().state() if self.stores_models else None
 
     def stalled(self, record: Record, patience: int) -> bool:
         if not self.restarts:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,14 @@ class MeasuredLoop(GenerationLoop):
     """Notes how each generation was made. Gains are in scores, so that more is better for either sense."""
 
     describe: Callable[[Any], dict[str, Any]]  # a model, or None
-    measures: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._saved = (*(self._saved or ()), "_mean", "_measures")
         self._mean = math.nan
         self._no_parents: dict[str, Any] = {"selected_mean": math.nan, "selected": 0, "distinct": 0}
         self._parents = self._no_parents
-        self.measures = self.blank_measures = self._measure(math.nan, 0, 0)
+        self._measures: dict[str, Any] = {}
 
     def propose(self, rng: np.random.Generator) -> Population:
         self._parents = self._no_parents
@@ -42,19 +42,17 @@ class MeasuredLoop(GenerationLoop):
         }
         return selected
 
-    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
-        super().accept(proposed, climbed, record)
-        mean = moments(self.generation.scores)[0]
-        stagnation = len(record.history) - record.nit_best
-        self.measures, self._mean = self._measure(mean, len(self.generation.scores), stagnation), mean
-
-    def _measure(self, mean: float, size: int, stagnation: int) -> dict[str, Any]:
+    def measure(self, generation: Generation, record: Record, finished: bool) -> dict[str, Any]:
+        mean = moments(generation.scores)[0]
         response, amount = mean - self._mean, self._parents["selected_mean"] - self._mean
-        return {
-            "population_size": size,
+        measures = {
+            "population_size": len(generation.scores),
             "response": response,
             "amount": amount,
             "heritability": response / amount if amount else math.nan,
             "distinct": self._parents["distinct"],
-            "stagnation": stagnation,
-        } | self.describe(self.model)
+            "stagnation": len(record.history) - record.nit_best,
+        } | self.describe(self._next_model)
+        if finished:
+            self._measures, self._mean = measures, mean
+        return measures

@@ -4,18 +4,19 @@ import math
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from edakit.base._numerics import moments
+from edakit.base.storage import Storable
 from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
 from edakit.problems import Problem
 
 
 @dataclass(frozen=True, eq=False)
-class Generation:
+class Generation(Storable):
     """Points with their scores."""
 
     points: Population
@@ -23,7 +24,7 @@ class Generation:
 
 
 @dataclass
-class History:
+class History(Storable):
     """Figures in the problem's units, one a generation. Entries are only ever appended."""
 
     bests: list[float] = field(default_factory=list)
@@ -35,6 +36,17 @@ class History:
 
     def __len__(self) -> int:
         return len(self.bests)
+
+    def _contents(self) -> dict[str, Any]:
+        return self.columns(len(self))
+
+    @classmethod
+    def _from_contents(cls, **columns: Numbers) -> Self:
+        lists = {name: column.tolist() for name, column in columns.items()}
+        floats = [array("d", lists.pop(name)) for name in ("mean", "variance", "diversity")]
+        bests, nfevs = lists.pop("best"), array("q", lists.pop("nfev"))
+        rows = [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+        return cls(bests, floats[0], floats[1], floats[2], nfevs, rows)
 
     def copy(self) -> "History":
         """Return a history that can grow apart from this one."""

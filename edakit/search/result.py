@@ -1,16 +1,18 @@
 """The outcome of a run."""
 
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from edakit.base import storage
 from edakit.base.types import Integers, Numbers
 from edakit.bits import Population
 from edakit.search.record import History
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Result:
+class Result(storage.Storable):
     """What a run found, and how. All values are in the problem's own units.
 
     Attributes
@@ -76,3 +78,18 @@ class Result:
     def population(self) -> Integers:
         """The last generation, one point to a row."""
         return self._population.to_array()
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write everything to one file, which a crash leaves either as it was or complete.
+
+        Of your own functions and models, only the names are kept; they load as `NotStored`.
+        """
+        storage.write(path, {"result": self})
+
+    @staticmethod
+    def load(path: storage.PathLike) -> "Result":
+        """Read what `save` wrote, or the result so far from a checkpoint. No code in the file is run."""
+        result = storage.read(path).get("result")
+        if not isinstance(result, Result):
+            raise ValueError(f"{os.fspath(path)} holds no result yet")
+        return result

@@ -1,7 +1,7 @@
-"""Runs a driver to its end: with threads, a callback, a progress bar, and an ear for Ctrl-C."""
+"""Runs a driver to its end: with workers, a callback, a checkpoint, a progress bar, and an ear for Ctrl-C."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,8 @@ from edakit.base.callbacks import says_stop
 from edakit.base.threads import Workers
 from edakit.bits.rows import from_keys, unpack
 from edakit.search import limits
+from edakit.search.calls import Calls
+from edakit.search.checkpoint import Checkpoint
 from edakit.search.driver import Driver
 from edakit.search.result import Result
 from edakit.search.terminal import Interrupts, Progress
@@ -18,79 +20,87 @@ Callback: TypeAlias = Callable[[Result], object]
 _BITS_AT_ONCE = 2**23  # that are unpacked for a black box
 
 
-def run(
-    driver: Driver,
-    n_workers: int,
-    callback: Callback | None,
-    show_progress: bool | None,
-    interrupts: Interrupts,
-) -> Result:
-    """Return the result at the end. A `KeyboardInterrupt` gets the attribute ``result``."""
-    try:
-        with (
-            Workers(n_workers) as workers,
-            Progress(show_progress, driver.limits.evaluations, driver.limits.generations) as progress,
-        ):
-            _loop(driver, workers, callback, interrupts, progress)
-        if interrupts.requested:
-            raise KeyboardInterrupt
-    except KeyboardInterrupt as interrupt:
-        vars(interrupt)["result"] = driver.result(limits.INTERRUPTED) if driver.has_result else None
-        raise
-    return driver.result()
+@dataclass
+class Run:
+    """A driver, and all that attends it."""
 
+    driver: Driver
+    workers: Workers
+    callback: Callback | None
+    checkpoint: Checkpoint | None
+    interrupts: Interrupts
 
-def _loop(
-    driver: Driver, workers: Workers, callback: Callback | None, interrupts: Interrupts, progress: Progress
-) -> None:
-    is_black_box = driver.box is driver.problem
-
-    def due() -> bool:
-        return interrupts.requested or (driver.limits.out_of_time() and not driver.in_finals)
-
-    while not driver.done:
-        nit = driver.record.nit
-        if not is_black_box:
-            driver.step(workers, due)
-        elif driver.requests:
-            _call_black_box(driver, workers, due, progress)
-        else:
-            driver.advance(due if driver.has_result else None)
-        progress.update(driver.record)
-        if callback is not None and driver.record.nit > nit and says_stop(callback, driver.result()):
-            driver.end(driver.ending or limits.CALLBACK)
-        if not driver.done and due() and (driver.has_result or not is_black_box):
-            driver.ensure_a_point()
-            if interrupts.requested:
-                return
-            driver.end(limits.TIME_LIMIT)
-
-
-def _call_black_box(driver: Driver, workers: Workers, due: Callable[[], bool], progress: Progress) -> None:
-    """Answer waiting requests, but after the first call begin none once a halt is `due`."""
-    box = driver.box
-    keys = driver.requests.pending(min(driver.n_left, _BITS_AT_ONCE // box.n + 1))
-    points = unpack(from_keys(keys, box.n), box.n, np.uint8)
-    if box.vectorized:  # a failure takes its whole call with it, so the calls must not depend on the workers
-        n_calls = min(workers.count, len(keys)) if box.on_error == "raise" else 1
-    else:
-        n_calls = len(keys)
-    spans = list(pairwise(len(keys) * call // n_calls for call in range(n_calls + 1)))
-    answered: list[bytes] = []
-    scores: list[float | None] = []
-
-    def call(span: tuple[int, int]) -> list[float | None] | StopIteration:
+    def finish(self, show_progress: bool | None) -> Result:
+        """Return the result at the end. An exception gets the attribute ``result``."""
+        driver, checkpoint = self.driver, self.checkpoint
+        if checkpoint is not None:
+            checkpoint.begin(driver)
         try:
-            return [] if span[0] and due() else box.call(points[span[0] : span[1]])
-        except StopIteration as error:  # an iterator would swallow it
-            return error
+            with (
+                self.workers,
+                Calls(driver.box, self.workers.count) as calls,
+                Progress(show_progress, driver.limits.evaluations, driver.limits.generations) as progress,
+            ):
+                self._loop(calls, progress)
+            if self.interrupts.requested:
+                if checkpoint is not None and driver.has_result:
+                    checkpoint.save(driver.result(limits.INTERRUPTED))
+                raise KeyboardInterrupt
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) or not hasattr(error, "result"):
+                vars(error)["result"] = driver.result(limits.INTERRUPTED) if driver.has_result else None
+            if checkpoint is not None:
+                checkpoint.write()
+            raise
+        return driver.result() if checkpoint is None else checkpoint.finish(driver.result())
 
-    try:
-        for (start, _), answers in zip(spans, workers.map(call, spans), strict=True):
-            if isinstance(answers, StopIteration):
-                raise answers
-            answered += keys[start : start + len(answers)]
-            scores += answers
-            progress.update(driver.record, len(scores))
-    finally:
-        driver.answer(answered, scores)
+    def _due(self) -> bool:
+        return self.interrupts.requested or (self.driver.limits.out_of_time() and not self.driver.in_finals)
+
+    def _loop(self, calls: Calls, progress: Progress) -> None:
+        driver, is_black_box, last_shown = self.driver, self.driver.box is self.driver.problem, -1
+        while True:
+            if self.callback is not None and driver.record.nit > last_shown:
+                last_shown = driver.record.nit
+                if says_stop(self.callback, driver.result()):
+                    driver.end(driver.ending or limits.CALLBACK)
+            if not driver.done and self._due() and (driver.has_result or not is_black_box):
+                driver.ensure_a_point()
+                if self.interrupts.requested:
+                    return
+                driver.end(limits.TIME_LIMIT)
+            if driver.done:
+                return
+            if not is_black_box:
+                driver.step(self.workers, self._due)
+            elif driver.requests:
+                self._call_black_box(calls, progress)
+            else:
+                driver.advance(self._due if driver.has_result else None)
+            progress.update(driver.record)
+            if self.checkpoint is not None and not driver.done:
+                self.checkpoint.after_step()
+
+    def _call_black_box(self, calls: Calls, progress: Progress) -> None:
+        """Answer waiting requests, in their order, whichever call ends first."""
+        driver, checkpoint, n = self.driver, self.checkpoint, self.driver.problem.n
+        keys = driver.requests.pending(min(driver.n_left, _BITS_AT_ONCE // n + 1))
+        scores = {} if checkpoint is None else checkpoint.recall(keys)
+        places = [place for place in range(len(keys)) if place not in scores] if scores else range(len(keys))
+        asked = [keys[place] for place in places] if scores else keys
+        errors = {}
+        try:
+            for start, own, seconds, error in calls.answers(
+                unpack(from_keys(asked, n), n, np.uint8), self._due
+            ):
+                scores.update(zip(places[start : start + len(own)], own, strict=True))
+                if checkpoint is not None:
+                    checkpoint.note(asked[start : start + len(own)], own, seconds)
+                if error is not None:
+                    errors[start] = error
+                progress.update(driver.record, len(scores))
+        finally:
+            order = sorted(scores)
+            driver.answer([keys[place] for place in order], [scores[place] for place in order])
+        if errors:
+            raise errors[min(errors)]

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
 from edakit.base._numerics import exp, moments
+from edakit.base.storage import Storable
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.problems import Problem
 
 
-class Selection(ABC):
+class Selection(Storable, ABC):
     """A way to select. Its `fraction` is the number selected over the size of the population."""
 
     fraction: float
@@ -39,7 +40,7 @@ class Selection(ABC):
     def weights(self, scores: Numbers, rng: np.random.Generator) -> Numbers:
         """Like `select` for checked scores. The counts may be flags."""
 
-    def require_fit(self, problem: Problem) -> None:  # noqa: B027
+    def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this selection cannot take."""
 
     def _count(self, scores: Numbers) -> int:

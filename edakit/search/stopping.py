@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.base import checks
+from edakit.base.storage import Storable
 from edakit.search.record import Generation, Record
 
 
-class StoppingRule(ABC):
+class StoppingRule(Storable, ABC):
     """A condition that is checked after each generation."""
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The part of a run that belongs to its algorithm."""
 
+import copy
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -17,8 +18,7 @@ class Strategy(ABC):
 
     generation: Generation  # the population after the last `accept`
     model: Any = None
-    measures: dict[str, Any] | None = None  # further columns of the history, after the last `accept`
-    blank_measures: dict[str, Any] | None = None  # those of a generation that was cut short
+    _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
 
@@ -29,6 +29,19 @@ class Strategy(ABC):
     @abstractmethod
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         """Take the points that local search, if any, made of those proposed."""
+
+    def measure(self, generation: Generation, record: Record, finished: bool) -> dict[str, Any] | None:
+        """Return any further columns of the history for the generation last proposed."""
+        return None
+
+    def state(self) -> dict[str, Any] | None:
+        """Return the attributes `_saved`, or None if a checkpoint has to replay the run instead."""
+        return None if self._saved is None else {name: copy.copy(getattr(self, name)) for name in self._saved}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo `state` on a new strategy, which has been given its `generation` and `model`."""
+        for name in self._saved or ():
+            setattr(self, name, state[name])
 
     def stalled(self, record: Record, patience: int) -> bool:
         """Return whether a run without limits should end. `patience` stretches the wait."""
