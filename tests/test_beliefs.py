@@ -293,7 +293,7 @@ def test_messages_multiply_to_the_beliefs(damping):
     rng = np.random.default_rng(0)
     states, scopes = [2, 3, 4, 2, 3], [[0, 1, 2], [1, 2, 3], [3, 4], [0, 4]]
     tables = [rng.normal(size=[states[i] for i in scope]) for scope in scopes]
-    problem = ek.AdditiveFunction(scopes, tables, sense="max", states=states)
+    problem = ek.AdditiveFunction(scopes, tables, sense="max")
     beliefs = gbp(RegionGraph.cluster_variation(problem, scopes), damping=damping, max_iter=3, tol=0)
     for child, parents in ([1, 2], scopes[:2]), ([3], scopes[1:3]), ([4], scopes[2:]):
         first, second = (beliefs.message(parent[::-1], child) for parent in parents)

@@ -133,6 +133,64 @@ def test_functions_with_state_or_locks_stay_in_this_process():
     assert ek.solve(ek.BlackBox(lambda x: lock and x.sum(), 10, sense="max"), rng=0, workers=2).fun == 10
 
 
+WEIGHTS = np.ones(20)
+
+
+def weighted(x):
+    return WEIGHTS @ x
+
+
+def test_what_the_program_has_set_in_a_module_counts(monkeypatch):
+    monkeypatch.setitem(globals(), "WEIGHTS", -np.arange(20))
+    box = ek.BlackBox(weighted, 20, sense="max")
+    results = (
+        ek.solve(box, max_evaluations=99, workers=2),
+        run_trials(box, None, 1, max_evaluations=99, workers=2).trials[0].result,
+    )
+    assert all(result.fun == weighted(result.x) for result in results)
+
+
+def test_late_changes_of_state_and_odd_exceptions_arrive():
+    class OddError(Exception):
+        def __init__(self, one, other):
+            super().__init__(f"{one} {other}")
+
+    def fail(x):
+        if x.sum() >= 17:
+            raise OddError(1, 2)
+        return x.sum()
+
+    with pytest.raises(OddError):
+        ek.solve(ek.BlackBox(fail, 20, sense="max"), rng=1, workers=2)
+    counts = []
+    for workers in 1, 2:
+        good = []
+        box = ek.BlackBox(lambda x: (x.sum() >= 17 and good.append(x)) or x.sum(), 20, sense="max")  # noqa: B023
+        counts.append((ek.solve(box, rng=1, max_evaluations=300, workers=workers).nfev, len(good)))
+    assert counts[0] == counts[1] > (300, 0)
+
+
+def test_noisy_trials_get_their_own_noise():
+    noise = np.random.default_rng(0)
+    study = run_trials(
+        ek.BlackBox(lambda x: noise.normal(), 9, sense="max", noisy=True),
+        None,
+        4,
+        max_evaluations=50,
+        workers=2,
+    )
+    assert len({trial.result.fun for trial in study.trials}) == 4
+
+
+def test_a_folder_tells_functions_apart(tmp_path):
+    def best(weight, **options):
+        box = ek.BlackBox(lambda x: weight * x.sum(), 8, sense="max", **options)
+        return run_trials(box, None, 1, folder=tmp_path, workers=1).trials[0].result.fun
+
+    assert [best(1), best(5), best(1, bound=8), best(1)] == [8, 40, 8, 8]
+    assert len(os.listdir(tmp_path)) == 3
+
+
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 def test_a_cluster_gives_the_same_results_even_if_a_worker_dies(tmp_path):
     import distributed

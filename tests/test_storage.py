@@ -1,9 +1,11 @@
 """Saved results, and checkpoints."""
 
 import json
+import os
 import subprocess
 import sys
 import time
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +92,7 @@ def test_larger_limits_carry_on_as_one_run(name, hidden, path):
             **limit | ({} if hidden else {"max_generations": 4}),
         )
     resumed, again = (ek.solve(problem, ALGORITHMS[name], checkpoint=path, **last) for _ in range(2))
-    assert len(calls) == 300 * hidden
+    assert 300 * hidden <= len(calls) <= 300 * hidden + 2 * 4  # each later call checks two points
     whole = ek.solve(problem, ALGORITHMS[name], rng=1, **last)
     assert outcome(resumed) == outcome(again) == outcome(whole) == outcome(ek.Result.load(path))
     assert resumed.status == again.status == whole.status
@@ -163,8 +165,12 @@ def test_a_killed_run_carries_on(kind, tmp_path):
                 process.kill()
         subprocess.run(command, cwd=folder, check=True)
     assert outcome(ek.Result.load(killed / "run")) == outcome(ek.Result.load(whole / "run"))
-    if kind == "box":  # each kill may catch one call before it is saved, and each start checks one point
-        assert log.stat().st_size <= 60 + 2 * 3
+    if kind == "box":  # each kill may catch one call before it is saved, and each start checks two points
+        assert log.stat().st_size <= 60 + 3 * 3
+
+
+class Mine(ek.UMDA):
+    pass
 
 
 def weighted(weights):
@@ -176,6 +182,7 @@ def weighted(weights):
     [
         ({}, {"problem": formula(2)}, "another problem"),
         ({}, {"algorithm": ek.UMDA(elitism=2)}, "another algorithm"),
+        ({"algorithm": Mine()}, {"algorithm": Mine(elitism=2)}, "another algorithm"),
         ({}, {"rng": 2}, "another seed"),
         ({}, {"x0": [0] * 16}, "another x0"),
         ({"problem": weighted(np.arange(16))}, {"problem": weighted(np.ones(16))}, "f gave"),
@@ -188,6 +195,16 @@ def test_the_checkpoint_of_another_run_is_refused(first, second, message, path):
     with pytest.raises(ValueError, match=message):
         ek.solve(**call | second)
     assert path.read_bytes() == before
+
+
+def test_a_function_may_change_the_directory_and_need_not_be_repeatable(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "inner").mkdir()
+    noise, umda = np.random.default_rng(0), ek.UMDA(selection=ek.Truncation(Fraction(1, 3)))
+    box = ek.BlackBox(lambda x: os.chdir(tmp_path / "inner") or x.sum() + noise.random(), 30, sense="max")
+    ek.solve(box, umda, max_evaluations=40, checkpoint="run")
+    assert ek.solve(box, umda, max_evaluations=50, checkpoint=tmp_path / "run").nfev == 50
+    assert not os.listdir(tmp_path / "inner")
 
 
 def test_damage_is_refused_or_harmless(path):

@@ -6,7 +6,9 @@ Nothing is pickled. Only edakit's own `Storable` classes are made again, and eac
 import dataclasses
 import hashlib
 import json
+import numbers
 import os
+import shutil
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,9 +41,12 @@ class Storable:
 
 @dataclass(frozen=True)
 class NotStored(Storable):
-    """Stands in a loaded result for a function or object of your own, of which only the name was kept."""
+    """Stands in a loaded result for a function or object of your own, whose code no file holds."""
 
     name: str
+    fields: dict[str, Any] = dataclasses.field(
+        default_factory=dict
+    )  # if it is a dataclass, as a subclass may be
 
     def __call__(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError(f"{self.name} is your own code, which a file does not hold; pass it in again")
@@ -57,12 +62,14 @@ def write(path: PathLike, contents: dict[str, Any]) -> None:
     arrays: dict[str, Any] = {}
     text = json.dumps({"format": FORMAT, "contents": _encode(contents, arrays)})
     target = Path(path).resolve()
-    partial = target.with_name(f".{target.name}.partial")
+    partial = target.with_name(f".edakit-{os.urandom(6).hex()}.partial")
     try:
         with open(partial, "wb") as file:
             np.savez(file, contents=np.frombuffer(text.encode(), np.uint8), **arrays)
             file.flush()
             os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
         os.replace(partial, target)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
@@ -77,12 +84,7 @@ def read(path: PathLike) -> dict[str, Any]:
             with zipfile.ZipFile(file) as archive:
                 n_bytes = sum(member.file_size for member in archive.infolist())
                 memory.require(n_bytes, f"reading {os.fspath(path)}", "check the file")
-                arrays = {
-                    name.removesuffix(".npy"): np.lib.format.read_array(
-                        archive.open(name), allow_pickle=False
-                    )
-                    for name in archive.namelist()
-                }
+                arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
             stored = json.loads(arrays["contents"].tobytes())
             if stored["format"] <= FORMAT:
                 return dict(_decode(stored["contents"], arrays))
@@ -103,9 +105,19 @@ def digest(contents: Any) -> str:
     return total.hexdigest()[:32]
 
 
+def _array(archive: zipfile.ZipFile, name: str) -> Numbers:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read():  # the checksum is tested only at the end
+            raise ValueError(f"{name} is too long")
+    return array
+
+
 def _encode(thing: Any, arrays: dict[str, Numbers]) -> Any:
     if isinstance(thing, np.generic):
         thing = thing.item()
+    if isinstance(thing, numbers.Real) and not isinstance(thing, int):
+        thing = float(thing)
     if thing is None or isinstance(thing, str | int | float):
         return thing
     if isinstance(thing, np.ndarray) and thing.dtype != object:
@@ -116,7 +128,12 @@ def _encode(thing: Any, arrays: dict[str, Numbers]) -> Any:
     if type(thing) is dict and all(isinstance(key, str) for key in thing):
         return {"dict": {key: _encode(item, arrays) for key, item in thing.items()}}
     if _classes.get(type(thing).__name__) is not type(thing):
-        thing = NotStored(name_of(thing))
+        thing = NotStored(
+            name_of(thing),
+            Storable._contents(thing)
+            if isinstance(thing, Storable) and dataclasses.is_dataclass(thing)
+            else {},
+        )
     return {"class": type(thing).__name__} | _encode(thing._contents(), arrays)
 
 

@@ -2,18 +2,24 @@
 
 import traceback
 from collections.abc import Mapping
-from itertools import product
+from functools import cache
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from edakit.algorithms import solve
 from edakit.base import checks, memory, storage
 from edakit.base.threads import count_workers
 from edakit.base.types import Seed
+from edakit.bits import Population
+from edakit.bits.rows import unpack
+from edakit.experiments.folder import file_stem
 from edakit.experiments.study import Study, Trial
-from edakit.problems import Problem
+from edakit.problems import BlackBox, Problem
 from edakit.problems.problem import require_problem
-from edakit.search import Algorithm, Result
+from edakit.search import Algorithm, Result, copies
 from edakit.search.driver import integer_seed
 from edakit.search.limits import Limits
 
@@ -45,9 +51,10 @@ def run_trials(
         The value that counts as success. Without it, a proven optimum does.
     workers : int, default -1
         Processes; -1 is all cores. Inside ``joblib.parallel_config("dask")`` they are the cluster's.
+        Trials whose functions cannot safely be copied run here, one after the other.
     folder : path, optional
         Where each finished trial is saved. Those found there for the same problem, algorithm, limits and seed
-        are not run again. Your own functions are told apart only by their names and the names given here.
+        are not run again.
     progress : bool, optional
         Whether to show a progress bar; by default, on a terminal.
     **options
@@ -81,13 +88,21 @@ def run_trials(
         target,
         options,
     )
-    n_workers, paths = count_workers(workers), [] if folder is None else _paths(jobs, Path(folder))
+    n_workers, paths = count_workers(workers), [] if folder is None else _paths(jobs, Path(folder).absolute())
     done = {i: jobs[i].outcome(Result.load(path), None) for i, path in enumerate(paths) if path.exists()}
-    tasks = (delayed(_run)(i, job, memory.limit()) for i, job in enumerate(jobs) if i not in done)
+    waiting = {i: job for i, job in enumerate(jobs) if i not in done}
+    here = _needing_this_process(waiting, n_workers) if n_workers > 1 else set(waiting)
+    limit = memory.limit()
+    tasks = (delayed(_run)(i, job, limit) for i, job in waiting.items() if i not in here)
     hidden = None if progress is None else not progress
     try:
         with tqdm(total=len(jobs), initial=len(done), unit=" trials", disable=hidden, leave=False) as bar:
-            for i, result, error in Parallel(n_workers, return_as="generator_unordered")(tasks):
+            elsewhere = (
+                Parallel(n_workers, return_as="generator_unordered")(tasks)
+                if len(here) < len(waiting)
+                else ()
+            )
+            for i, result, error in chain(elsewhere, (_run(i, jobs[i], limit) for i in sorted(here))):
                 done[i] = jobs[i].outcome(result, error)
                 if paths and result is not None:
                     result.save(paths[i])
@@ -122,6 +137,28 @@ def _run(index: int, job: _Job, memory_limit: float) -> tuple[int, Result | None
             return index, solve(job.problem, job.algorithm, rng=job.seed, progress=False, **job.options), None
     except Exception:
         return index, None, traceback.format_exc()
+
+
+def _needing_this_process(jobs: dict[int, _Job], n_workers: int) -> set[int]:
+    from joblib.parallel import get_active_backend
+
+    @cache
+    def stays(problem: Problem) -> bool:
+        if not isinstance(problem, BlackBox):
+            return False
+        rng = np.random.default_rng(0)
+        rows = Population.random(1, problem.n, rng).rows()
+        problem.repair(rows, rng)
+        options = copies.first_call(problem, unpack(rows, problem.n, np.uint8), n_workers)[1]
+        return bool(options and getattr(get_active_backend(**options)[0], "uses_threads", False))
+
+    kinds = {job.names: job for job in jobs.values()}.items()
+    staying = {
+        names
+        for names, job in kinds
+        if copies.state((job.algorithm, job.options)) is None or stays(job.problem)
+    }
+    return {i for i, job in jobs.items() if job.names in staying}
 
 
 def _by_name(argument: str, things: Any, name: str) -> dict[str, Any]:
@@ -170,7 +207,7 @@ def _plan(
 def _paths(jobs: list[_Job], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     stems = {
-        job.names: storage.digest([job.problem.identity(), job.algorithm, job.options, job.seed])
+        job.names: file_stem(job.problem, job.algorithm, job.options, job.seed)
         for job in jobs
         if job.number == 0
     }

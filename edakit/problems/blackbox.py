@@ -82,7 +82,7 @@ class BlackBox(Problem):
     def identity(self) -> list[Any]:
         owner = getattr(self.f, "__self__", None)
         function = owner.identity() if isinstance(owner, Problem) else storage.name_of(self.f)
-        return [self.n, self.sense, self.ones, bool(self.noisy), function]
+        return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function]
 
     def as_black_box(self) -> "BlackBox":
         """Return this problem."""

@@ -8,6 +8,7 @@ import math
 import os
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -39,7 +40,10 @@ class Checkpoint:
         x0: ArrayLike | None,
     ) -> None:
         checks.instance("checkpoint", path, cast(type, str | os.PathLike), "a path")
-        self._path, self._result = path, cast(Result | None, None)
+        self._path, self._result = (
+            Path(path).absolute(),
+            cast(Result | None, None),
+        )  # f may change the directory
         first = None if x0 is None else np.atleast_2d(checks.bits("x0", x0, problem.n))
         self._run: dict[str, Any] = {
             "problem": storage.digest(problem.identity()),
@@ -58,26 +62,26 @@ class Checkpoint:
             )
         self.algorithm: Algorithm | None = algorithm or self._run["chosen"]
         self.seed: int = self._run["seed"]
-        self._known = self._run["journal"].by_point()
+        retried = isinstance(problem, BlackBox) and problem.on_error == "raise"
+        self._known = self._run["journal"].by_point(with_failures=not retried)
         self._saved_at, self._write_seconds, self._write_work = time.perf_counter(), 0.0, 0.0
 
     def _resume(self, stored: dict[str, Any], compared: tuple[str, ...]) -> None:
         if "run" not in stored:
-            raise ValueError(
-                f"{os.fspath(self._path)} is a saved result, not a checkpoint; choose another path"
-            )
+            raise ValueError(f"{self._path} is a saved result, not a checkpoint; choose another path")
         for name in compared:
-            if storage.digest(stored["run"][name]) != storage.digest(self._run[name]):
+            old, new = stored["run"][name], self._run[name]
+            if old != new and storage.digest(old) != storage.digest(new):
                 raise self._refusal(f"it has another {name}")
         self._run, self._result = stored["run"], stored["result"]
 
     def _refusal(self, cause: str) -> ValueError:
-        return ValueError(f"the checkpoint {os.fspath(self._path)} is of another run: {cause}")
+        return ValueError(f"the checkpoint {self._path} is of another run: {cause}")
 
     def begin(self, driver: Driver) -> None:
         """Bring a new driver to the stored state. A new file is written at once, in case it cannot be."""
         self._driver, self._replayed = driver, (self._run["generation"], self._run["elapsed"])
-        if isinstance(driver.problem, BlackBox) and driver.problem.cache:
+        if isinstance(driver.problem, BlackBox) and not driver.problem.noisy:
             self._check_function(driver.problem)
         if self._run["state"] is not None:
             driver.restore(**self._run["state"])
@@ -91,14 +95,13 @@ class Checkpoint:
     def _check_function(self, box: BlackBox) -> None:
         """Only a call can tell whether a function of the same name has other data."""
         scores = {key: own[0] for key, own in self._known.items() if own[0] is not None}
-        if scores:
-            key = max(scores, key=scores.__getitem__)
-            now = box.call(unpack(from_keys([key], box.n), box.n, np.uint8))[0]
-            if now is not None and not math.isclose(now, scores[key], rel_tol=1e-9):
-                raise self._refusal(
-                    f"f gave {box.signed(scores[key])} for its best point, and now {box.signed(now)}. "
-                    "If f is the same but not repeatable, cache=False skips this check"
-                )
+        for key in dict.fromkeys(pick(scores, key=scores.__getitem__) for pick in (max, min) if scores):
+            point, old = unpack(from_keys([key], box.n), box.n, np.uint8), scores[key]
+            now = box.call(point)[0]
+            if now is None or now == old or (isinstance(old, float) and math.isclose(now, old, rel_tol=1e-9)):
+                continue
+            if box.call(point)[0] == now:  # or else f is not repeatable, and nothing can be told
+                raise self._refusal(f"f gave {box.signed(old)} for a point, and now gives {box.signed(now)}")
 
     def _turn_back_the_clock(self) -> None:
         self._driver.limits.clock = Clock(self._replayed[1])

@@ -27,13 +27,14 @@ class Journal(Storable):
                 self._kinds.append(kind)
                 self._scores += struct.pack("<d" if kind == _FLOAT else "<q", score or 0)
 
-    def by_point(self) -> dict[bytes, list[float | None]]:
+    def by_point(self, with_failures: bool) -> dict[bytes, list[float | None]]:
         """Return the scores of each point, the first last."""
         found: dict[bytes, list[float | None]] = {}
         size = len(self._keys) // max(len(self._kinds), 1)
         for i, kind in reversed(list(enumerate(self._kinds))):
             score = None if kind == _FAILURE else struct.unpack_from(f"<{chr(kind)}", self._scores, 8 * i)[0]
-            found.setdefault(bytes(self._keys[i * size : (i + 1) * size]), []).append(score)
+            if with_failures or score is not None:
+                found.setdefault(bytes(self._keys[i * size : (i + 1) * size]), []).append(score)
         return found
 
     def _contents(self) -> dict[str, Any]:

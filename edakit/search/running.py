@@ -1,6 +1,7 @@
 """Runs a driver to its end: with workers, a callback, a checkpoint, a progress bar, and an ear for Ctrl-C."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -48,7 +49,9 @@ class Run:
                 raise KeyboardInterrupt
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) or not hasattr(error, "result"):
-                vars(error)["result"] = driver.result(limits.INTERRUPTED) if driver.has_result else None
+                vars(error)["result"] = None
+                with suppress(Exception):  # there may be none yet, or the error may stand in its way
+                    vars(error)["result"] = driver.result(limits.INTERRUPTED)
             if checkpoint is not None:
                 checkpoint.write()
             raise
