@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, show: Callable[[str], None]) -> int:
-    """Rerun the items, and return 1 if any failed. The report is kept up to date, so Ctrl-C loses one item."""
+    """Rerun the items, and return 1 if any failed. The report grows, so Ctrl-C loses only one item."""
     if missing := [package for module, package in _NEEDED.items() if find_spec(module) is None]:
         raise ValueError(f"reproduce needs the extra 'reproduce': run pip install {' '.join(missing)}")
     from edakit.reproduce import Run, report, select

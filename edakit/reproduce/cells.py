@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Literal
 
 import numpy as np
 from scipy import stats
@@ -78,11 +79,21 @@ def significance(
     return Cell(row, column, printed, ours, test, bool(p >= LEVEL), reason, float(p))
 
 
+def fisher(
+    first: tuple[int, int],
+    second: tuple[int, int],
+    alternative: Literal["two-sided", "less", "greater"] = "two-sided",
+) -> float:
+    """Return the p-value of Fisher's exact test on two pairs of successes and runs."""
+    table = np.array([[hits, runs - hits] for hits, runs in (first, second)])
+    return float(stats.fisher_exact(table, alternative).pvalue)
+
+
 def successes(
     row: object, column: object, printed: tuple[int, int], ours: tuple[int, int], *, reason: str = ""
 ) -> Cell:
     """Compare two pairs of successes and runs by Fisher's exact test."""
-    p = stats.fisher_exact([[hits, runs - hits] for hits, runs in (printed, ours)]).pvalue
+    p = fisher(printed, ours)
     return significance(
         row, column, "{}/{}".format(*printed), "{}/{}".format(*ours), "Fisher", p, reason=reason
     )
@@ -99,7 +110,7 @@ def mean(
     shown = _show(*printed), _show(*own)
     if min(printed[2], own[2]) < 2 or not printed[1] + own[1] > 0:
         return untested(row, column, *shown, "too few values, or no spread")
-    p = stats.ttest_ind_from_stats(*printed, *own, equal_var=False).pvalue
+    p = float(stats.ttest_ind_from_stats(*printed, *own, equal_var=False).pvalue)
     return significance(row, column, *shown, "Welch", p, reason=reason)
 
 

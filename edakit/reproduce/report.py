@@ -40,7 +40,8 @@ def write_html(path: Path, outcomes: Sequence[Outcome], run: Run) -> None:
         for own in outcomes
     )
     parts = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>edakit reproduce</title><style>{_STYLE}</style>',
+        '<!doctype html><html lang="en"><meta charset="utf-8"><title>edakit reproduce</title>',
+        f"<style>{_STYLE}</style>",
         "<h1>The two papers, rerun by edakit</h1>",
         _tags("p", [_SOURCES, "; ".join(f"{key}: {value}" for key, value in _setting(run).items())]),
         _tags("p", [_QUICK] * run.quick + [chance(outcomes)]),
@@ -66,10 +67,11 @@ def chance(outcomes: Sequence[Outcome]) -> str:
     p = [cell.p for outcome in outcomes for cell in outcome.cells if cell.p is not None]
     if not p:
         return "No cell had a statistical test."
+    strict = LEVEL / len(p)
     return (
         f"Of {len(p)} statistical tests, {sum(own < LEVEL for own in p)} differ at p < {LEVEL}; "
         f"chance alone would give up to about {LEVEL * len(p):.1f}. "
-        f"After Bonferroni's correction (p < {LEVEL / len(p):.1g}), {sum(own < LEVEL / len(p) for own in p)} differ."
+        f"After Bonferroni's correction (p < {strict:.1g}), {sum(own < strict for own in p)} differ."
     )
 
 

@@ -1,8 +1,10 @@
 """Finds SATLIB's uniform random formulas in a folder, as files or in the archives as downloaded."""
 
+import gzip
 import re
 import tarfile
 import tempfile
+import zlib
 from pathlib import Path, PurePosixPath
 
 import edakit as ek
@@ -79,7 +81,7 @@ def _unpack(path: Path) -> dict[str, bytes]:
     """Read the formulas of an archive into memory, so that its paths never reach the disk."""
     found = {}
     try:
-        with tarfile.open(path, "r|*") as members:
+        with tarfile.open(path) as members:
             for member in members:
                 name = _formula_name(PurePosixPath(member.name).name)
                 if (
@@ -89,6 +91,6 @@ def _unpack(path: Path) -> dict[str, bytes]:
                     and (file := members.extractfile(member))
                 ):
                     found[name] = file.read()
-    except tarfile.TarError as error:
+    except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path}: the archive is damaged or cut short ({error})") from error
     return found
