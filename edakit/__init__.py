@@ -8,7 +8,7 @@ if _find_spec("edakit.base._grouping") is None:
         "install it with pip, and start Python outside the checkout or with -P"
     )
 
-from edakit import experiments, inference, io, learning, problems
+from edakit import experiments, inference, io, learning, plots, problems
 from edakit.algorithms import (
     BEDA,
     BKDA,
@@ -113,6 +113,7 @@ __all__ = [
     "io",
     "learning",
     "memory_limit",
+    "plots",
     "problems",
     "read",
     "solve",
