@@ -31,7 +31,8 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-march=x86-64-v4')
 endif
 once = {'': []}
 
-# Package, module, and its builds. edakit/bits/simd.py picks a level at import.
+# Package, module, its builds, and any flags without which gcc does not vectorise it.
+# edakit/bits/simd.py picks a level at import.
 kernels = [
   ['base', '_grouping', once],
   ['base', '_numerics', once],
@@ -50,6 +51,7 @@ kernels = [
   ['inference', '_tables', once],
   ['inference', '_mean_field', once],
   ['inference', '_messages', levels],
+  ['inference', '_sweeps', levels, ['-fno-loop-unroll-and-jam']],
   ['learning', '_greedy', levels],
   ['learning', '_independence', levels],
   ['learning', '_spanning', once],
@@ -65,7 +67,7 @@ foreach kernel : kernels
     py.extension_module(
       name, 'edakit' / package / kernel[1] + '.pyx',
       cython_args: ['--module-name', '.'.join('edakit', package, name)],
-      c_args: flags, install: true, subdir: 'edakit' / package,
+      c_args: flags + cc.get_supported_arguments(kernel.get(3, [])), install: true, subdir: 'edakit' / package,
     )
   endforeach
 endforeach

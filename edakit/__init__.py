@@ -27,6 +27,7 @@ from edakit.algorithms import (
     KikuchiEDA,
     Measures,
     PopulationAlgorithm,
+    PopulationAnnealing,
     Walksat,
     solve,
 )
@@ -93,6 +94,7 @@ __all__ = [
     "NotStored",
     "Plateau",
     "PopulationAlgorithm",
+    "PopulationAnnealing",
     "Problem",
     "Proportional",
     "Qubo",

@@ -48,6 +48,7 @@ ALGORITHMS = {
     "generalized GBP": ek.GeneralizedEDA(population_size=30, model="kikuchi", max_clique=3, n_best=2),
     "adaptive": ek.AdaptiveEDA(population_size=40),
     "random scenario": ek.AdaptiveEDA(population_size=40, policy="random", alpha=0.7),
+    "annealing": ek.PopulationAnnealing(population_size=40, steps=2, sweeps=1),
     "exact": ek.DynamicProgramming(),
     "EDA": ek.EDA(model=Frequencies, population_size=30),
     "RSKLH": ek.RSKLH(local_search=ek.SteepestAscent()),
@@ -56,7 +57,7 @@ ALGORITHMS = {
     "SGA Walksat": ek.SGA(population_size=9, local_search=ek.Walksat(max_flips=10, rule="fitness")),
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat"}
-ON_STRUCTURE = {"FDA merge", "FDA choose", "MEFDA", "BKDA", "BKDA climbing", "exact"}
+ON_STRUCTURE = {"FDA merge", "FDA choose", "MEFDA", "BKDA", "BKDA climbing", "annealing", "exact"}
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact"})  # on the small problems here, the default is exact
 NAMED = sorted(ALGORITHMS.keys() - {"default"})
@@ -104,6 +105,8 @@ def fingerprint():
     for method in ek.inference.gbp, ek.inference.cccp, ek.inference.mean_field:
         beliefs = method(tree.problem, tol=0, max_iter=9)
         inferred += beliefs.log_partition, np.ravel(beliefs.marginals()).tolist()
+    draws = ek.inference.sample(formula(0.1), size=9, rng=0)
+    inferred += draws.log_partition, draws.points.tolist()
     return repr(inferred) + repr(
         [
             outcome(ek.solve(problem, algorithm, rng=0, max_generations=6))
@@ -196,6 +199,7 @@ ENDLESS = [
     ek.LFDA(within="problem"),
     ek.KikuchiEDA(factors="problem", operator="MK2", cycles=10**6, population_size=50),
     ek.BKDA(factorization="choose"),
+    ek.PopulationAnnealing(sweeps=10**5),
     ek.IMKLH(),
     ek.Walksat(max_flips=10**15),
     ek.UMDA(local_search=ek.KernighanLin()),

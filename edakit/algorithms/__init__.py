@@ -1,6 +1,7 @@
 """The named algorithms, and `solve`."""
 
 from edakit.algorithms.adaptive import AdaptiveEDA, Measures
+from edakit.algorithms.annealing import PopulationAnnealing
 from edakit.algorithms.beda import BEDA
 from edakit.algorithms.bkda import BKDA
 from edakit.algorithms.eda import EDA
@@ -34,6 +35,7 @@ __all__ = [
     "KikuchiEDA",
     "Measures",
     "PopulationAlgorithm",
+    "PopulationAnnealing",
     "Walksat",
     "solve",
 ]

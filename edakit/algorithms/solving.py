@@ -92,7 +92,7 @@ def solve(
     with Interrupts() as interrupts:
         if algorithm is None:
             with halt.when(lambda: interrupts.requested or limits.out_of_time()):
-                algorithm = choose_algorithm(problem, limits.seconds)
+                algorithm = choose_algorithm(problem, limits)
         return Run(Driver(problem, algorithm, limits, rng, x0), pool, callback, saved, interrupts).finish(
             progress
         )

@@ -34,3 +34,11 @@ cdef inline double log_above_one(double x) noexcept nogil:
         1 / 3.0 + z * (1 / 5.0) + z2 * (1 / 7.0 + z * (1 / 9.0))
         + z4 * (1 / 11.0 + z * (1 / 13.0) + z2 * (1 / 15.0 + z * (1 / 17.0)) + z4 * (1 / 19.0))
     ))
+
+
+cdef inline double random_log(uint64_t bits, double logistic) noexcept nogil:
+    """Return log(u / (1 - logistic * u)) for the uniform u between 0 and 1 that random `bits` give."""
+    cdef _Double above_one
+    above_one.bits = bits >> 12 | 0x3FF0000000000001ULL
+    cdef double u = above_one.value - 1
+    return log_above_one(u / (1 - logistic * u) * 2.0**60) - 60 * 0.6931471805599453

@@ -21,6 +21,7 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "kikuchi": ek.KikuchiEDA,
     "generalized": ek.GeneralizedEDA,
     "adaptive": ek.AdaptiveEDA,
+    "annealing": ek.PopulationAnnealing,
     "exact": ek.DynamicProgramming,
     "rsklh": ek.RSKLH,
     "imklh": ek.IMKLH,

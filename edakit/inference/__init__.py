@@ -10,11 +10,13 @@ from edakit.inference.junction_tree import JunctionTree, TreeSize
 from edakit.inference.maxima import Decoded, max_product
 from edakit.inference.naive import mean_field
 from edakit.inference.propagation import gbp
+from edakit.inference.sampling import Draws, sample
 
 __all__ = [
     "Beliefs",
     "ConvergenceWarning",
     "Decoded",
+    "Draws",
     "Fit",
     "JunctionTree",
     "RegionGraph",
@@ -26,4 +28,5 @@ __all__ = [
     "ipf_on_tree",
     "max_product",
     "mean_field",
+    "sample",
 ]

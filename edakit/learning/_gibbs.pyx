@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
 
-from edakit.base._elementary cimport log_above_one
+from edakit.base._elementary cimport random_log
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport Stream, next_below, next_row, next_word, seed_stream
 from edakit.bits._words cimport word
@@ -13,19 +13,13 @@ cdef enum:
     LANES = 16
     AT_ONCE = 256
 
-cdef union _Double:
-    double value
-    uint64_t bits
-
 
 cdef inline void _draw(double* thresholds, Stream* stream) noexcept nogil:
     """A bit becomes 1 if its log odds are above a logistic threshold (eq. 6.137)."""
     cdef const word* random = next_row(stream, AT_ONCE)
-    cdef _Double uniform
     cdef Py_ssize_t i
     for i in range(AT_ONCE):
-        uniform.bits = random[i] >> 12 | 0x3FF0000000000001ULL  # between 1 and 2
-        thresholds[i] = log_above_one((uniform.value - 1) / (2 - uniform.value) * 2.0**60) - 41.58883083359672
+        thresholds[i] = random_log(random[i], 1)
 
 
 cdef inline void _add_odds(double* odds, const uint16_t* bits, const int32_t* scope, Py_ssize_t size,

@@ -133,7 +133,7 @@ class Driver:
         work: dict[str, int] = {}
         try:
             with halt.when(due):
-                proposed = self._propose()
+                proposed = self._propose(workers)
                 complete = proposed.size <= self.n_left
                 points = proposed if complete else proposed.head(int(self.n_left))
                 if self._kernel is None:
@@ -231,9 +231,10 @@ class Driver:
             _population=record.generation.points,
         )
 
-    def _propose(self) -> Population:
+    def _propose(self, workers: Workers) -> Population:
         if not self._prepared:
             self.prepare()
+        self.strategy.workers = workers
         proposed = self.strategy.propose(self._rng)
         if self._x0 is not None and self.record.nit < 0 and not self.strategy.exact:
             rows = np.concatenate([self._x0, proposed.rows()[len(self._x0) :]])
@@ -244,7 +245,7 @@ class Driver:
         before, n = self._rng.bit_generator.state, self.problem.n
         try:
             with halt.when(due):
-                proposed = self._propose()
+                proposed = self._propose(Workers())
                 rows = proposed.rows()
                 if self.box.ones != (0, n):
                     self.box.repair(rows, self._rng)

@@ -36,7 +36,7 @@ class Result(storage.Storable):
     nfev, nfev_best : int
         Whole evaluations: in all, and up to `x`.
     counters : dict
-        Other work, where there was any: "climbs", "phases", "flips", "restarts", "failures".
+        Other work, where there was any: "climbs", "phases", "flips", "sweeps", "restarts", "failures".
     elapsed : float
         Seconds.
     model : object

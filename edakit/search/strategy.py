@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from edakit.base.threads import Workers
 from edakit.bits import Population
 from edakit.search.record import Generation, Record
 
@@ -19,6 +20,7 @@ class Strategy(ABC):
     generation: Generation  # the population after the last `accept`
     model: Any = None
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
+    workers = Workers()  # the run's threads, while it proposes
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
 

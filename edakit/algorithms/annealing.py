@@ -1,0 +1,123 @@
+"""Population annealing."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.base import checks, memory
+from edakit.base._numerics import exp
+from edakit.base.types import Floats
+from edakit.bits import Population
+from edakit.inference.sampling import resample
+from edakit.inference.sweeps import LANES, Polynomial, softened
+from edakit.problems import AdditiveFunction, Problem
+from edakit.search import Algorithm
+from edakit.search.record import Generation, Record
+from edakit.search.strategy import Strategy
+
+_QUENCH = 1 / exp(-np.arange(1, 17) / 3)  # the factors on beta in a cycle's last generation
+_IDLE_WORK = 8  # times that up to the best point, before a run without limits ends
+_LEAST_WORK, _MOST_WORK = 10**9, 10**11  # of such a run, in multiplications
+_MAX_BITS = 2**28  # beyond which a population does not grow
+
+
+@dataclass(frozen=True, kw_only=True)
+class PopulationAnnealing(Algorithm):
+    """BEDA without a model: Boltzmann selection, and then Metropolis sweeps at a lower temperature.
+
+    A cycle cools random points in `steps` generations, and quenches them in one more. Each cycle is larger
+    than the last, so no budget has to be known. Temperatures are in units of the typical gain of a flip that
+    the interactions cause.
+
+    Parameters
+    ----------
+    population_size, steps, sweeps : int, default 32, 8 and 4
+        Of the first cycle. `sweeps` is for each step, and the size is rounded up to a multiple of 32.
+    growth : float, default 1.26
+        The factor on each of the three from cycle to cycle. The default doubles the work.
+    hot, cold : float, default 0.65 and 0.1
+        The first and the last temperature, between which it falls evenly.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> round(ek.solve(ek.problems.hoens_ising(15, 4), ek.PopulationAnnealing(), rng=1).fun, 6)
+    -164.473406
+    """
+
+    population_size: int = LANES
+    steps: int = 8
+    sweeps: int = 4
+    growth: float = 1.26
+    hot: float = 0.65
+    cold: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name in "population_size", "steps", "sweeps":
+            checks.integer(name, getattr(self, name), 1, 10**7)
+        checks.real("growth", self.growth, 1, 10)
+        checks.real("cold", self.cold, 1e-9, checks.real("hot", self.hot, 1e-9, 1e9))
+
+    @property
+    def climber(self) -> None:
+        return None
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        if not isinstance(problem, AdditiveFunction):
+            raise ValueError("PopulationAnnealing needs an additive problem; a black box can take LFDA")
+        return _Cycles(self, problem)
+
+
+class _Cycles(Strategy):
+    _saved = "_scale", "_step", "_work", "_work_to_best"
+
+    def __init__(self, options: PopulationAnnealing, problem: AdditiveFunction) -> None:
+        self._options, self._order = options, np.arange(problem.n, dtype=np.int32)
+        self._polynomial = Polynomial(softened(problem, 1, 0), exact=False)
+        self._scale, self._step, self._work, self._work_to_best = 1.0, 0, 0, 0
+
+    def _beta(self, share: Floats) -> Floats:
+        return (
+            1 / (self._options.hot + (self._options.cold - self._options.hot) * share) / self._polynomial.unit
+        )
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        options, n, step = self._options, len(self._order), self._step
+        n_steps, n_sweeps = int(options.steps * self._scale), round(options.sweeps * self._scale)
+        size = max(
+            min(options.population_size * self._scale - LANES / 2, _MAX_BITS / n), options.population_size
+        )
+        size = LANES * math.ceil(size / LANES)
+        memory.require(
+            size * (n / 2 + 64) + 4 * LANES * n, f"a population of {size} x {n}", "use a smaller one"
+        )
+        if step == 0:
+            points = Population.random(size, n, rng)
+        elif step < n_steps:
+            before, after = self._beta(np.array([step - 0.5, step + 0.5]) / n_steps)
+            scores = self.generation.scores
+            points = self.generation.points.take(
+                resample((scores - scores.max()) * (after - before), size, rng)[0]
+            )
+        else:
+            points = self.generation.points.take(np.arange(self.generation.points.size))
+        shares = (step + np.arange(n_sweeps) / n_sweeps) / n_steps
+        betas = self._beta(shares) if step < n_steps else self._beta(np.ones(1)) * _QUENCH
+        self._polynomial.sweep(points, betas, self._order, rng, self.workers)
+        self._n_sweeps = len(betas) * points.size
+        return points
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation, self._step = climbed, self._step + 1
+        record.counters["sweeps"] += self._n_sweeps
+        self._work += self._n_sweeps * self._polynomial.effort
+        if record.nit_best == len(record.history):
+            self._work_to_best = self._work
+        if self._step > int(self._options.steps * self._scale):
+            self._step, self._scale = 0, self._scale * self._options.growth
+
+    def stalled(self, record: Record, patience: int) -> bool:
+        least = min(_LEAST_WORK, 2 ** min(len(self._order) + 10, 60))
+        enough = min(max(_IDLE_WORK * self._work_to_best, least), _MOST_WORK)
+        return self._step == 0 and self._work >= patience * enough

@@ -1,0 +1,112 @@
+"""Boltzmann samples and log Z by population annealing."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from edakit.base import checks, memory
+from edakit.base._numerics import exp, moments
+from edakit.base.threads import Workers
+from edakit.base.types import Floats, Integers, Numbers, Seed
+from edakit.bits import Population
+from edakit.graphs.regions import Model, as_additive
+from edakit.inference.evidence import Evidence, observed_states
+from edakit.inference.sweeps import Polynomial, softened
+
+_MIN_POPULATION = 1024
+_SPREAD = 0.3  # of the logarithms of one step's weights
+_LARGEST_LOG = 1e10
+
+
+class Draws(NamedTuple):
+    """What `sample` returns."""
+
+    points: Integers  #: One to a row. They are not independent.
+    log_partition: float  #: The estimate of log Z.
+    effective_size: float  #: How many independent points they are worth at least, by their ancestry.
+    steps: int  #: The temperatures that were passed.
+
+
+def sample(
+    problem: Model,
+    beta: float = 1.0,
+    size: int = 1000,
+    rng: Seed = None,
+    *,
+    evidence: Evidence = None,
+    sweeps: int = 10,
+    workers: int = 1,
+) -> Draws:
+    """Draw from the Boltzmann distribution of a problem of bits, however wide, and estimate log Z.
+
+    A uniform population is cooled in small steps. Each is a Boltzmann selection (thesis Alg. 2.4), followed
+    by Gibbs sweeps. The errors vanish as `size` grows.
+
+    Parameters
+    ----------
+    problem, beta, evidence
+        As for `JunctionTree`.
+    size : int, default 1000
+        At least 1024 points are cooled.
+    rng : int or numpy.random.Generator, optional
+    sweeps : int, default 10
+        For each step.
+    workers : int, default 1
+        Threads.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> glass = ek.problems.hoens_ising(10, 1)
+    >>> draws = ek.inference.sample(glass, beta=2.0, size=1000, rng=1)
+    >>> exact = ek.inference.JunctionTree(glass, beta=2.0)
+    >>> draws.points.shape, abs(draws.log_partition - exact.log_partition) < 0.3
+    ((1000, 100), True)
+    """
+    problem, rng = as_additive(problem), checks.generator(rng)
+    if (problem.states != 2).any():
+        raise ValueError(f"sample takes only bits, but variable {np.argmax(problem.states != 2)} is none")
+    observed, count = (
+        observed_states(problem, evidence),
+        max(checks.integer("size", size, 0), _MIN_POPULATION),
+    )
+    memory.require(8 * (size + count / 16) * problem.n + 80 * count, f"{size} samples", "draw fewer")
+    logs, forbidden = (
+        softened(problem, checks.real("beta", beta, 0), 20),
+        problem.forbidden_cells(problem.terms),
+    )
+    if logs.scores.min(initial=0) < -_LARGEST_LOG:
+        raise ValueError(f"at beta={beta}, log weights differ by over {_LARGEST_LOG:g}; lower it")
+    polynomial, free = Polynomial(logs, exact=True), np.flatnonzero(observed < 0).astype(np.int32)
+    steps = np.ones(checks.integer("sweeps", sweeps, 1, 10**7))
+    points, ancestors = Population.random(count, problem.n, rng), np.arange(count)
+    points.words[observed == 0], points.words[observed == 1] = 0, 2**64 - 1
+    log_z = beta * problem.terms.total(problem.terms.highest) + len(free) * math.log(2)
+    reached, n_steps = 0.0, 0
+    with Workers(workers) as pool:
+        while reached < 1:
+            values, n_steps = logs.evaluate(points), n_steps + 1
+            step = min(1 - reached, _SPREAD / (math.sqrt(moments(values)[1]) or 1e-300), 4 * reached or 1)
+            reached = 1 if step == 1 - reached else reached + step
+            chosen, log_mean = resample(step * values, count, rng)
+            points, ancestors, log_z = points.take(chosen), ancestors[chosen], log_z + log_mean
+            polynomial.sweep(points, reached * steps, free, rng, pool)
+    is_feasible = replace(logs, scores=1.0 * forbidden).evaluate(points) == 0
+    if not is_feasible.any():
+        raise ValueError("no feasible point was found that agrees with the evidence; there may be none")
+    chosen = rng.permutation(resample(np.where(is_feasible, 0, -np.inf), count, rng)[0])[:size]
+    families = np.bincount(ancestors[chosen]).astype(float)
+    effective_size = size**2 / float((families**2).sum() or 1)
+    return Draws(
+        points.take(chosen).to_array(), log_z + math.log(is_feasible.mean()), effective_size, n_steps
+    )
+
+
+def resample(log_weights: Floats, count: int, rng: np.random.Generator) -> tuple[Numbers, float]:
+    """Choose individuals at even spaces along their weights. Also return the logarithm of the mean weight."""
+    highest = log_weights.max()
+    edges = exp(log_weights - highest).cumsum()
+    chosen = edges[:-1].searchsorted((np.arange(count) + rng.random()) * (edges[-1] / count), "right")
+    return chosen, float(highest) + math.log(edges[-1] / len(edges))
