@@ -18,7 +18,7 @@ from edakit.search.strategy import Strategy
 
 _QUENCH = 1 / exp(-np.arange(1, 17) / 3)  # the factors on beta in a cycle's last generation
 _IDLE_WORK = 8  # times that up to the best point, before a run without limits ends
-_LEAST_WORK, _MOST_WORK = 10**9, 10**11  # of such a run, in multiplications
+_LEAST_WORK, _MOST_WORK = 10**10, 10**11  # of such a run, in multiplications
 _MAX_BITS = 2**28  # beyond which a population does not grow
 
 
@@ -118,6 +118,6 @@ class _Cycles(Strategy):
             self._step, self._scale = 0, self._scale * self._options.growth
 
     def stalled(self, record: Record, patience: int) -> bool:
-        least = min(_LEAST_WORK, 2 ** min(len(self._order) + 10, 60))
+        least = min(_LEAST_WORK, 2000 * len(self._order) ** 3)
         enough = min(max(_IDLE_WORK * self._work_to_best, least), _MOST_WORK)
         return self._step == 0 and self._work >= patience * enough
