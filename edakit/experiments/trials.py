@@ -73,7 +73,7 @@ def run_trials(
     >>> [row["successes"] for row in study.summary().rows]
     [0, 10]
     """
-    from joblib import Parallel, delayed  # slow to import
+    from joblib import delayed  # slow to import
     from tqdm import tqdm
 
     problems = _by_name("problems", problems, repr(problems))
@@ -97,11 +97,7 @@ def run_trials(
     hidden = None if progress is None else not progress
     try:
         with tqdm(total=len(jobs), initial=len(done), unit=" trials", disable=hidden, leave=False) as bar:
-            elsewhere = (
-                Parallel(n_workers, return_as="generator_unordered")(tasks)
-                if len(here) < len(waiting)
-                else ()
-            )
+            elsewhere = copies.pool(n_workers)(tasks) if len(here) < len(waiting) else ()
             for i, result, error in chain(elsewhere, (_run(i, jobs[i], limit) for i in sorted(here))):
                 done[i] = jobs[i].outcome(result, error)
                 if paths and result is not None:

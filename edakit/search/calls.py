@@ -12,13 +12,15 @@ from edakit.problems import BlackBox
 from edakit.search import copies
 from edakit.search.copies import Answers
 
-_TASK_SECONDS = 0.005  # so that sending a task takes a small share of its time
-
 
 class Calls:
-    """`count` workers for one ``with`` block. They are processes for as long as that is seen to be safe."""
+    """`count` workers for one ``with`` block. They are processes for as long as that is seen to be safe.
 
-    def __init__(self, box: BlackBox, count: int) -> None:
+    Quick calls are sent together, in tasks of about `task_seconds`.
+    """
+
+    def __init__(self, box: BlackBox, count: int, task_seconds: float) -> None:
+        self._task_seconds = task_seconds
         self._box, self._count, self._stack = box, count, ExitStack()
         self._parallel: Any = None
         self._seconds_a_point = 1.0
@@ -51,17 +53,9 @@ class Calls:
             self._open(copies.ONLY_THREADS)
 
     def _open(self, options: dict[str, str]) -> None:
-        from joblib import Parallel  # slow to import
-
-        parallel = Parallel(
-            self._count,
-            return_as="generator_unordered",
-            batch_size=1,
-            pre_dispatch="n_jobs",
-            mmap_mode="c",
-            **options,
+        self._parallel = self._stack.enter_context(
+            copies.pool(self._count, batch_size=1, pre_dispatch="n_jobs", **options)
         )
-        self._parallel = self._stack.enter_context(parallel)
 
     def _in_parallel(
         self, points: Numbers, waiting: deque[slice], due: Callable[[], bool]
@@ -76,7 +70,7 @@ class Calls:
                 size = (
                     share
                     if self._box.vectorized
-                    else min(share, int(_TASK_SECONDS / self._seconds_a_point) + 1)
+                    else min(share, int(self._task_seconds / self._seconds_a_point) + 1)
                 )
                 start, stop, _ = waiting.popleft().indices(len(points))
                 if start + size < stop:

@@ -24,7 +24,7 @@ from edakit.search.journal import Journal
 from edakit.search.limits import TIME_LIMIT, Clock
 from edakit.search.result import Result
 
-_SLOW_CALL = 0.005  # seconds, from which each call is saved
+SLOW_CALL = 0.005  # seconds, from which each call is saved
 _WORK_PER_WRITE = 20
 
 
@@ -119,7 +119,7 @@ class Checkpoint:
         self._run["journal"].add(keys, scores)
         unsaved = time.perf_counter() - self._saved_at
         if self._is_due() or (
-            seconds >= _SLOW_CALL * max(len(keys), 1) and max(seconds, unsaved) >= self._write_work / 2
+            seconds >= SLOW_CALL * max(len(keys), 1) and max(seconds, unsaved) >= self._write_work / 2
         ):
             self.save()
 

@@ -58,13 +58,20 @@ def call_in_worker(box: BlackBox, start: int, points: Numbers, home: int, limit:
     return answers if before is not None and before == state(box.f) else slice(start, start + len(points))
 
 
+def pool(count: int, **options: Any) -> Any:
+    """Return a joblib.Parallel that yields answers as they come. All pools share their processes."""
+    from joblib import Parallel  # slow to import
+
+    return Parallel(count, return_as="generator_unordered", mmap_mode="c", **options)
+
+
 def first_call(box: BlackBox, point: Numbers, count: int) -> tuple[Answers, dict[str, str]]:
     """Evaluate one point here, and return with it how `count` workers may go on.
 
     Copies of a random generator would repeat its noise, and a worker imports modules afresh, without
     what the program has set in them. So `f` must keep no state, and give the same value there.
     """
-    from joblib import Parallel, delayed  # slow to import
+    from joblib import delayed
 
     before, answers = state(box.f), call(box, 0, point)
     if before is None or before != state(box.f):
@@ -72,7 +79,7 @@ def first_call(box: BlackBox, point: Numbers, count: int) -> tuple[Answers, dict
     if box.noisy or answers.error is not None:
         return answers, RATHER_THREADS
     try:
-        (copied,) = Parallel(count)([delayed(call_in_worker)(box, 0, point, os.getpid(), memory.limit())])
+        (copied,) = pool(count)([delayed(call_in_worker)(box, 0, point, os.getpid(), memory.limit())])
     except Exception:  # such as a module that only this process can import
         return answers, RATHER_THREADS
     return answers, PROCESSES if isinstance(

@@ -12,7 +12,7 @@ from edakit.base.threads import Workers
 from edakit.bits.rows import from_keys, unpack
 from edakit.search import limits
 from edakit.search.calls import Calls
-from edakit.search.checkpoint import Checkpoint
+from edakit.search.checkpoint import SLOW_CALL, Checkpoint
 from edakit.search.driver import Driver
 from edakit.search.result import Result
 from edakit.search.terminal import Interrupts, Progress
@@ -39,7 +39,7 @@ class Run:
         try:
             with (
                 self.workers,
-                Calls(driver.box, self.workers.count) as calls,
+                Calls(driver.box, self.workers.count, 0.1 if checkpoint is None else SLOW_CALL) as calls,
                 Progress(show_progress, driver.limits.evaluations, driver.limits.generations) as progress,
             ):
                 self._loop(calls, progress)
