@@ -43,3 +43,9 @@ class FromProblem:
     def time_ten_generations_of_bkda(self, side):
         bkda = ek.BKDA(factorization=ek.Factorization.grid(side, side, 5))
         ek.solve(self.problem, bkda, rng=1, max_generations=9)
+
+    def time_thousand_samples(self, side):
+        ek.inference.sample(self.problem, size=1000, rng=1)
+
+    def time_five_cycles_of_annealing(self, side):
+        ek.solve(self.problem, ek.PopulationAnnealing(), rng=1, max_generations=70)
