@@ -61,6 +61,7 @@ kernels = [
   ['local', '_climb', levels],
   ['local', '_walk', once],
   ['local', '_blocks', levels, ['-fno-loop-unroll-and-jam']],
+  ['local', '_tabu', levels, ['-fno-loop-unroll-and-jam']],
   ['local', '_parallel', levels],
   ['local', '_surveys', once],
 ]

@@ -25,6 +25,7 @@ from .algorithms import (
     Renormalization,
     SearchThenProve,
     SurveyDecimation,
+    TabuSearch,
     Walksat,
     solve,
 )
@@ -109,6 +110,7 @@ __all__ = [
     "SteepestAscent",
     "StoppingRule",
     "SurveyDecimation",
+    "TabuSearch",
     "TooLargeError",
     "Tournament",
     "Truncation",

@@ -21,6 +21,7 @@ from edakit.algorithms.pyramid import Pyramid
 from edakit.algorithms.renormalization import Renormalization
 from edakit.algorithms.sga import SGA
 from edakit.algorithms.solving import solve
+from edakit.algorithms.tabu import TabuSearch
 from edakit.algorithms.umda import UMDA
 from edakit.algorithms.weighting import ClauseWeighting
 
@@ -50,6 +51,7 @@ __all__ = [
     "Renormalization",
     "SearchThenProve",
     "SurveyDecimation",
+    "TabuSearch",
     "Walksat",
     "solve",
 ]

@@ -10,11 +10,13 @@ from edakit.algorithms.fda import FDA
 from edakit.algorithms.iterated import IMKLH, Walksat
 from edakit.algorithms.proving import SearchThenProve
 from edakit.algorithms.renormalization import Renormalization
+from edakit.algorithms.tabu import TabuSearch
 from edakit.algorithms.umda import UMDA
 from edakit.base import halt, memory
 from edakit.base.threads import Workers
 from edakit.local import KernighanLin
 from edakit.local.blocks import MAX_SCOPE, descent_bytes
+from edakit.local.tabu import matrix_bytes
 from edakit.problems import AdditiveFunction, MaxSat, Problem
 from edakit.problems.terms import Kind
 from edakit.search import Algorithm
@@ -24,6 +26,7 @@ from edakit.search.limits import Limits
 # Beyond these, a population of climbers takes too long to get going.
 _MANY_VARIABLES = 3000
 _MANY_TERMS = 100_000
+_DENSE_DEGREE, _DENSE_SHARE = 20, 0.05  # the neighbours of a variable; and their share of all
 _BALANCE = 0.5  # the mean coupling of a glass, over the mean size
 # Kernighan-Lin flips bits in chains, and so gets round the penalty of a constraint that stops annealing.
 _CLIMBS = UMDA(population_size=3, local_search=KernighanLin())
@@ -42,7 +45,7 @@ def choose_for_additive(problem: AdditiveFunction, limits: Limits) -> Algorithm:
     is_counted = min(limits.generations, limits.evaluations) < math.inf or limits.has_rules
     search = None if is_counted else _choose_search(problem, limits.seconds)
     n_items, max_cells = len(problem.terms.scopes.items), min(_MANY_CELLS, _CELLS_PER_SECOND * limits.seconds)
-    if isinstance(search, Renormalization):
+    if isinstance(search, Renormalization | TabuSearch):
         if limits.target < math.inf and problem.n + n_items <= _FEW_ITEMS:  # which needs no proof
             return SearchThenProve(search=search, generations=12, max_cells=max_cells)
         if _SECONDS_PER_ITEM * (n_items - _FEW_ITEMS) > limits.seconds:
@@ -60,7 +63,17 @@ def _choose_search(problem: AdditiveFunction, seconds: float) -> Algorithm | Non
             return search
         if _is_about_satisfying(problem):
             return None
+    if _is_dense(problem):
+        return TabuSearch()
     return Renormalization() if _suits_annealing(problem, seconds) else None
+
+
+def _is_dense(problem: AdditiveFunction) -> bool:
+    """Return whether the problem has pairs at most, and so many that a full matrix pays."""
+    counts, n = problem.terms.size_counts, problem.n
+    if len(counts) != 3 or 2 * counts[2] < n * max(_DENSE_DEGREE, _DENSE_SHARE * n):
+        return False
+    return memory.fits(matrix_bytes(problem.terms))
 
 
 def _choose_climbers(problem: AdditiveFunction) -> Algorithm:

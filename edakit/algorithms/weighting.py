@@ -19,7 +19,7 @@ _REGIMES = {"firm": FIRM, "gentle": GENTLE}
 _FEW_BROKEN = 0.02  # of the soft clauses
 _TURNS = 4  # generations, of which one goes to the regime that seems the less suitable
 _STINT = 20_000  # the work for each variable and literal, after which a second search joins
-_MAX_SEARCHES = 8  # whose bits fill a byte
+_MAX_SEARCHES = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +93,7 @@ class _Searches(Strategy):
             return clauses.search(_REGIMES[regime], points[i], weights[i], bests[i], work, seeds[i])
 
         self._step = regime, (points, weights), work, list(self.workers.map(search, range(count)))
-        return Population(np.packbits(bests.T, axis=1, bitorder="little").astype(np.uint64), count)
+        return Population.from_bits(bests)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         regime, searches, work, reports = self._step

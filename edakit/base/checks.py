@@ -13,12 +13,13 @@ from edakit.base.types import Bits, Floats, Integers, Numbers, Seed
 
 MAX_VARIABLES = 100_000_000
 INT64_MAX = 2**63 - 1
+_INTEGER, _REAL = (int, numbers.Integral), (float, int, numbers.Real)  # abstract classes are slow to check
 ROUNDING = 2e-3  # that printed probabilities may have in their sum
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
     """Return `value`, which must be an integer from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, _INTEGER):
         raise TypeError(f"{name} must be an integer, not {reprlib.repr(value)}")
     if not low <= int(value) <= high:
         raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
@@ -27,13 +28,13 @@ def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value`, which must be a finite number from `low` to `high`. Integers stay exact."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, _REAL):
         raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}")
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
-    return int(value) if isinstance(value, numbers.Integral) else float(value)
+    return int(value) if type(value) is not float and isinstance(value, _INTEGER) else float(value)
 
 
 def fraction(name: str, value: Any) -> None:

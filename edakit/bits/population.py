@@ -64,6 +64,8 @@ class Population(Storable):
     @classmethod
     def from_bits(cls, bits: Numbers) -> Self:
         """Pack a checked matrix of zeros and ones, one point to a row."""
+        if len(bits) == 1:
+            return cls(bits.T.astype(np.uint64), 1)
         return cls.from_rows(pack(bits), bits.shape[1])
 
     def _contents(self) -> dict[str, Any]:

@@ -23,6 +23,7 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "adaptive": ek.AdaptiveEDA,
     "annealing": ek.PopulationAnnealing,
     "renormalization": ek.Renormalization,
+    "tabu": ek.TabuSearch,
     "exact": ek.DynamicProgramming,
     "pyramid": ek.Pyramid,
     "decomposer": ek.Decomposer,

@@ -8,15 +8,12 @@ import numpy as np
 from edakit.base._elementary cimport random_log
 from edakit.base._pace cimport check_halt, halt_due
 from edakit.bits._random cimport next_word
-from edakit.bits._words cimport lowest_bit, popcount
+from edakit.bits._words cimport lowest_bit
 from edakit.local._chains cimport POOL, Chains, end_chains, start_chains, sweep, transform, typical_field
 from edakit.local._level cimport (
     LANES, MAX_SCOPE, Blocks, Level, add_table, contract, effort, find_blocks, list_uses, weigh,
 )
-
-cdef enum:
-    PARITY = 1
-    MATCH = 2
+from edakit.problems._terms cimport MATCH, picked
 
 cdef struct Sizes:
     Py_ssize_t nodes, ends, tables, uses, cells
@@ -128,14 +125,12 @@ cdef inline void _add_term(Level* level, int64_t* ends, int kind, const int32_t*
     """Add twice the losses, which keeps the edges' weights whole."""
     cdef int32_t scope[MAX_SCOPE]
     cdef int64_t cells[1 << MAX_SCOPE]
-    cdef Py_ssize_t i, picked, matching = 0
+    cdef Py_ssize_t i
     cdef int64_t* table
     for i in range(size):
         scope[size - 1 - i] = variables[i] + 1
-        matching = 2 * matching + (pattern[i] if kind == MATCH else 0)
     for i in range(1 << size):
-        picked = i == matching if kind == MATCH else popcount(i) & 1 if kind == PARITY else i
-        cells[i] = <int64_t>((scores[0] - scores[picked]) * root * root)
+        cells[i] = <int64_t>((scores[0] - scores[picked(kind, pattern, size, i)]) * root * root)
     if size == 1:
         level.fields[scope[0]] += 2 * (cells[1] - cells[0])
     elif size == 2:

@@ -11,6 +11,7 @@ from edakit.bits._logic cimport (
     MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row,
 )
 from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
+from edakit.problems._terms cimport MATCH, PARITY, TABLE
 
 cdef extern from *:
     """
@@ -25,11 +26,6 @@ cdef extern from *:
 ctypedef fused number:
     int64_t
     double
-
-cdef enum:
-    TABLE = 0
-    PARITY = 1
-    MATCH = 2
 
 # A carry-save sum: each binary place holds a row of digits, and perhaps a second that waits to be added.
 cdef struct Counter:

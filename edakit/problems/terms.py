@@ -20,7 +20,7 @@ else:
 
 
 class Kind(IntEnum):
-    """How the bits of a term's scope pick its score. ``_evaluate.pyx`` has the same numbers."""
+    """How the bits of a term's scope pick its score. ``_terms.pxd`` has the same numbers."""
 
     TABLE = 0  # one score for each configuration, the last variable changing fastest
     PARITY = 1  # two scores: for an even and for an odd number of ones

@@ -1,0 +1,96 @@
+"""Tabu search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.bits import Population
+from edakit.bits.rows import unpack
+from edakit.local.tabu import TabuWalks
+from edakit.problems import AdditiveFunction, Problem
+from edakit.search import Algorithm
+from edakit.search.record import Generation, Record
+from edakit.search.strategy import Strategy, n_side_by_side
+
+# These count the flips of one search for each variable.
+_FIRST, _LONGEST = 4, 200  # of a generation
+_STINT = 200  # after which a second search joins
+_MAX_SEARCHES = 16
+_MAX_TENURE = 10_000
+_LEAST_FLIPS, _IDLE_FLIPS, _MOST_WORK = 200, 8, 10**11  # of a run without limits; the last is flips times n
+
+
+@dataclass(frozen=True, kw_only=True)
+class TabuSearch(Algorithm):
+    """Always make the best flip that is not a recent one (Glover 1989), for terms of at most two bits.
+
+    It keeps a full matrix, so it suits dense problems. Every 128 flips it draws a new tenure: the typical
+    number of steps for which a flip cannot be undone, unless that gives the best of those 128 points.
+    Generations grow longer. Each goes on from the best points of the last, with up to half their bits flipped.
+    A long run makes up to 16 searches side by side, which `workers` share.
+
+    Parameters
+    ----------
+    tenures : (int, int), optional
+        The shortest and the longest; short ones are drawn more often. By default, they grow from 5 and
+        ``20 + n // 40`` to 10 and ``20 + n // 5`` in the first generations.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> ek.solve(ek.Qubo([[-2, 3, 0], [0, -1, -4], [0, 0, 1]]), ek.TabuSearch(), rng=1).x
+    array([0, 1, 1])
+    """
+
+    tenures: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        if self.tenures is not None:
+            if np.shape(self.tenures) != (2,):
+                raise TypeError(f"tenures must be a pair (shortest, longest), not {self.tenures!r}")
+            shortest = checks.integer("tenures[0]", self.tenures[0], 1, _MAX_TENURE)
+            checks.integer("tenures[1]", self.tenures[1], shortest, _MAX_TENURE)
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        if not isinstance(problem, AdditiveFunction):
+            raise ValueError("TabuSearch needs an additive problem, not a black box")
+        if (size := len(problem.terms.size_counts) - 1) > 2:
+            raise ValueError(
+                f"TabuSearch takes terms of at most 2 variables, not {size}; Renormalization takes up to 6"
+            )
+        return _Searches(problem, self.tenures)
+
+
+class _Searches(Strategy):
+    _saved = "_age", "_flips_to_best"
+
+    def __init__(self, problem: AdditiveFunction, tenures: tuple[int, int] | None) -> None:
+        self._walks, self._n, self._tenures = TabuWalks(problem.terms), problem.n, tenures
+        self._age = self._flips_to_best = 0
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        n, age = self._n, self._age
+        if age:
+            rows = self.generation.points.rows()
+            points = unpack(rows, n, np.uint8)
+            if len(points) != (count := n_side_by_side(age / _STINT, _MAX_SEARCHES)):
+                points = points[np.argsort(-self.generation.scores, kind="stable")[np.arange(count) % len(rows)]]
+        else:
+            points = (rng.random((1, n)) < 0.5).view(np.uint8)
+        self._length = min(_FIRST + age // 2, _LONGEST)
+        ripeness = min(age + _FIRST, 32)  # short tenures find an easy optimum sooner
+        tenures = self._tenures or (5 + ripeness // 6, min(20 + n * ripeness // 160, _MAX_TENURE))
+        self._n_flips = self._walks.run(points, self._length * n, tenures, age > 0, rng, self.workers)
+        return Population.from_bits(points)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation, self._age = climbed, self._age + self._length
+        record.counters["flips"] += self._n_flips
+        if record.nit_best == len(record.history):
+            self._flips_to_best = record.counters["flips"]
+
+    def stalled(self, record: Record, patience: int) -> bool:
+        flips = record.counters["flips"] / patience
+        is_idle = flips >= max(_LEAST_FLIPS * self._n, _IDLE_FLIPS * self._flips_to_best)
+        return is_idle or flips * self._n >= _MOST_WORK

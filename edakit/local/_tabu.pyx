@@ -1,0 +1,205 @@
+"""Tabu search on a dense quadratic form. One pass over a row makes a flip and finds the next."""
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+
+import numpy as np
+
+from edakit.base._pace cimport check_halt, halt_due
+from edakit.bits._random cimport next_below, next_word
+from edakit.problems._terms cimport MATCH, picked
+
+ctypedef fused number:
+    int16_t
+    int32_t
+    double
+
+cdef enum:
+    LANES = 32
+    PERIOD = 128  # steps with one tenure
+
+cdef struct Span:
+    Py_ssize_t low, high
+
+
+cdef void* _aligned(uint8_t[::1] room) noexcept:
+    return &room[-<size_t>&room[0] & 63]
+
+
+cdef inline number _highest(const number* _) noexcept nogil:
+    if number is double:
+        return INFINITY
+    else:
+        return 0x7FFF if number is int16_t else 0x7FFFFFFF
+
+
+cdef class Matrix:
+    """The `terms`, of at most two bits each, as a row of couplings for each bit and a last row of fields.
+
+    Integers take as few bits as their sums need, so that a vector holds more of them.
+    """
+
+    cdef Py_ssize_t n, item_size, width  # the last in whole lanes
+    cdef uint8_t[::1] room
+
+    def __init__(self, terms, const double[::1] scores):
+        cdef const int64_t[::1] starts = terms.scopes.starts, score_starts = terms.score_starts
+        cdef const int32_t[::1] variables = terms.scopes.items
+        cdef const uint8_t[::1] pattern = terms.pattern
+        cdef Py_ssize_t n = terms.n, n_terms = starts.shape[0] - 1, term, first, i, work = 0
+        cdef double[::1] numbers = np.zeros(2 * n + n_terms)
+        cdef double* fields = &numbers[0]  # the gain of a flip at all zeros
+        cdef double* totals = fields + n  # of the sizes of each bit's couplings
+        cdef double* couplings = totals + n
+        cdef double cells[4]
+        cdef double widest = 0, coupling
+        cdef const double* own
+        cdef const uint8_t* wanted
+        cdef int kind = terms.kind
+        for term in range(n_terms):
+            first, own = starts[term], &scores[score_starts[term]]
+            wanted = &pattern[first if kind == MATCH else 0]
+            if starts[term + 1] - first == 2:
+                for i in range(4):
+                    cells[i] = own[picked(kind, wanted, 2, i)]
+                couplings[term] = coupling = (cells[0] - cells[1]) + (cells[3] - cells[2])
+                for i in range(2):
+                    fields[variables[first + i]] += cells[2 - i] - cells[0]
+                    totals[variables[first + i]] += fabs(coupling)
+            elif starts[term + 1] > first:
+                fields[variables[first]] += own[picked(kind, wanted, 1, 1)] - own[picked(kind, wanted, 1, 0)]
+            check_halt(&work, 8)
+        for i in range(n):
+            widest = max(widest, totals[i] + fabs(fields[i]))
+        for i in range(n):
+            if not totals[i]:  # or else the search would idle on bits that hardly matter
+                fields[i] = widest if fields[i] > 0 else -widest
+        self.n, self.width = n, (n + LANES - 1) & -LANES
+        self.item_size = 8 if terms.scores.dtype == float or widest >= 0x7FFFFFFF else 4 >> (widest < 0x7FFF)
+        self.room = np.zeros((n + 1) * self.width * self.item_size + 64, np.uint8)
+        if self.item_size == 2:
+            _fill(self, <int16_t*>_aligned(self.room), starts, variables, fields, couplings)
+        elif self.item_size == 4:
+            _fill(self, <int32_t*>_aligned(self.room), starts, variables, fields, couplings)
+        else:
+            _fill(self, <double*>_aligned(self.room), starts, variables, fields, couplings)
+
+    def search(self, uint8_t[::1] x, Py_ssize_t n_steps, Py_ssize_t shortest, Py_ssize_t longest,
+               bint kicks, uint64_t seed):
+        """Search from `x`, and leave the best point there. Return the steps, which a halt makes fewer.
+
+        If it `kicks`, it first flips up to half the bits. The tenures are from `shortest` to `longest`.
+        """
+        cdef uint8_t[::1] room = np.zeros(3 * self.width * self.item_size + 64, np.uint8)
+        cdef void* own = _aligned(room)
+        cdef void* rows = _aligned(self.room)
+        cdef Py_ssize_t _
+        cdef Span tenures = Span(shortest, longest)
+        seed = next_word(&seed)
+        with nogil:
+            for _ in range(next_below(&seed, self.n // 2 + 1) if kicks else 0):
+                x[next_below(&seed, self.n)] ^= 1
+            if self.item_size == 2:
+                n_steps = _search(<int16_t*>rows, <int16_t*>own, self.width, x, n_steps, tenures, seed)
+            elif self.item_size == 4:
+                n_steps = _search(<int32_t*>rows, <int32_t*>own, self.width, x, n_steps, tenures, seed)
+            else:
+                n_steps = _search(<double*>rows, <double*>own, self.width, x, n_steps, tenures, seed)
+        return n_steps
+
+
+cdef int _fill(Matrix matrix, number* rows, const int64_t[::1] starts, const int32_t[::1] variables,
+               const double* fields, const double* couplings) except -1:
+    cdef Py_ssize_t n = matrix.n, width = matrix.width, term, i, j, work = 0
+    for term in range(starts.shape[0] - 1):
+        if couplings[term]:
+            i, j = variables[starts[term]], variables[starts[term] + 1]
+            rows[i * width + j] += <number>couplings[term]
+            rows[j * width + i] += <number>couplings[term]
+        check_halt(&work, 8)
+    for i in range(width):
+        rows[n * width + i] = <number>fields[i] if i < n else -_highest(rows)
+    return 0
+
+
+cdef Py_ssize_t _search(const number* rows, number* fields, Py_ssize_t width, uint8_t[::1] x,
+                        Py_ssize_t n_steps, Span tenures, uint64_t seed) except -1 nogil:
+    cdef number* signs = fields + width  # 1 for a 0, and -1 for a 1
+    cdef number* free_at = signs + width  # the step of this period from which a flip is allowed
+    cdef Py_ssize_t n = x.shape[0], i, j, step, n_done = 0, tenure, work = 0
+    cdef double gain, value = 0, record  # against the best so far; the last is the period's best
+    cdef number sign = 0
+    for j in range(width):
+        fields[j], signs[j] = rows[n * width + j], 1
+    for i in range(n):
+        if x[i]:
+            signs[i] = -1
+            for j in range(width):
+                fields[j] += rows[i * width + j]
+    while n_done < n_steps and not halt_due(&work, PERIOD * (30 + width * <Py_ssize_t>sizeof(number) // 16)):
+        tenure, record = _draw(tenures, &seed), value
+        for step in range(PERIOD):
+            i = _add_and_choose(fields, rows + i * width, sign, width, <number>step,
+                                <number>min(record - value, _highest(rows)), next_word(&seed))
+            sign, gain = signs[i], fields[i] * signs[i]
+            if value > 0 and gain <= 0:
+                value, record = 0, record - value
+                _keep(signs, &x[0], n)
+            value, signs[i] = value + gain, -sign
+            record = max(record, value)
+            free_at[i] = step + 1 + min(tenure // 2 + next_below(&seed, tenure), n - 1)
+        for j in range(width):
+            free_at[j] = max(free_at[j] - PERIOD, 0)
+        n_done += PERIOD
+    if value > 0:
+        _keep(signs, &x[0], n)
+    return n_done
+
+
+cdef inline Py_ssize_t _draw(Span span, uint64_t* seed) noexcept nogil:
+    """Draw a number of the `span`, with a chance that is inverse to it."""
+    cdef Py_ssize_t drawn
+    while True:
+        drawn = span.low + next_below(seed, span.high - span.low + 1)
+        if next_below(seed, drawn) < span.low:
+            return drawn
+
+
+cdef inline void _keep(const number* signs, uint8_t* x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        x[i] = signs[i] < 0
+
+
+cdef inline Py_ssize_t _add_and_choose(number* fields, const number* row, number sign, Py_ssize_t width,
+                                       number step, number bar, uint64_t chance) noexcept nogil:
+    """Add the last flip's `row`. Return the best flip that is free, or gains more than the `bar`.
+
+    Ties go to the highest lane, and then to the highest index, after an XOR with `chance`.
+    """
+    cdef const number* signs = fields + width
+    cdef const number* free_at = signs + width
+    cdef number gains[LANES]
+    cdef number lowest = -_highest(row), gain, largest = lowest
+    cdef int16_t lane, key, chosen = -1, shuffle = chance & LANES - 1
+    cdef Py_ssize_t i, first = 0, index = -1, mask = chance >> 32
+    for i in range(width):
+        fields[i] += sign * row[i]
+    for i in range(LANES):
+        gains[i] = lowest
+    while first < width:
+        for i in range(LANES):
+            gain = fields[first + i] * signs[first + i]
+            gain = lowest if (free_at[first + i] > step) & (gain <= bar) else gain
+            gains[i] = max(gains[i], gain)
+        first += LANES
+    for i in range(LANES):
+        largest = max(largest, gains[i])
+    for lane in range(LANES):
+        key = lane ^ shuffle | -(gains[lane] != largest)
+        chosen = max(chosen, key)
+    i, step = chosen ^ shuffle, _highest(row) if largest > bar else step
+    while i < width:
+        index = max(index, i ^ mask | -((fields[i] * signs[i] != largest) | (free_at[i] > step)))
+        i += LANES
+    return index ^ mask

@@ -1,0 +1,51 @@
+"""The searches of `TabuSearch`, on a full matrix of couplings."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edakit.base import memory
+from edakit.base.threads import Workers
+from edakit.base.types import Bits
+from edakit.bits.rows import pack
+from edakit.bits.simd import load_kernels
+from edakit.local.climber import Unfinished
+from edakit.problems.terms import Terms
+
+if TYPE_CHECKING:
+    from edakit.local import _tabu
+else:
+    _tabu = load_kernels("edakit.local._tabu")
+
+
+def matrix_bytes(terms: Terms) -> float:
+    """Return the most memory that a search takes."""
+    return 8 * (terms.n + 32) ** 2 + 8 * (len(terms.scopes) + len(terms.scores))
+
+
+class TabuWalks:
+    """Searches on `terms` of at most two bits."""
+
+    def __init__(self, terms: Terms) -> None:
+        memory.require(matrix_bytes(terms), "a full matrix of couplings", "use Renormalization")
+        self._terms = terms
+        self._matrix = _tabu.Matrix(terms, terms.scores.astype(float, copy=False))
+
+    def __reduce__(self) -> tuple[type["TabuWalks"], tuple[Terms]]:
+        return TabuWalks, (self._terms,)
+
+    def run(self, points: Bits, n_steps: int, tenures: tuple[int, int], kicks: bool, rng: np.random.Generator, workers: Workers) -> int:
+        """Search from each of the `points`, leave its best there, and return the flips of all.
+
+        A halt raises `Unfinished`.
+        """
+        seeds = rng.bit_generator.random_raw(len(points)).tolist()
+
+        def search(i: int) -> int:
+            return self._matrix.search(points[i], n_steps, *tenures, kicks, seeds[i])
+
+        steps = list(workers.map(search, range(len(points))))
+        if min(steps) < n_steps:
+            raise Unfinished(pack(points), Counter(flips=sum(steps)))
+        return sum(steps)
