@@ -64,6 +64,7 @@ kernels = [
   ['local', '_tabu', levels, ['-fno-loop-unroll-and-jam']],
   ['local', '_parallel', levels],
   ['local', '_surveys', once],
+  ['local', '_moves', once],
 ]
 foreach kernel : kernels
   package = kernel[0]

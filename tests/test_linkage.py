@@ -62,11 +62,11 @@ def test_clusters_keep_copies_together_and_leave_out_constants():
     rng = np.random.default_rng(0)
     points = Population.random(70, 3, rng).to_array()[:, [0, 1, 0, 2, 1, 0, 0]] ^ [0, 0, 1, 0, 0, 0, 0]
     points[:, 6] = 1
-    clusters = linkage_clusters(Population.from_bits(points), rng)
+    clusters = linkage_clusters(Population.from_bits(points), rng)[:, 0].tolist()
     assert len(clusters) == 4
     assert {0b100101, 0b010010, 0b001000} < set(clusters)
     assert clusters == sorted(clusters, key=int.bit_count)
-    assert not linkage_clusters(Population.from_bits(points[:1]), rng)
+    assert not len(linkage_clusters(Population.from_bits(points[:1]), rng))
 
 
 def expand(problem, base, sets):

@@ -43,16 +43,21 @@ def choose_for_additive(problem: AdditiveFunction, limits: Limits) -> Algorithm:
     problem.require_bits()
     # The best searches have few points in ever longer generations, so counts and rules would misjudge them.
     is_counted = min(limits.generations, limits.evaluations) < math.inf or limits.has_rules
-    search = None if is_counted else _choose_search(problem, limits.seconds)
     n_items, max_cells = len(problem.terms.scopes.items), min(_MANY_CELLS, _CELLS_PER_SECOND * limits.seconds)
+    is_small = problem.n + n_items <= _FEW_ITEMS
+    # Choosing a search can take longer than a proof. A target needs none, and a formula may reach its bound.
+    plans_first = is_small and limits.target == math.inf and not isinstance(problem, MaxSat)
+    if plans_first and is_narrow(problem, max_cells):
+        return DynamicProgramming()
+    search = None if is_counted else _choose_search(problem, limits.seconds)
     if isinstance(search, Renormalization | TabuSearch):
-        if limits.target < math.inf and problem.n + n_items <= _FEW_ITEMS:  # which needs no proof
+        if limits.target < math.inf and is_small:
             return SearchThenProve(search=search, generations=12, max_cells=max_cells)
         if _SECONDS_PER_ITEM * (n_items - _FEW_ITEMS) > limits.seconds:
             return search
     elif search is not None and search.climber is None and clauses.is_small(problem):
         return SearchThenProve(search=search, max_cells=max_cells)
-    if is_narrow(problem, max_cells):
+    if not plans_first and is_narrow(problem, max_cells):
         return DynamicProgramming()
     return search or _choose_climbers(problem)
 

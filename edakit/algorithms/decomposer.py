@@ -11,6 +11,8 @@ import numpy as np
 
 from edakit.algorithms.choice import choose_for_additive
 from edakit.algorithms.pyramid import BATCH_BITS, Pyramid
+from edakit.algorithms.rivals import Rivals
+from edakit.algorithms.tabu import Walker
 from edakit.algorithms.umda import UMDA
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
@@ -101,6 +103,7 @@ class _Decomposition(Inquirer):
     def __init__(self, options: Decomposer, problem: Problem, rng: np.random.Generator) -> None:
         self._options, self._problem, self._stage = options, problem, _Stage.START
         self._pyramid, self._sampler = options.fallback.strategy(problem, rng), SAMPLER.strategy(problem, rng)
+        self._mixer: Inquirer = self._pyramid
         self._rng = np.random.default_rng(kernel_seed(rng))
         self._max_batch = max(BATCH_BITS // problem.n, 1)
         self._n_bisections = self._n_checks = min(max(problem.n // 4, _LEAST_BISECTIONS), self._max_batch)
@@ -116,7 +119,7 @@ class _Decomposition(Inquirer):
             case _Stage.START:
                 return Population.random(min(_N_FIRST, self._max_batch), n, rng)
             case _Stage.CLIMB | _Stage.MIX:
-                return self._pyramid.propose(rng)
+                return self._mixer.propose(rng)
             case _Stage.CHECK:
                 return Population.random(self._n_checks, n, rng)
             case _Stage.SAMPLE:
@@ -132,7 +135,7 @@ class _Decomposition(Inquirer):
 
     def inquire(self, rows: Words, scores: list[float]) -> Inquiry | None:
         if self._stage in (_Stage.CLIMB, _Stage.MIX):
-            return self._pyramid.inquire(rows, scores)
+            return self._mixer.inquire(rows, scores)
         self._check = None
         if self._stage in (_Stage.CHECK, _Stage.SOLVE):
             predictor = self._expansion.predictor()
@@ -148,7 +151,7 @@ class _Decomposition(Inquirer):
         if stage is _Stage.SAMPLE:
             self._after_sampling(proposed, record)
         elif stage is _Stage.MIX:
-            self._pyramid.accept(proposed, climbed, record)
+            self._mixer.accept(proposed, climbed, record)
             self._stage = _Stage.SOLVE if record.nfev >= self._solve_again_at else stage
         elif stage is _Stage.START:
             self._begin_screening(record)
@@ -176,7 +179,7 @@ class _Decomposition(Inquirer):
 
     def stalled(self, record: Record, patience: int) -> bool:
         solved = self.model is not None and patience == 1
-        return self._stage is _Stage.MIX and (solved or self._pyramid.stalled(record, patience))
+        return self._stage is _Stage.MIX and (solved or self._mixer.stalled(record, patience))
 
     def _are_usable(self, scores: list[float]) -> bool:
         return max(self._problem.floor, -_MAX_SCORE) <= min(scores) and max(scores) <= _MAX_SCORE
@@ -226,6 +229,8 @@ class _Decomposition(Inquirer):
         self._sampler.accept(proposed, self.generation, record)
         self.generation, self._n_sampled = self._sampler.generation, self._n_sampled + proposed.size
         if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
+            walker = Walker(self._problem.n, None, self._rng)
+            walker.seed, self._mixer = _best_row(record), Rivals(self._pyramid, walker, record)
             self._restart(_Stage.MIX, record)
 
     def _after_bisecting(self, bisections: Bisections, record: Record) -> None:
@@ -235,7 +240,7 @@ class _Decomposition(Inquirer):
             self._expansion.want(variables)
         # Many bisections at once make large batches, but come to the same terms when few are left.
         size = 2 * len(found) if 2 * len(distinct) > len(found) else len(distinct)
-        self._n_bisections = min(max(min(size, self._problem.n // 2), _LEAST_BISECTIONS), self._max_batch)
+        self._n_bisections = min(max(min(size, self._problem.n // 3), _LEAST_BISECTIONS), self._max_batch)
         n_checks = self._n_bisections * len(self.generation.scores) // self._n_wrong
         self._n_checks = min(n_checks, self._n_checks_needed(), self._max_batch)
         self._n_fruitless = 0 if self._expansion.waiting else self._n_fruitless + 1

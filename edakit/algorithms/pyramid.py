@@ -9,9 +9,9 @@ from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
-from edakit.bits.rows import from_integers, to_integers
+from edakit.bits.rows import from_keys, to_keys
 from edakit.learning.linkage import linkage_clusters
-from edakit.local.moves import Flipper, Mixer, Mover, Movers
+from edakit.local._moves import Flippers, Mixers
 from edakit.problems import Problem
 from edakit.search import Algorithm
 from edakit.search.inquiry import Inquirer, Inquiry
@@ -20,6 +20,7 @@ from edakit.search.record import Generation, Record
 BATCH_BITS = 2**23  # of the points that are asked for at once
 _MAX_GROUP = 64
 _MIXING_BATCH = 32  # a smaller group tries several moves on each point, to fill it
+_FULL_BATCH = 256  # up to which it tries more, if few succeed
 _BITS_PER_MOVE = 16  # of those tried at once, so that they seldom interact
 _MAX_LEVEL = 2**13  # points; a level forgets its oldest
 # A run without limits makes so many starts, and so many more for each up to its best point.
@@ -66,8 +67,8 @@ class Levels(Inquirer):
 
     def __init__(self, n: int, growth: float, rng: np.random.Generator) -> None:
         self._n, self._growth, self._rng = n, growth, np.random.default_rng(kernel_seed(rng))
-        self._levels: list[list[int]] = []
-        self._members: set[int] = set()
+        self._levels: list[list[bytes]] = []
+        self._members: set[bytes] = set()
         self._level = -1  # the group's next; -1 is the climb
         self._n_starts = self._n_starts_to_best = 0
         self._max_batch = max(BATCH_BITS // n, 1)
@@ -75,30 +76,32 @@ class Levels(Inquirer):
 
     def propose(self, rng: np.random.Generator) -> Population:
         if self._level < 0:
-            size = min(1 + int(self._growth * self._n_starts), _MAX_GROUP, self._max_batch)
+            size = 1 + int(self._growth * self._n_starts)
+            if self._n_starts == 1:  # with fewer, unrelated bits would agree in all points by chance
+                size = max(size, 2 * (self._n - 1).bit_length())
+            size = min(size, _MAX_GROUP, self._max_batch)
             rows = Population.random(size, self._n, rng).rows()
             if self.seed is not None:
                 rows[0] = self.seed
             return Population.from_rows(rows, self._n)
-        group = to_integers(self.generation.points.rows())
-        self._donors = list(dict.fromkeys(self._levels[self._level] + group))
-        donors = Population.from_rows(from_integers(self._donors, self._n), self._n)
-        self._clusters = linkage_clusters(donors, rng)
+        donors = list(dict.fromkeys(self._levels[self._level] + to_keys(self.generation.points.rows())))
+        self._donors = from_keys(donors, self._n)[rng.permutation(len(donors))]
+        self._clusters = linkage_clusters(Population.from_rows(self._donors, self._n), rng)
         return self.generation.points
 
     def inquire(self, rows: Words, scores: list[float]) -> Inquiry:
-        n, rng, self._scores_before = self._n, self._rng, scores
-        starts = zip(to_integers(rows), scores, strict=True)
-        movers: list[Mover]
+        n, size, self._scores_before = self._n, len(rows), scores
+        batch = math.isqrt(n) if self._level < 0 else _MIXING_BATCH
+        longest = max(min(_FULL_BATCH, self._max_batch) // size, 1)
+        blocks = max(min(batch // size, n // _BITS_PER_MOVE, longest), 1), longest
         if self._level < 0:
-            movers, block = [Flipper(*start, n, rng) for start in starts], math.isqrt(n)
-        else:
-            movers = [Mixer(*start, self._clusters, self._donors, rng) for start in starts]
-            block = _MIXING_BATCH // len(rows)
-        return Movers(movers, n, max(min(block, n // _BITS_PER_MOVE, self._max_batch // len(rows)), 1))
+            orders = self._rng.permuted(np.tile(np.arange(n, dtype=np.int32), (size, 1)), axis=1)
+            return Flippers(rows.copy(), scores.copy(), blocks, orders)
+        seeds = self._rng.bit_generator.random_raw(size)
+        return Mixers(rows.copy(), scores.copy(), blocks, self._clusters, self._donors, seeds)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
-        self.generation, points = climbed, to_integers(climbed.points.rows())
+        self.generation, points = climbed, to_keys(climbed.points.rows())
         if self._level < 0:
             self._n_starts, self.seed = self._n_starts + len(points), None
             record.counters["climbs"] += len(points)
@@ -111,7 +114,7 @@ class Levels(Inquirer):
         if self._level == len(self._levels) or self._n_starts == 1:
             self._level = -1
 
-    def _join(self, point: int, level: int) -> None:
+    def _join(self, point: bytes, level: int) -> None:
         if level == len(self._levels):
             self._levels.append([])
         self._levels[level].append(point)

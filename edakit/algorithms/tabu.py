@@ -5,17 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.base import checks
+from edakit.base.types import Words
 from edakit.bits import Population
+from edakit.bits.population import kernel_seed
 from edakit.bits.rows import unpack
-from edakit.local.tabu import TabuWalks
+from edakit.local.tabu import Couplings
+from edakit.local.tabu_walk import TabuWalk
 from edakit.problems import AdditiveFunction, Problem
 from edakit.search import Algorithm
+from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy, n_side_by_side
 
 # These count the flips of one search for each variable.
-_FIRST, _LONGEST = 4, 200  # of a generation
+_FIRST, _LONGEST = 5, 200  # of a generation
 _STINT = 200  # after which a second search joins
+_TRIALS = 20  # for each variable, in a generation on a black box
 _MAX_SEARCHES = 16
 _MAX_TENURE = 10_000
 _LEAST_FLIPS, _IDLE_FLIPS, _MOST_WORK = 200, 8, 10**11  # of a run without limits; the last is flips times n
@@ -54,7 +59,7 @@ class TabuSearch(Algorithm):
 
     def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
         if not isinstance(problem, AdditiveFunction):
-            raise ValueError("TabuSearch needs an additive problem, not a black box")
+            return Walker(problem.n, self.tenures, rng)
         if (size := len(problem.terms.size_counts) - 1) > 2:
             raise ValueError(
                 f"TabuSearch takes terms of at most 2 variables, not {size}; Renormalization takes up to 6"
@@ -66,7 +71,7 @@ class _Searches(Strategy):
     _saved = "_age", "_flips_to_best"
 
     def __init__(self, problem: AdditiveFunction, tenures: tuple[int, int] | None) -> None:
-        self._walks, self._n, self._tenures = TabuWalks(problem.terms), problem.n, tenures
+        self._couplings, self._n, self._tenures = Couplings(problem.terms), problem.n, tenures
         self._age = self._flips_to_best = 0
 
     def propose(self, rng: np.random.Generator) -> Population:
@@ -75,13 +80,15 @@ class _Searches(Strategy):
             rows = self.generation.points.rows()
             points = unpack(rows, n, np.uint8)
             if len(points) != (count := n_side_by_side(age / _STINT, _MAX_SEARCHES)):
-                points = points[np.argsort(-self.generation.scores, kind="stable")[np.arange(count) % len(rows)]]
+                points = points[
+                    np.argsort(-self.generation.scores, kind="stable")[np.arange(count) % len(rows)]
+                ]
         else:
             points = (rng.random((1, n)) < 0.5).view(np.uint8)
         self._length = min(_FIRST + age // 2, _LONGEST)
         ripeness = min(age + _FIRST, 32)  # short tenures find an easy optimum sooner
         tenures = self._tenures or (5 + ripeness // 6, min(20 + n * ripeness // 160, _MAX_TENURE))
-        self._n_flips = self._walks.run(points, self._length * n, tenures, age > 0, rng, self.workers)
+        self._n_flips = self._couplings.search(points, self._length * n, tenures, age > 0, rng, self.workers)
         return Population.from_bits(points)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
@@ -94,3 +101,28 @@ class _Searches(Strategy):
         flips = record.counters["flips"] / patience
         is_idle = flips >= max(_LEAST_FLIPS * self._n, _IDLE_FLIPS * self._flips_to_best)
         return is_idle or flips * self._n >= _MOST_WORK
+
+
+class Walker(Inquirer):
+    """One walk on a black box. It begins at any `seed`."""
+
+    patience = 30
+
+    def __init__(self, n: int, tenures: tuple[int, int] | None, rng: np.random.Generator) -> None:
+        self._n, self._tenures = n, tenures or (1, min(2 + n // 5, _MAX_TENURE))
+        self._rng = np.random.default_rng(kernel_seed(rng))
+        self._walk: TabuWalk | None = None
+        self.seed: Words | None = None
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        row = self.seed if self._walk is None else self._walk.row
+        return Population.random(1, self._n, rng) if row is None else Population.from_rows(row[None], self._n)
+
+    def inquire(self, rows: Words, scores: list[float]) -> Inquiry:
+        if self._walk is None:
+            first = scores.index(max(scores))
+            self._walk = TabuWalk(rows[first], scores[first], self._n, self._tenures, self._rng)
+        return self._walk.resume(_TRIALS * self._n)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation = climbed

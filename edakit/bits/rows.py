@@ -41,14 +41,3 @@ def to_keys(rows: Words) -> list[bytes]:
 def from_keys(keys: list[bytes], n: int) -> Words:
     """Undo `to_keys` for points of `n` variables."""
     return np.frombuffer(bytearray().join(keys), np.uint64).reshape(len(keys), n_words(n))
-
-
-def to_integers(rows: Words) -> list[int]:
-    """Return each row as an integer, whose bit ``v`` is variable ``v``."""
-    return [int.from_bytes(key, "little") for key in to_keys(rows)]
-
-
-def from_integers(points: list[int], n: int) -> Words:
-    """Undo `to_integers` for points of `n` variables."""
-    size = 8 * n_words(n)
-    return from_keys([point.to_bytes(size, "little") for point in points], n)

@@ -76,6 +76,23 @@ def agglomerate(float[:, ::1] between):
     return joined, heights
 
 
+def branches(const int64_t[:, ::1] pairs, const float[::1] heights, const int64_t[::1] variables,
+             Py_ssize_t width):
+    """Return both parts of each join of `agglomerate` above the height 0, as rows with bits for `variables`."""
+    cdef word[:, ::1] members = np.zeros((variables.shape[0], width), np.uint64)
+    parts = np.empty((2 * pairs.shape[0], width), np.uint64)
+    cdef word[:, ::1] out = parts
+    cdef Py_ssize_t join, i, size = 0
+    for i in range(variables.shape[0]):
+        members[i, variables[i] >> 6] = <word>1 << (variables[i] & 63)
+    for join in range(pairs.shape[0]):
+        for i in range(width):
+            out[size, i], out[size + 1, i] = members[pairs[join, 0], i], members[pairs[join, 1], i]
+            members[pairs[join, 0], i] |= members[pairs[join, 1], i]
+        size += 2 * (heights[join] > 1e-6)
+    return parts[:size]
+
+
 # A bisection keeps an order of variables, and four lengths of its prefixes.
 cdef enum:
     KEPT = 0  # the variables that are known to be needed

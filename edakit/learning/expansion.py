@@ -9,7 +9,7 @@ sum so far is wrong has flipped a missing one, and bisection finds it.
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, combinations
+from itertools import chain, combinations, filterfalse, repeat
 from typing import TypeAlias
 
 import numpy as np
@@ -27,12 +27,14 @@ Variables: TypeAlias = tuple[int, ...]  # in ascending order
 _ROUNDING = 2.0**-45  # of the largest score, for each number in a sum
 _BYTES_PER_SET = 500
 _MAX_WAITING = 2**18
+_FIRST_GUESSES, _GUESSES_PER_HIT = 32, 10  # a bisection takes more evaluations than the latter
 
 
 class Expansion:
     """The coefficients that are known around the point `base`, and the sets that are `waiting` for theirs.
 
-    Two variables are linked if they share a term. Every clique of up to `max_order` is measured.
+    Two variables are linked if they share a term. Every clique of up to `max_order` is measured. So
+    are pairs with a common neighbour, for as long as that finds links more cheaply than bisection does.
     """
 
     def __init__(self, base: Words, score: float, n: int, max_order: int) -> None:
@@ -42,11 +44,10 @@ class Expansion:
         self.too_large = False  # whether it has stopped, at a clique above `max_order` or at too many
         self._coefficients: dict[Variables, float] = {(): float(score)}  # 0 while a set waits
         self._links: dict[int, set[int]] = defaultdict(set)
-        self._scopes, self._weights = (
-            Ragged.singles(0),
-            np.zeros(0),
-        )  # of the terms: coefficients that are not 0
+        self._scopes, self._weights = Ragged.singles(0), np.zeros(0)  # of the coefficients that are not 0
         self._lowest = self._highest = float(score)
+        self._guesses: set[Variables] = set()
+        self._n_guesses_left = _FIRST_GUESSES
 
     @property
     def n_links(self) -> int:
@@ -68,10 +69,9 @@ class Expansion:
 
     def want(self, variables: Variables) -> None:
         """Let a set and its subsets wait, unless they are known."""
-        for subset in (*_parts(variables), variables):
-            if subset not in self._coefficients:
-                self._coefficients[subset] = 0.0
-                self.waiting.append(subset)
+        new = list(filterfalse(self._coefficients.__contains__, (*_parts(variables), variables)))
+        self._coefficients.update(dict.fromkeys(new, 0.0))
+        self.waiting += new
 
     def probes(self, count: int) -> Words:
         """Return the points that flip the first `count` waiting sets."""
@@ -94,12 +94,27 @@ class Expansion:
         self._weights = np.concatenate([self._weights, [known[term] for term in terms]])
         self.too_large |= not memory.fits(_BYTES_PER_SET * len(known))
         self.order = max([self.order, *map(len, terms)])
+        self._n_guesses_left += _GUESSES_PER_HIT * len(self._guesses.intersection(terms))
+        new_links = []
         for term in terms:
             for first, second in combinations(term, 2):
                 if second not in self._links[first] and not self.too_large:
                     self._want_cliques((first, second), self._links[first] & self._links[second])
                     self._links[first].add(second)
                     self._links[second].add(first)
+                    new_links += (first, second), (second, first)
+        for variable, neighbour in new_links:
+            self._guess(variable, sorted(self._links[neighbour] - self._links[variable] - {variable}))
+            if not self._n_guesses_left:
+                break
+
+    def _guess(self, variable: int, others: list[int]) -> None:
+        for other in others:
+            pair = min(variable, other), max(variable, other)
+            if self._n_guesses_left and pair not in self._coefficients:
+                self._n_guesses_left -= 1
+                self._guesses.add(pair)
+                self.want(pair)
 
     def _want_cliques(self, clique: Variables, candidates: set[int]) -> None:
         if len(clique) > self.max_order or len(self.waiting) > _MAX_WAITING:
@@ -228,7 +243,7 @@ class Bisections:
 
 def _parts(variables: Variables) -> Iterator[Variables]:
     """Return the smaller subsets, by size."""
-    return chain.from_iterable([combinations(variables, size) for size in range(len(variables))])
+    return chain.from_iterable(map(combinations, repeat(variables), range(len(variables))))
 
 
 def _subsets(variables: Variables) -> list[Variables]:

@@ -24,28 +24,36 @@ def matrix_bytes(terms: Terms) -> float:
     return 8 * (terms.n + 32) ** 2 + 8 * (len(terms.scopes) + len(terms.scores))
 
 
-class TabuWalks:
-    """Searches on `terms` of at most two bits."""
+class Couplings:
+    """The matrix of `terms` of at most two bits."""
 
     def __init__(self, terms: Terms) -> None:
         memory.require(matrix_bytes(terms), "a full matrix of couplings", "use Renormalization")
         self._terms = terms
         self._matrix = _tabu.Matrix(terms, terms.scores.astype(float, copy=False))
 
-    def __reduce__(self) -> tuple[type["TabuWalks"], tuple[Terms]]:
-        return TabuWalks, (self._terms,)
+    def __reduce__(self) -> tuple[type["Couplings"], tuple[Terms]]:
+        return Couplings, (self._terms,)
 
-    def run(self, points: Bits, n_steps: int, tenures: tuple[int, int], kicks: bool, rng: np.random.Generator, workers: Workers) -> int:
+    def search(
+        self,
+        points: Bits,
+        n_steps: int,
+        tenures: tuple[int, int],
+        kicks: bool,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> int:
         """Search from each of the `points`, leave its best there, and return the flips of all.
 
         A halt raises `Unfinished`.
         """
         seeds = rng.bit_generator.random_raw(len(points)).tolist()
 
-        def search(i: int) -> int:
+        def search_one(i: int) -> int:
             return self._matrix.search(points[i], n_steps, *tenures, kicks, seeds[i])
 
-        steps = list(workers.map(search, range(len(points))))
+        steps = list(workers.map(search_one, range(len(points))))
         if min(steps) < n_steps:
             raise Unfinished(pack(points), Counter(flips=sum(steps)))
         return sum(steps)

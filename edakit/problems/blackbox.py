@@ -4,6 +4,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,9 @@ from edakit.base import checks, halt, storage
 from edakit.base.types import Numbers, Sense, Words
 from edakit.bits.rows import flip, unpack
 from edakit.problems.problem import Problem
+
+# The usual results, which need no further check unless they are huge.
+_PLAIN: dict[type, Callable[[Any], float]] = {int: int, np.int64: int, float: float, np.float64: float}
 
 
 class BlackBox(Problem):
@@ -110,7 +114,9 @@ class BlackBox(Problem):
     def call(self, points: Numbers) -> list[float | None]:
         """Ask `f` for checked points, and return their scores. None stands for a skipped failure."""
         if not self.vectorized:
-            return [self.call_once(point) for point in points]
+            scores: list[float | None] = []
+            self.call_each(points, scores)
+            return scores
         if not len(points):
             return []
         try:
@@ -153,22 +159,27 @@ class BlackBox(Problem):
             candidates = np.flatnonzero(unpack(rows[row], self.n, bool) == (surplus[row] > 0))
             flip(rows, np.array(row), rng.choice(candidates, abs(surplus[row]), replace=False))
 
-    def call_once(self, point: Numbers) -> float | None:
-        """Do as `call` for one point, of a function that is not vectorized."""
-        try:
-            value = self.f(point.astype(self.dtype))
-        except Exception:
-            if self.on_error == "raise":
-                raise
-            return None
-        return self._checked_score("f's result", point, value)
+    def call_each(self, points: Numbers, scores: list[float | None], deadline: float = math.inf) -> None:
+        """Do as `call` if `f` is not vectorized, but append to `scores`, and stop at a time of `perf_counter`."""
+        f, dtype, is_max = self.f, self.dtype, self.sense == "max"
+        for point in points:
+            try:
+                value = f(point.astype(dtype))
+            except Exception:
+                if self.on_error == "raise":
+                    raise
+                scores.append(None)
+            else:
+                plain = _PLAIN.get(type(value))
+                if plain is not None and abs(number := plain(value)) < checks.INT64_MAX:
+                    scores.append(number if is_max else 0 - number)
+                else:
+                    scores.append(self._checked_score("f's result", point, value))
+            if perf_counter() >= deadline:
+                break
 
     def _checked_score(self, name: str, point: Numbers, value: Any) -> float | None:
-        if isinstance(value, float):  # NumPy's too, whose method item is slow
-            value = float(value)
-        elif type(value) is np.int64:
-            value = int(value)
-        elif isinstance(value, (np.generic, np.ndarray)) and not value.ndim:
+        if isinstance(value, (np.generic, np.ndarray)) and not value.ndim:
             value = value.item()
         if type(value) is not float:
             if isinstance(value, int):

@@ -43,10 +43,7 @@ def call(box: BlackBox, start: int, points: Numbers, seconds: float = math.inf) 
         if box.vectorized:
             scores = box.call(points)
         else:
-            for point in points:
-                scores.append(box.call_once(point))
-                if time.perf_counter() - began >= seconds:
-                    break
+            box.call_each(points, scores, began + seconds)
     except BaseException as caught:
         error = caught
     return Answers(start, scores, time.perf_counter() - began, error)

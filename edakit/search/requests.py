@@ -1,8 +1,8 @@
 """Points that wait for their values from a black box, or from the user's own loop."""
 
 import math
-from collections import Counter
-from itertools import islice
+from collections import Counter, deque
+from itertools import filterfalse, islice
 from typing import cast
 
 import numpy as np
@@ -19,68 +19,85 @@ class Requests:
 
     def __init__(self, box: BlackBox, cache: bool) -> None:
         self.box = box
-        self.scores: list[float | None] = []  # of the batch; None until known
-        self._waiting: dict[bytes, list[int]] = {}  # each point's places in the batch
-        self._best_place = -1  # of the run's best point, if it is in this batch
+        self._batch: list[bytes] = []
+        self._places: dict[bytes, int] = {}  # in the batch, once they are needed
+        self._waiting: dict[bytes, int] = {}  # with how often each is still wanted
+        self._told: dict[bytes, list[float]] = {}  # the batch's scores, if there is no cache
+        self._best_key: bytes | None = None  # of the run's best point, if it is in this batch
         self._cache: dict[bytes, float] | None = {} if cache else None
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
+    @property
+    def scores(self) -> list[float | None]:
+        """Those of the batch; None until known."""
+        if self._cache is not None:
+            return list(map(self._cache.get, self._batch))
+        told = {key: iter(scores) for key, scores in self._told.items()}
+        return [next(told[key], None) if key in told else None for key in self._batch]
+
     def open(self, rows: Words) -> None:
         """Begin a batch of packed points."""
-        cache, keys = self._cache, to_keys(rows)
-        if cache and not memory.fits(2 * len(cache) * (150 + len(keys[0]))):
+        cache, self._batch, self._places, self._best_key = self._cache, to_keys(rows), {}, None
+        if cache is None:
+            self._waiting, self._told = Counter(self._batch), {}
+            return
+        if not memory.fits(2 * len(cache) * (150 + 8 * rows.shape[1])):
             cache.clear()
-        self.scores = [None] * len(keys) if cache is None else list(map(cache.get, keys))
-        self._waiting, self._best_place = {}, -1
-        for place, key in enumerate(keys):
-            if self.scores[place] is None:
-                self._waiting.setdefault(key, []).append(place)
+        self._waiting = dict.fromkeys(filterfalse(cache.__contains__, self._batch), 1)
 
     def pending(self, limit: float) -> list[bytes]:
         """Return up to `limit` of the points that wait."""
         waiting = self._waiting
-        keys = iter(waiting) if self._cache is not None else (key for key in waiting for _ in waiting[key])
-        return list(islice(keys, int(min(limit, len(self.scores)))))
+        keys = waiting.elements() if isinstance(waiting, Counter) else waiting
+        return list(islice(keys, int(min(limit, len(self._batch)))))
 
     def in_asked_order(self, keys: list[bytes]) -> list[int]:
         """Check that points which the user tells are all waiting, and return their order."""
         told: Counter[bytes] = Counter()
         for index, key in enumerate(keys):
             told[key] += 1
-            places = self._waiting.get(key, [])
-            if told[key] > len(places if self._cache is None else places[:1]):
+            if told[key] > self._waiting.get(key, 0):
                 raise ValueError(f"points[{index}] was not asked for, or its value was told before")
-        return sorted(range(len(keys)), key=lambda index: self._waiting[keys[index]][0])
+        return sorted(range(len(keys)), key=lambda index: self._place(keys[index]))
+
+    def _place(self, key: bytes) -> int:
+        """Return where a point first stands in the batch."""
+        if not self._places:
+            self._places = dict(zip(self._batch[::-1], range(len(self._batch))[::-1], strict=True))
+        return self._places[key]
 
     def answer(self, keys: list[bytes], answers: list[float | None], record: Record) -> None:
         """Take the scores of waiting points. None stands for a failure."""
         if not keys:
             return
-        scores = cast(list[float], answers)
+        scores, waiting = cast(list[float], answers), self._waiting
         if n_failures := answers.count(None):
             scores = [-math.inf if answer is None else answer for answer in answers]
             record.counters["failures"] += n_failures
-        best = scores.index(max(scores))
-        best_place = self._waiting[keys[best]][0]
-        waiting, batch, cache = self._waiting, self.scores, self._cache
-        for key, score in zip(keys, scores, strict=True):
-            if cache is None:
-                batch[waiting[key].pop(0)] = score
+        if self._cache is None:
+            for key, score in zip(keys, scores, strict=True):
+                self._told.setdefault(key, []).append(score)
+                waiting[key] -= 1
                 if not waiting[key]:
                     del waiting[key]
-            else:
-                cache[key] = score
-                for place in waiting.pop(key):
-                    batch[place] = score
-        # Among equals the first in the batch wins, in whatever order they are told.
-        if record.improves(scores[best]) or (scores[best] == record.score and best_place < self._best_place):
-            self._best_place = best_place
-            self.box.check_bound(scores[best])
-            x = unpack(from_keys([keys[best]], self.box.n)[0], self.box.n, np.uint8)
-            record.set_best(x, scores[best], record.nfev + best + 1)
+        else:
+            self._cache.update(zip(keys, scores, strict=True))
+            deque(map(waiting.pop, keys), 0)
+        score = max(scores)
+        if record.improves(score) or (score == record.score and self._best_key is not None):
+            self._offer(keys, scores.index(score), score, record)
         record.nfev += len(keys)
+
+    def _offer(self, keys: list[bytes], index: int, score: float, record: Record) -> None:
+        """Among equals the first in the batch wins, in whatever order they are told."""
+        key = keys[index]
+        if record.improves(score) or self._place(key) < self._place(cast(bytes, self._best_key)):
+            self._best_key = key
+            self.box.check_bound(score)
+            x = unpack(from_keys([key], self.box.n)[0], self.box.n, np.uint8)
+            record.set_best(x, score, record.nfev + index + 1)
 
     def covers_all_points(self) -> bool:
         """Return whether every feasible point has been evaluated."""

@@ -92,11 +92,9 @@ class Run:
         scores = {} if checkpoint is None else checkpoint.recall(keys)
         places = [place for place in range(len(keys)) if place not in scores] if scores else range(len(keys))
         asked = [keys[place] for place in places] if scores else keys
-        errors = {}
+        points, errors = unpack(from_keys(asked, n), n, np.uint8), {}
         try:
-            for start, own, seconds, error in calls.answers(
-                unpack(from_keys(asked, n), n, np.uint8), self._due
-            ):
+            for start, own, seconds, error in calls.answers(points, self._due):
                 scores.update(zip(places[start : start + len(own)], own, strict=True))
                 if checkpoint is not None:
                     checkpoint.note(asked[start : start + len(own)], own, seconds)
