@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import pytest
-from reference import KINDS
+from reference import KINDS, clauses, pair_tables, tables
 
 import edakit as ek
 
@@ -49,6 +49,8 @@ ALGORITHMS = {
     "adaptive": ek.AdaptiveEDA(population_size=40),
     "random scenario": ek.AdaptiveEDA(population_size=40, policy="random", alpha=0.7),
     "renormalization": ek.Renormalization(sweeps=1, growth=0.01),
+    "tabu": ek.TabuSearch(),
+    "tabu with a rival": ek.TabuSearch(tenures=(1, 3), rival=ek.Renormalization(sweeps=1, growth=0.01)),
     "annealing": ek.PopulationAnnealing(population_size=40, steps=2, sweeps=1),
     "pyramid": ek.Pyramid(growth=1),
     "decomposer": ek.Decomposer(),
@@ -71,9 +73,11 @@ ON_STRUCTURE = {
     "BKDA climbing",
     "annealing",
     "renormalization",
+    "tabu with a rival",
     "exact",
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat", "weighting", "parallel", "surveys", "proving"}
+ON_PAIRS = {"tabu", "tabu with a rival"}
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 # On the small problems here, the default is exact.
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact", "proving"})
@@ -82,9 +86,12 @@ every_algorithm = pytest.mark.parametrize("name", ALGORITHMS)
 on_black_boxes = pytest.mark.parametrize("name", ON_BLACK_BOXES)
 
 
-def formula(scale=None):
+def formula(scale=None, name=None):
+    """Return a weighted formula that suits the algorithm `name`."""
     weights = np.random.default_rng(0).integers(1, 9, 200)
-    return ek.MaxSat(ek.problems.random_sat(N, 200, rng=0).clauses, weights * (scale or 1))
+    return ek.MaxSat(
+        ek.problems.random_sat(N, 200, 2 if name in ON_PAIRS else 3, rng=0).clauses, weights * (scale or 1)
+    )
 
 
 def outcome(result):
@@ -118,6 +125,7 @@ def fingerprint():
         ek.problems.kauffman(N, 3, rng=0),
         ek.problems.random_ising(N, 1, rng=0),
     )
+    on_pairs = [formula(scale, "tabu") for scale in (1, 1000, 0.1)]
     tree = ek.inference.JunctionTree(ek.problems.random_ising(12, field=0.1, rng=0))
     inferred = tree.log_partition, np.ravel(tree.marginals()).tolist(), tree.sample(9, 0).tolist()
     for method in ek.inference.gbp, ek.inference.cccp, ek.inference.mean_field:
@@ -129,7 +137,7 @@ def fingerprint():
         [
             outcome(ek.solve(problem, algorithm, rng=0, max_generations=6))
             for name, algorithm in ALGORITHMS.items()
-            for problem in problems[: 2 if name in ON_CLAUSES else 4]
+            for problem in (on_pairs if name in ON_PAIRS else problems[: 2 if name in ON_CLAUSES else 4])
         ]
     )
 
@@ -153,7 +161,7 @@ def test_other_processes_and_simd_levels_agree(level, tmp_path):
 @pytest.mark.parametrize("name", NAMED)
 @pytest.mark.parametrize("hidden", [False, True])
 def test_ask_and_tell_equal_solve_even_through_pickles(name, hidden):
-    problem = formula().as_black_box() if hidden and name in ON_BLACK_BOXES else formula()
+    problem = formula().as_black_box() if hidden and name in ON_BLACK_BOXES else formula(name=name)
     search = ALGORITHMS[name].start(problem, rng=3, max_generations=2)
     while not search.done:
         points = search.ask()
@@ -167,6 +175,7 @@ def test_ask_and_tell_equal_solve_even_through_pickles(name, hidden):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("real", [False, True])
 def test_the_best_point_has_the_best_value(name, kind, real):
+    kind = pair_tables if name in ON_PAIRS and kind in (tables, clauses) else kind
     problem = (
         formula(0.1 if real else 1) if name in ON_CLAUSES else kind(np.random.default_rng(1), N, real)[0]
     )
@@ -202,7 +211,7 @@ def test_evaluations_are_counted_exactly(name, budget, workers):
 
 @pytest.mark.parametrize("name", RANDOM)
 def test_an_additive_problem_keeps_to_its_evaluations(name):
-    assert ek.solve(formula(), ALGORITHMS[name], rng=0, max_evaluations=77).nfev == 77
+    assert ek.solve(formula(name=name), ALGORITHMS[name], rng=0, max_evaluations=77).nfev == 77
 
 
 @pytest.fixture(scope="module")
@@ -260,7 +269,7 @@ def test_a_slow_function_is_not_called_after_the_time_limit(name):
 
 @every_algorithm
 def test_inputs_and_global_state_are_left_alone(name):
-    problem, x0 = formula(), np.asfortranarray(np.random.default_rng(0).integers(2, size=(3, N)))
+    problem, x0 = formula(name=name), np.asfortranarray(np.random.default_rng(0).integers(2, size=(3, N)))
     x0.flags.writeable = False
     before = pickle.dumps((problem.terms.scores, ALGORITHMS[name], np.random.get_state()))  # noqa: NPY002
     result = ek.solve(problem, ALGORITHMS[name], x0=x0, max_generations=2)
@@ -270,7 +279,7 @@ def test_inputs_and_global_state_are_left_alone(name):
 
 @every_algorithm
 def test_the_memory_limit_refuses_with_a_size(name):
-    problem = formula()
+    problem = formula(name=name)
     with ek.memory_limit(100), pytest.raises(ek.TooLargeError, match=r"needs .* GB"):
         ek.solve(problem, ALGORITHMS[name], max_generations=1)
 
@@ -278,14 +287,16 @@ def test_the_memory_limit_refuses_with_a_size(name):
 @every_algorithm
 @pytest.mark.parametrize("scale", [2.0**-20, 2.0**30])
 def test_the_scale_of_the_objective_does_not_matter(name, scale):
-    plain, scaled = (ek.solve(formula(k), ALGORITHMS[name], rng=0, max_generations=9) for k in (1.0, scale))
+    plain, scaled = (
+        ek.solve(formula(k, name), ALGORITHMS[name], rng=0, max_generations=9) for k in (1.0, scale)
+    )
     assert np.array_equal(plain.population, scaled.population)
     assert plain.fun * scale == scaled.fun
 
 
 @pytest.mark.parametrize("name", RANDOM)
 def test_a_run_without_limits_ends(name):
-    assert ek.solve(formula(), ALGORITHMS[name], rng=0).status == "stalled"
+    assert ek.solve(formula(name=name), ALGORITHMS[name], rng=0).status == "stalled"
 
 
 @pytest.mark.parametrize("name", sorted(ALGORITHMS.keys() - {"FDA given"}))
@@ -305,7 +316,7 @@ def test_users_exceptions_arrive_unchanged(name):
     def fail(_):
         raise error
 
-    for problem, callback in (ek.BlackBox(fail, N, sense="max"), None), (formula(), fail):
+    for problem, callback in (ek.BlackBox(fail, N, sense="max"), None), (formula(name=name), fail):
         with pytest.raises(ValueError, match="mine") as caught:
             ek.solve(problem, ALGORITHMS[name], callback=callback, workers=2)
         assert caught.value is error

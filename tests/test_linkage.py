@@ -88,6 +88,18 @@ def test_an_expansion_with_all_pairs_is_the_function(sense):
     assert {scope for scope in model.scopes if len(scope) > 1} == set(scopes[:3])
 
 
+def test_links_with_a_common_neighbour_are_guessed_while_that_pays():
+    def chain(reach):
+        return ek.Ising({(i, i + step): 1 for step in range(1, reach + 1) for i in range(200 - step)})
+
+    base, neighbours = np.zeros(200, int), [(i, i + 1) for i in range(199)]
+    assert expand(chain(3), base, neighbours).n_links == 199 + 198 + 197
+    calls, plain = [], chain(1)
+    box = ek.BlackBox(lambda x: calls.append(1) or plain.evaluate(x), 200, sense="min")
+    assert expand(box, base, neighbours).n_links == 199
+    assert len(calls) == 1 + 200 + 199 + 32
+
+
 def test_bisection_finds_a_missing_term():
     rng, scopes = np.random.default_rng(0), [(3, 70), (3, 9, 64, 99), (20, 21, 22)]
     tables = [(np.indices((2,) * len(scope)).min(axis=0) > 0) * 1 for scope in scopes]
@@ -173,7 +185,7 @@ def test_learning_keeps_to_its_effort():
     assert next(step.nfev for step in steps if step.counters.get("climbs", 0) > 1) < 4000
 
 
-@pytest.mark.parametrize("algorithm", [ek.Pyramid(), ek.Decomposer()])
+@pytest.mark.parametrize("algorithm", [ek.Pyramid(), ek.Decomposer(), ek.TabuSearch()])
 @pytest.mark.parametrize("ones", [(1, 40), (0, 22), (20, 20), (0, 2)])
 def test_the_number_of_ones_is_kept(algorithm, ones):
     weights = np.linspace(-3, 1, 40)
@@ -221,6 +233,20 @@ def test_every_stage_outlasts_pickles_and_checkpoints(algorithm, tmp_path):
     for budget in 150, 500, 1100, 1500:
         resumed = ek.solve(box, algorithm, rng=0, max_evaluations=budget, checkpoint=tmp_path / "run")
     assert outcome(search.result()) == outcome(resumed) == outcome(whole)
+
+
+def test_the_rivals_on_a_dense_function_share_its_evaluations_and_outlast_pickles():
+    glass = ek.Ising(np.triu(np.random.default_rng(0).normal(size=(18, 18)), 1))
+    whole = ek.solve(hidden(glass), ek.Decomposer(), rng=0, max_evaluations=4000)
+    search, steps = ek.Decomposer().start(n=18, sense="min", cache=True, rng=0, max_evaluations=4000), {}
+    while not search.done:
+        points = search.ask()
+        search.tell(points, hidden(glass).evaluate(points))
+        search = pickle.loads(pickle.dumps(search))
+        steps[search.result().nit] = len(search.result().population)
+    assert outcome(search.result()) == outcome(whole)
+    late = [size for nit, size in steps.items() if whole.history["nfev"][nit] > 3000]
+    assert min(late) == 1 < max(late)  # the walk has one point, and the pyramid has groups
 
 
 def test_solving_the_model_is_halted(monkeypatch):

@@ -105,12 +105,11 @@ def test_the_default_anneals_unless_penalties_stop_single_flips():
     rng = np.random.default_rng(0)
     couplings = np.triu(rng.normal(size=(60, 60)), 1)
     sparse_penalties = ek.Qubo(100 * np.triu(rng.random((300, 300)) < 0.03, 1) - np.eye(300))
-    for problem in ek.Ising(couplings**7), ek.Qubo(couplings), ek.problems.kauffman(200, 4), sparse_penalties:
+    for problem in ek.Ising(couplings**7), ek.problems.kauffman(200, 4), sparse_penalties:
         assert chosen(problem) is ek.Renormalization
     conflicts = np.triu(rng.integers(1, 10, (80, 80)) * (rng.random((80, 80)) < 0.15), 1)
     colouring = np.kron(conflicts, np.eye(4)) + np.kron(np.eye(80), 100 - 200 * np.eye(4))
-    for problem in ek.Qubo(couplings + 50 * (1 - 60 * np.eye(60))), ek.Qubo(colouring):
-        assert chosen(problem) is ek.FDA
+    assert chosen(ek.Qubo(colouring)) is ek.FDA
     assert chosen(ek.Ising(couplings), max_generations=1) is ek.FDA
     assert chosen(ek.Ising(couplings), stop=ek.Fixation()) is ek.FDA
 

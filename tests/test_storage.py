@@ -26,7 +26,7 @@ def path(tmp_path):
 
 @every_algorithm
 def test_a_result_loads_whole(name, path):
-    result = ek.solve(formula(0.1), ALGORITHMS[name], rng=2**70, max_generations=3)
+    result = ek.solve(formula(0.1, name), ALGORITHMS[name], rng=2**70, max_generations=3)
     result.save(path)
     loaded = ek.Result.load(path)
     assert outcome(loaded) == outcome(result)
@@ -36,9 +36,9 @@ def test_a_result_loads_whole(name, path):
         assert loaded.model == loaded.algorithm.model == ek.NotStored("Frequencies")
         return
     assert repr(loaded) == repr(result)
-    assert outcome(ek.solve(formula(0.1), loaded.algorithm, rng=loaded.seed, max_generations=3)) == outcome(
-        result
-    )
+    assert outcome(
+        ek.solve(formula(0.1, name), loaded.algorithm, rng=loaded.seed, max_generations=3)
+    ) == outcome(result)
     models = [
         getattr(one.model, "kikuchi", None) or getattr(one.model, "network", one.model)
         for one in (result, loaded)
@@ -79,7 +79,9 @@ def test_larger_limits_carry_on_as_one_run(name, hidden, path):
     hidden &= name in ON_BLACK_BOXES
     calls = []
     box = ek.BlackBox(lambda x: calls.append(1) or formula().evaluate(x), 16, sense="min", cache=False)
-    problem, last = (box, {"max_evaluations": 300}) if hidden else (formula(), {"max_generations": 9})
+    problem, last = (
+        (box, {"max_evaluations": 300}) if hidden else (formula(name=name), {"max_generations": 9})
+    )
     for limit in (
         {"max_evaluations": 1},
         {"max_evaluations": 47},

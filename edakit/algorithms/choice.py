@@ -26,7 +26,8 @@ from edakit.search.limits import Limits
 # Beyond these, a population of climbers takes too long to get going.
 _MANY_VARIABLES = 3000
 _MANY_TERMS = 100_000
-_DENSE_DEGREE, _DENSE_SHARE = 20, 0.05  # the neighbours of a variable; and their share of all
+_DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the effective neighbours of a variable; and their share of all
+_TABU = TabuSearch(rival=Renormalization())
 _BALANCE = 0.5  # the mean coupling of a glass, over the mean size
 # Kernighan-Lin flips bits in chains, and so gets round the penalty of a constraint that stops annealing.
 _CLIMBS = UMDA(population_size=3, local_search=KernighanLin())
@@ -69,16 +70,16 @@ def _choose_search(problem: AdditiveFunction, seconds: float) -> Algorithm | Non
         if _is_about_satisfying(problem):
             return None
     if _is_dense(problem):
-        return TabuSearch()
+        return _TABU
     return Renormalization() if _suits_annealing(problem, seconds) else None
 
 
 def _is_dense(problem: AdditiveFunction) -> bool:
     """Return whether the problem has pairs at most, and so many that a full matrix pays."""
-    counts, n = problem.terms.size_counts, problem.n
-    if len(counts) != 3 or 2 * counts[2] < n * max(_DENSE_DEGREE, _DENSE_SHARE * n):
+    terms, degree = problem.terms, max(_DENSE_DEGREE, _DENSE_SHARE * problem.n)
+    if len(terms.size_counts) != 3 or 2 * terms.size_counts[2] < degree * problem.n:
         return False
-    return memory.fits(matrix_bytes(problem.terms))
+    return terms.effective_degree >= degree and memory.fits(matrix_bytes(terms) + 2 * descent_bytes(terms))
 
 
 def _choose_climbers(problem: AdditiveFunction) -> Algorithm:

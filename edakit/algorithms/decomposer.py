@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from itertools import combinations
 from typing import cast
 
@@ -52,8 +53,8 @@ class Decomposer(Algorithm):
 
     The `fallback` goes on from there, or takes over early if the terms are too large or too many, or a
     value is not finite. If many pairs of bits interact, before or after the climb, nothing is
-    learned, and UMDA gets up to ``100 * n`` evaluations before the `fallback`. A noisy function is left to
-    UMDA alone.
+    learned, and UMDA gets up to ``100 * n`` evaluations. Then the `fallback` shares them with `TabuSearch`.
+    A noisy function is left to UMDA alone.
 
     Parameters
     ----------
@@ -229,8 +230,8 @@ class _Decomposition(Inquirer):
         self._sampler.accept(proposed, self.generation, record)
         self.generation, self._n_sampled = self._sampler.generation, self._n_sampled + proposed.size
         if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
-            walker = Walker(self._problem.n, None, self._rng)
-            walker.seed, self._mixer = _best_row(record), Rivals(self._pyramid, walker, record)
+            walker = partial(Walker, self._problem.n, None, self._rng, _best_row(record))
+            self._mixer = Rivals(self._pyramid, walker, 1, record.nfev)
             self._restart(_Stage.MIX, record)
 
     def _after_bisecting(self, bisections: Bisections, record: Record) -> None:

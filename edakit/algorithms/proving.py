@@ -45,8 +45,8 @@ class SearchThenProve(Algorithm):
 
     def __post_init__(self) -> None:
         checks.instance("search", self.search, Algorithm, "an algorithm, such as ClauseWeighting()")
-        if self.search.climber is not None:
-            raise ValueError(f"search must be an algorithm without a local search, not {self.search!r}")
+        if self.search.climber is not None or self.search.inquires:
+            raise ValueError(f"search must use the terms, without a local search, unlike {self.search!r}")
         checks.integer("generations", self.generations, 1)
         checks.real("max_cells", self.max_cells, 0)
 

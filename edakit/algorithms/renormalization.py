@@ -1,13 +1,14 @@
 """Genetic renormalisation."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from edakit.base import checks
-from edakit.base.types import Numbers
+from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
-from edakit.bits.rows import n_words
+from edakit.bits.rows import n_words, pack
 from edakit.local.blocks import LANES, MAX_SCOPE, Descents
 from edakit.problems import AdditiveFunction, Problem
 from edakit.search import Algorithm
@@ -82,7 +83,7 @@ class _Turns(Strategy):
         options, t = self._options, self._n_starts
         # The run can end only between generations, so each is a small part of all so far.
         count = min(2 + 2 * (t // 24), _MAX_DESCENTS) if t >= 4 or self._is_large else 1
-        rows, self._new_work = self._descents.run(
+        rows, self.work = self._descents.run(
             [self._parents(rng) if self._recombines else self._strangers(rng) for _ in range(count)],
             int(options.sweeps * (1 + options.growth * t) ** 2),
             (options.warm if self._recombines else options.hot, options.warm, options.cold),
@@ -102,12 +103,14 @@ class _Turns(Strategy):
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, rows = climbed, climbed.points.rows()
-        self._work += self._new_work
+        self._work += self.work
         record.counters["descents"] += len(rows)
         if record.nit_best == len(record.history):
             self._work_to_best = self._work
         if climbed.scores.max() >= record.score:
             self._best = rows[climbed.scores.argmax(), None]
+        elif self._work_to_best == 0:  # a rival is ahead
+            self._best = pack(cast(Bits, record.x))[None]
         if not self._recombines:
             self._latest = np.concatenate([rows, self._latest])[: _N_PARENTS + len(rows)]
             self._n_starts += len(rows)

@@ -1,9 +1,12 @@
 """Tabu search."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from edakit.algorithms.renormalization import Renormalization
+from edakit.algorithms.rivals import Rivals
 from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits import Population
@@ -21,25 +24,32 @@ from edakit.search.strategy import Strategy, n_side_by_side
 _FIRST, _LONGEST = 5, 200  # of a generation
 _STINT = 200  # after which a second search joins
 _TRIALS = 20  # for each variable, in a generation on a black box
+_HEAD_START = 4  # generations
 _MAX_SEARCHES = 16
 _MAX_TENURE = 10_000
-_LEAST_FLIPS, _IDLE_FLIPS, _MOST_WORK = 200, 8, 10**11  # of a run without limits; the last is flips times n
+_LEAST_FLIPS, _IDLE_FLIPS, _MOST_WORK = 2000, 8, 10**11  # of a run without limits; the last is flips times n
 
 
 @dataclass(frozen=True, kw_only=True)
 class TabuSearch(Algorithm):
-    """Always make the best flip that is not a recent one (Glover 1989), for terms of at most two bits.
+    """Always make the best flip that is not a recent one (Glover 1989), on pairs or on a black box.
 
-    It keeps a full matrix, so it suits dense problems. Every 128 flips it draws a new tenure: the typical
-    number of steps for which a flip cannot be undone, unless that gives the best of those 128 points.
-    Generations grow longer. Each goes on from the best points of the last, with up to half their bits flipped.
-    A long run makes up to 16 searches side by side, which `workers` share.
+    For terms of at most two bits it keeps a full matrix, so it suits dense problems. Every 128 flips it draws
+    a tenure: the typical number of steps for which a flip cannot be undone, unless that gives the best of
+    those 128 points. Generations grow longer, and go on from the best points of the last, with up to half
+    their bits flipped. A long run makes up to 16 searches side by side, which `workers` share.
+
+    On a black box, one walk tries the flips in random blocks, and takes the best of the first block that
+    gains. A generation is about ``20 * n`` trials.
 
     Parameters
     ----------
     tenures : (int, int), optional
-        The shortest and the longest; short ones are drawn more often. By default, they grow from 5 and
-        ``20 + n // 40`` to 10 and ``20 + n // 5`` in the first generations.
+        The shortest and the longest. By default, they grow to 10 and ``20 + n // 5`` in the first
+        generations; on a black box they are 1 and ``2 + n // 5``.
+    rival : Renormalization, optional
+        Takes turns with the search on an additive problem, from generation 4. The one that found the best
+        point gets three quarters of the work. Annealing is far better at some weighted and local couplings.
 
     Examples
     --------
@@ -49,22 +59,32 @@ class TabuSearch(Algorithm):
     """
 
     tenures: tuple[int, int] | None = None
+    rival: Renormalization | None = None
 
     def __post_init__(self) -> None:
         if self.tenures is not None:
             if np.shape(self.tenures) != (2,):
                 raise TypeError(f"tenures must be a pair (shortest, longest), not {self.tenures!r}")
             shortest = checks.integer("tenures[0]", self.tenures[0], 1, _MAX_TENURE)
-            checks.integer("tenures[1]", self.tenures[1], shortest, _MAX_TENURE)
+            longest = checks.integer("tenures[1]", self.tenures[1], shortest, _MAX_TENURE)
+            object.__setattr__(self, "tenures", (shortest, longest))
+        if self.rival is not None:
+            checks.instance("rival", self.rival, Renormalization, "a Renormalization")
 
     def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
         if not isinstance(problem, AdditiveFunction):
+            if self.rival is not None:
+                raise ValueError("a rival needs an additive problem, not a black box")
             return Walker(problem.n, self.tenures, rng)
         if (size := len(problem.terms.size_counts) - 1) > 2:
             raise ValueError(
-                f"TabuSearch takes terms of at most 2 variables, not {size}; Renormalization takes up to 6"
+                f"TabuSearch takes terms of at most 2 variables, not {size}; "
+                "use Renormalization, or the problem's as_black_box()"
             )
-        return _Searches(problem, self.tenures)
+        searches = _Searches(problem, self.tenures)
+        if self.rival is None:
+            return searches
+        return Rivals(searches, partial(self.rival.strategy, problem, rng), _HEAD_START)
 
 
 class _Searches(Strategy):
@@ -89,6 +109,7 @@ class _Searches(Strategy):
         ripeness = min(age + _FIRST, 32)  # short tenures find an easy optimum sooner
         tenures = self._tenures or (5 + ripeness // 6, min(20 + n * ripeness // 160, _MAX_TENURE))
         self._n_flips = self._couplings.search(points, self._length * n, tenures, age > 0, rng, self.workers)
+        self.work = self._n_flips * self._couplings.step_work
         return Population.from_bits(points)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
@@ -104,18 +125,19 @@ class _Searches(Strategy):
 
 
 class Walker(Inquirer):
-    """One walk on a black box. It begins at any `seed`."""
+    """One walk on a black box. It begins at the packed point `start`, or at a random one."""
 
     patience = 30
 
-    def __init__(self, n: int, tenures: tuple[int, int] | None, rng: np.random.Generator) -> None:
-        self._n, self._tenures = n, tenures or (1, min(2 + n // 5, _MAX_TENURE))
+    def __init__(
+        self, n: int, tenures: tuple[int, int] | None, rng: np.random.Generator, start: Words | None = None
+    ) -> None:
+        self._start, self._n, self._tenures = start, n, tenures or (1, min(2 + n // 5, _MAX_TENURE))
         self._rng = np.random.default_rng(kernel_seed(rng))
         self._walk: TabuWalk | None = None
-        self.seed: Words | None = None
 
     def propose(self, rng: np.random.Generator) -> Population:
-        row = self.seed if self._walk is None else self._walk.row
+        row = self._start if self._walk is None else self._walk.row
         return Population.random(1, self._n, rng) if row is None else Population.from_rows(row[None], self._n)
 
     def inquire(self, rows: Words, scores: list[float]) -> Inquiry:

@@ -33,6 +33,10 @@ cdef inline number _highest(const number* _) noexcept nogil:
         return 0x7FFF if number is int16_t else 0x7FFFFFFF
 
 
+cdef inline Py_ssize_t _step_work(Py_ssize_t row_bytes) noexcept nogil:
+    return 30 + row_bytes // 16
+
+
 cdef class Matrix:
     """The `terms`, of at most two bits each, as a row of couplings for each bit and a last row of fields.
 
@@ -83,6 +87,10 @@ cdef class Matrix:
             _fill(self, <int32_t*>_aligned(self.room), starts, variables, fields, couplings)
         else:
             _fill(self, <double*>_aligned(self.room), starts, variables, fields, couplings)
+
+    @property
+    def step_work(self):
+        return _step_work(self.width * self.item_size)
 
     def search(self, uint8_t[::1] x, Py_ssize_t n_steps, Py_ssize_t shortest, Py_ssize_t longest,
                bint kicks, uint64_t seed):
@@ -136,7 +144,7 @@ cdef Py_ssize_t _search(const number* rows, number* fields, Py_ssize_t width, ui
             signs[i] = -1
             for j in range(width):
                 fields[j] += rows[i * width + j]
-    while n_done < n_steps and not halt_due(&work, PERIOD * (30 + width * <Py_ssize_t>sizeof(number) // 16)):
+    while n_done < n_steps and not halt_due(&work, PERIOD * _step_work(width * sizeof(number))):
         tenure, record = _draw(tenures, &seed), value
         for step in range(PERIOD):
             i = _add_and_choose(fields, rows + i * width, sign, width, <number>step,
@@ -147,7 +155,7 @@ cdef Py_ssize_t _search(const number* rows, number* fields, Py_ssize_t width, ui
                 _keep(signs, &x[0], n)
             value, signs[i] = value + gain, -sign
             record = max(record, value)
-            free_at[i] = step + 1 + min(tenure // 2 + next_below(&seed, tenure), n - 1)
+            free_at[i] = step + 1 + min((tenure + 1) // 2 + next_below(&seed, tenure), n - 1)
         for j in range(width):
             free_at[j] = max(free_at[j] - PERIOD, 0)
         n_done += PERIOD

@@ -32,6 +32,11 @@ class Couplings:
         self._terms = terms
         self._matrix = _tabu.Matrix(terms, terms.scores.astype(float, copy=False))
 
+    @property
+    def step_work(self) -> int:
+        """About the nanoseconds of a flip."""
+        return self._matrix.step_work
+
     def __reduce__(self) -> tuple[type["Couplings"], tuple[Terms]]:
         return Couplings, (self._terms,)
 

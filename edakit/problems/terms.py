@@ -59,6 +59,15 @@ class Terms:
         counts: list[int] = np.bincount(self.scopes.lengths, minlength=1).tolist()
         return counts
 
+    @cached_property
+    def effective_degree(self) -> float:
+        """How many pairs a variable is in, if weak ones count for less (their participation ratio)."""
+        strengths = self.strengths()[self.scopes.lengths == 2]
+        if not strengths.any():
+            return 0.0
+        strengths /= strengths.max()
+        return float(2 * strengths.sum() ** 2 / np.square(strengths).sum() / self.n)
+
     def total(self, scores: Numbers) -> float:
         """Add one score for each term, in the kernel's order: rounding then keeps a bound a bound."""
         total: float = np.cumsum(np.concatenate([[self.constant], scores]))[-1].item()

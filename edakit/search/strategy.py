@@ -21,6 +21,7 @@ class Strategy(ABC):
     model: Any = None
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
     workers = Workers()  # the run's threads, while it proposes
+    work = 0  # of the last `propose`, in about nanoseconds, if it counts that
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
 

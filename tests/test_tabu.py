@@ -1,0 +1,138 @@
+"""Tabu search, against exact optima; and when `solve` chooses it."""
+
+import numpy as np
+import pytest
+from reference import ising, maxcut, pair_tables, qubo
+from scipy.optimize import linear_sum_assignment
+
+import edakit as ek
+from edakit.base import halt
+from edakit.base.threads import Workers
+from edakit.local.climber import Unfinished
+from edakit.local.tabu import Couplings
+from edakit.local.tabu_walk import TabuWalk
+
+pytestmark = pytest.mark.kernels
+DEFAULT = ek.TabuSearch(rival=ek.Renormalization())
+
+
+def optimum(problem):
+    return ek.solve(problem, ek.DynamicProgramming()).fun
+
+
+def two_sat(rng, n, real):
+    clauses = ek.problems.random_sat(n, 8 * n, 2, rng=rng).clauses
+    return ek.MaxSat(clauses, rng.integers(1, 9, 8 * n) * (0.1 if real else 1), hard=[[1, -2], [3]]), None
+
+
+def gaussian(n, rng=0):
+    return np.triu(np.random.default_rng(rng).normal(size=(n, n)), 1)
+
+
+@pytest.mark.parametrize("kind", [pair_tables, ising, maxcut, qubo, two_sat])
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("n", [3, 18, 33])
+def test_small_optima_are_found(kind, real, n):
+    problem = kind(np.random.default_rng(n), n, real)[0]
+    assert ek.solve(problem, ek.TabuSearch(), rng=0).fun == pytest.approx(optimum(problem))
+
+
+@pytest.mark.parametrize("widest", [2**15 - 2, 2**15 - 1, 2**15, 2**31 - 2, 2**31 - 1, 2**31, 2**50])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_gains_at_the_limit_of_each_width_are_exact(widest, sign):
+    matrix = np.triu(np.random.default_rng(0).integers(-3, 4, (12, 12)))
+    matrix[0] = sign * (widest // 12)
+    matrix[0, 0] += sign * (widest % 12)
+    problem = ek.Qubo(matrix)
+    assert ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=8).fun == optimum(problem)
+
+
+@pytest.mark.parametrize("scale", [1, 10**5, 0.1])
+@pytest.mark.parametrize("n", [31, 64, 130])
+def test_a_search_ends_in_a_local_optimum_that_is_no_worse_than_its_start(scale, n):
+    rng = np.random.default_rng(n)
+    problem, points = (
+        ek.Qubo(rng.integers(-9, 10, (n, n)) * scale),
+        rng.integers(2, size=(4, n), dtype=np.uint8),
+    )
+    for tenures in (1, 1), (5, 30), (10_000, 10_000):
+        before = problem.score(points)
+        Couplings(problem.terms).search(points, 512, tenures, False, rng, Workers())
+        assert (problem.score(points) >= before).all()
+    for x in points:
+        assert problem.score(x ^ np.eye(n, dtype=np.uint8)).max() <= problem.score(x) + 1e-9
+
+
+def test_pinned_and_unused_variables_do_not_hide_the_rest():
+    couplings, field = np.pad(gaussian(16), (0, 300)), np.zeros(316)
+    field[3] = 1e9
+    problem = ek.Ising(couplings, field)
+    result = ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=1)
+    assert result.fun == pytest.approx(optimum(problem), abs=1e-5)
+
+
+def test_a_halted_search_keeps_what_it_has_reached():
+    problem, points = ek.Ising(gaussian(200)), np.zeros((2, 200), np.uint8)
+    couplings = Couplings(problem.terms)
+    with halt.when(lambda: True), pytest.raises(Unfinished) as caught:
+        couplings.search(points, 10**12, (5, 50), False, np.random.default_rng(0), Workers())
+    assert 0 < caught.value.counters["flips"] < 10**6
+    assert problem.evaluate(points).max() < -0.7 * 200**1.5
+
+
+def test_the_default_gets_round_the_penalties_of_an_assignment():
+    costs, same, others = np.random.default_rng(0).integers(100, size=(16, 16)), np.eye(16), 1 - np.eye(16)
+    penalties = 200 * (np.kron(same, others) + np.kron(others, same)) + np.diag(costs.ravel() - 400)
+    result = ek.solve(ek.Qubo(penalties, offset=16 * 400), rng=0)
+    assert (result.algorithm, result.fun) == (DEFAULT, costs[linear_sum_assignment(costs)].sum())
+
+
+def test_only_many_couplings_of_one_scale_count_as_dense():
+    def chosen(problem):
+        return ek.solve(problem, callback=lambda _: True).algorithm
+
+    dense = gaussian(100)
+    assert chosen(ek.Ising(dense)) == chosen(ek.Qubo(dense > 0)) == DEFAULT
+    assert chosen(ek.Ising(dense**7)) == chosen(ek.Ising(dense * (abs(dense) > 1.7))) == ek.Renormalization()
+
+
+def test_the_rival_takes_over_where_tabu_search_fails():
+    sites = np.indices((16, 16)).reshape(2, -1).T
+    distances = np.linalg.norm(sites[:, None] - sites, axis=-1) + np.eye(256)
+    problem = ek.Ising(gaussian(256) / distances**3)
+    together, alone = (ek.solve(problem, a, rng=0, max_generations=24) for a in (DEFAULT, ek.TabuSearch()))
+    assert together.fun == pytest.approx(ek.solve(problem, ek.Renormalization(), rng=0).fun)
+    assert together.counters["flips"] < alone.counters["flips"] / 2
+    assert "descents" not in ek.solve(problem, DEFAULT, rng=0, max_generations=3).counters
+
+
+def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
+    problem, x, recent = ek.Ising(gaussian(12)), np.zeros(12, int), []
+    walk = TabuWalk(np.zeros(1, np.uint64), problem.score(x).item(), 12, (3, 3), np.random.default_rng(0))
+    walk.resume(10**6)
+    for _ in range(40):
+        rows = walk.wanted()
+        walk.take(rows, problem.score(ek.bits.rows.unpack(rows, 12)).tolist())
+        scores = problem.score(x ^ np.eye(12, dtype=int))
+        scores[recent[-3:]] = -np.inf
+        recent.append(scores.argmax())
+        x[recent[-1]] ^= 1
+        assert np.array_equal(ek.bits.rows.unpack(walk.row, 12), x)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ek.TabuSearch(tenures=7), "tenures must be a pair"),
+        (lambda: ek.TabuSearch(tenures=(0, 3)), r"tenures\[0\]"),
+        (lambda: ek.TabuSearch(tenures=(4, 3)), r"tenures\[1\]"),
+        (lambda: ek.TabuSearch(rival=ek.UMDA()), "rival"),
+        (lambda: DEFAULT.start(n=3, sense="max"), "rival needs an additive problem"),
+        (lambda: ek.solve(ek.problems.kauffman(9, 3), ek.TabuSearch()), "at most 2 variables, not 3"),
+        (lambda: ek.solve(ek.problems.onemax(10**5), ek.TabuSearch()), "full matrix of couplings needs 80"),
+        (lambda: ek.SearchThenProve(search=ek.Pyramid()), "search must use the terms"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
