@@ -9,6 +9,8 @@ import time
 from functools import partial
 from statistics import geometric_mean
 
+import numpy as np
+
 import edakit as ek
 
 from . import hidden
@@ -53,15 +55,27 @@ FAMILIES = {
 }
 
 
+def call_seconds(box):
+    """Return the CPU time that the function takes for one point."""
+    points, start = np.random.default_rng(0).integers(2, size=(5000, box.n)), time.process_time()
+    for point in points:
+        box.f(point)
+    return (time.process_time() - start) / len(points)
+
+
 def report(name, instances, sides, limit, n_seeds):
     """Print the geometric means over the instances; and how far the best values fall short, on average."""
     for label, side in sides.items():
         outcomes = [expect(side(one.problem), one.value, limit, n_seeds) for one in instances]
         seconds, scores, evaluations, hits = zip(*outcomes, strict=True)
         gap = (sum(one.value for one in instances) - sum(scores)) / len(instances)
+        note = ""
+        if label.startswith("P3"):  # which evaluates compiled code
+            totals = seconds + np.multiply(evaluations, [call_seconds(one.problem) for one in instances])
+            note = f"; {geometric_mean(totals):.4f} s with the calls of the Python function"
         print(
             f"{name:16} {label:20} {geometric_mean(seconds):8.4f} s {geometric_mean(evaluations):10,.0f} "
-            f"evaluations {sum(hits):3} hits, gap {gap:.3g}",
+            f"evaluations {sum(hits):3} hits, gap {gap:.3g}{note}",
             flush=True,
         )
 

@@ -8,11 +8,15 @@ from pathlib import Path
 import edakit as ek
 from edakit.problems import random_ising, random_sat
 
+from .workloads import dense
+
 SEARCHES = {
     "cube": (ek.Renormalization(), partial(random_ising, 12, 3, periodic=True), 40),
     "grid": (ek.Renormalization(), partial(random_ising, 300, field=0.1), 4),
     "walks": (ek.ParallelWalk(), partial(random_sat, 400, 1900), 120),
-    "weighting": (ek.ClauseWeighting(), partial(random_sat, 500, 3000), 150),
+    "weighting": (ek.ClauseWeighting(), partial(random_sat, 500, 3000), 200),
+    "surveys": (ek.SurveyDecimation(), partial(random_sat, 2000, 8600), 16),
+    "tabu": (ek.TabuSearch(rival=ek.Renormalization()), partial(dense, 500), 40),
 }
 
 

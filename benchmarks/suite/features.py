@@ -13,7 +13,7 @@ from scipy import sparse
 import edakit as ek
 from edakit import experiments, inference, information, learning, plots, problems
 
-from .workloads import KINDS, circle, formula, grid, linked_points, side_of, tables, uniform_points
+from .workloads import KINDS, circle, dense, formula, grid, linked_points, side_of, tables, uniform_points
 
 
 def matrix(n):
@@ -115,6 +115,7 @@ FEATURES = {
     **{name: (1000, generations(getattr(ek, name)())) for name in ON_STRUCTURE},
     **{name: (100, generations(getattr(ek, name)(population_size=2000), circle)) for name in LEARNERS},
     **{name: (1000, generations(getattr(ek, name)(), formula, 2)) for name in ON_CLAUSES},
+    "TabuSearch": (100_000, generations(ek.TabuSearch(), lambda cells: dense(side_of(cells)))),
     "BKDA": (400, generations(ek.BKDA(), grid)),
     "BEDA": (2**16, generations(ek.BEDA(), lambda cells: problems.onemax(cells.bit_length() - 1))),
     "EDA": (100, generations(ek.EDA(model=lambda points, *_, **__: learning.chow_liu(points)), circle)),

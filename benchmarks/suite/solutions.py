@@ -4,7 +4,7 @@ import numpy as np
 
 import edakit as ek
 
-from .workloads import circle, grid
+from .workloads import circle, dense, grid
 
 onemax = ek.problems.onemax
 
@@ -38,6 +38,7 @@ CASES = {
     "SurveyDecimation": (ek.SurveyDecimation(), easy_formula, 1000, 10_000),
     "PopulationAnnealing": (ek.PopulationAnnealing(), grid, 25, 225),
     "Renormalization": (ek.Renormalization(), grid, 25, 324),
+    "TabuSearch": (ek.TabuSearch(), dense, 12, 24),
     "Pyramid": (ek.Pyramid(), traps, 30, 300),
     "default on a black box": (None, lambda n: traps(n).as_black_box(), 30, 300),
 }
@@ -52,7 +53,7 @@ class ToOptimum:
         """Return the total of five runs over their hits, where no hit counts as one."""
         algorithm, make, *sizes = CASES[name]
         problem = make(sizes[size == "large"])
-        target = ek.solve(problem).fun if make is grid else problem.bound
+        target = ek.solve(problem).fun if make in (grid, dense) else problem.bound
         results = [
             ek.solve(problem, algorithm, rng=seed, target=target, max_generations=300) for seed in range(5)
         ]

@@ -15,6 +15,10 @@ def grid(n):
     return ek.problems.random_ising(side_of(n), field=0.1, rng=1000)
 
 
+def dense(n):
+    return ek.Ising(np.triu(np.random.default_rng(1000).normal(size=(n, n)), 1))
+
+
 def tables(n):
     return ek.problems.kauffman(n, 3, rng=1000)
 

@@ -1,5 +1,7 @@
 """The search that `solve` uses on a formula."""
 
+import math
+
 import numpy as np
 
 from edakit.algorithms.decimation import SurveyDecimation
@@ -44,8 +46,8 @@ def choose_search(formula: MaxSat, seconds: float) -> Algorithm | None:
 
 def may_be_satisfiable(formula: MaxSat) -> bool:
     """Return whether at least one solution is expected if the clauses are independent."""
-    counts = np.bincount(formula.terms.scopes.lengths)[1:]
-    return bool(formula.n + counts @ np.log2(1 - 0.5 ** np.arange(1, len(counts) + 1)) >= 0)
+    counts = enumerate(formula.terms.size_counts[1:64], 1)  # longer clauses cost no bit
+    return formula.n + sum(count * math.log2(1 - 0.5**length) for length, count in counts) >= 0
 
 
 def _is_glass(formula: MaxSat) -> bool:
@@ -53,7 +55,7 @@ def _is_glass(formula: MaxSat) -> bool:
     terms = formula.terms
     if formula.n < _MANY_VARIABLES or formula.n_soft_terms < len(terms.scopes):
         return False
-    if terms.scopes.lengths.max() > 2:
+    if len(terms.size_counts) > 3:
         return False
     return bool(formula.weights.max() <= _MAX_WEIGHT * formula.weights.mean())
 

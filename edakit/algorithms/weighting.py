@@ -18,7 +18,7 @@ from edakit.search.strategy import Strategy, n_side_by_side
 _REGIMES = {"firm": FIRM, "gentle": GENTLE}
 _FEW_BROKEN = 0.02  # of the soft clauses
 _TURNS = 4  # generations, of which one goes to the regime that seems the less suitable
-_STINT = 20_000  # the work for each variable and literal, after which a second search joins
+_STINT = 10_000  # the work for each variable and literal, after which a second search joins
 _MAX_SEARCHES = 8
 
 
@@ -72,7 +72,7 @@ class _Searches(Strategy):
             regime = "firm" if self._is_nearly_satisfied != (self._turn % _TURNS == _TURNS - 1) else "gentle"
         count = n_side_by_side(self._work / (_STINT * size), _MAX_SEARCHES)
         work = min(min(30 * size, 2_000_000 + size) + self._work, 2000 * size, 3_000_000 + 8 * size)
-        n_bytes = count * (44 * len(clauses.bases) + 32 * self._n)
+        n_bytes = count * (52 * len(clauses.bases) + 32 * self._n)
         memory.require(n_bytes, "the clauses' weights", "use Walksat")
         if regime in self._searches:
             points, weights = self._searches[regime]
@@ -90,7 +90,10 @@ class _Searches(Strategy):
         seeds = rng.bit_generator.random_raw(count).tolist()
 
         def search(i: int) -> Report:
-            return clauses.search(_REGIMES[regime], points[i], weights[i], bests[i], work, seeds[i])
+            x, own = points[i].copy(), weights[i].copy()  # or else threads would fight over cache lines
+            report = clauses.search(_REGIMES[regime], x, own, bests[i], work, seeds[i])
+            points[i], weights[i] = x, own
+            return report
 
         self._step = regime, (points, weights), work, list(self.workers.map(search, range(count)))
         return Population.from_bits(bests)
