@@ -42,8 +42,8 @@ class Pyramid(Algorithm):
     Parameters
     ----------
     growth : float, default 0.25
-        A group has one point, and this share of those before it; at most 64. With 0, the batches are
-        smallest.
+        A group has one point, and this share of those before it; at most 64. The second has at least
+        ``2 * log2(n)``, so that its tree shows true links.
 
     Examples
     --------

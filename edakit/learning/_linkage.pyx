@@ -78,7 +78,7 @@ def agglomerate(float[:, ::1] between):
 
 def branches(const int64_t[:, ::1] pairs, const float[::1] heights, const int64_t[::1] variables,
              Py_ssize_t width):
-    """Return both parts of each join of `agglomerate` above the height 0, as rows with bits for `variables`."""
+    """Return both parts of each join above the height 0, as packed rows with bits for their `variables`."""
     cdef word[:, ::1] members = np.zeros((variables.shape[0], width), np.uint64)
     parts = np.empty((2 * pairs.shape[0], width), np.uint64)
     cdef word[:, ::1] out = parts

@@ -95,7 +95,7 @@ class Expansion:
         self.too_large |= not memory.fits(_BYTES_PER_SET * len(known))
         self.order = max([self.order, *map(len, terms)])
         self._n_guesses_left += _GUESSES_PER_HIT * len(self._guesses.intersection(terms))
-        new_links = []
+        new_links: list[tuple[int, int]] = []
         for term in terms:
             for first, second in combinations(term, 2):
                 if second not in self._links[first] and not self.too_large:

@@ -72,7 +72,8 @@ cdef class _Movers:
                 size += 1
             for i in range(width):
                 left |= self.leftovers[mover, i]
-                trials[size, i], self.leftovers[mover, i] = self.points[mover, i] ^ self.leftovers[mover, i], 0
+                trials[size, i] = self.points[mover, i] ^ self.leftovers[mover, i]
+                self.leftovers[mover, i] = 0
             size += left != 0
             self.counts[mover, N_TRIALS] = size - first or -1
         return batch[:size] if size else None
@@ -97,8 +98,8 @@ cdef class _Movers:
     cdef bint _is_kept(self, score, Py_ssize_t mover) except -1:
         return score >= self.scores[mover] if self.takes_ties else score > self.scores[mover]
 
-    cdef _keep(self, Py_ssize_t mover, const word[:, ::1] rows, list scores, Py_ssize_t best, Py_ssize_t start,
-               Py_ssize_t stop):
+    cdef _keep(self, Py_ssize_t mover, const word[:, ::1] rows, list scores, Py_ssize_t best,
+               Py_ssize_t start, Py_ssize_t stop):
         """Move to the `best` trial, and leave over the other good moves that overlap none before them."""
         cdef word* point = &self.points[mover, 0]
         cdef word* leftover = &self.leftovers[mover, 0]

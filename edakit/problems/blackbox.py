@@ -160,7 +160,7 @@ class BlackBox(Problem):
             flip(rows, np.array(row), rng.choice(candidates, abs(surplus[row]), replace=False))
 
     def call_each(self, points: Numbers, scores: list[float | None], deadline: float = math.inf) -> None:
-        """Do as `call` if `f` is not vectorized, but append to `scores`, and stop at a time of `perf_counter`."""
+        """Append the score of each point in turn, until `perf_counter` passes the `deadline`."""
         f, dtype, is_max = self.f, self.dtype, self.sense == "max"
         for point in points:
             try:
