@@ -80,7 +80,7 @@ def test_a_weighted_search_keeps_track_of_its_best_point(regime):
     weighted, costs = WeightedClauses(formula), []
     for work in 300 * 2 ** np.arange(12):
         x, weights, best = np.zeros(90, np.uint8), weighted.bases.copy(), np.empty(90, np.uint8)
-        report = weighted.search(regime, x, weights, best, work, 1)
+        report = weighted.search(regime, x, weights, best, work, np.inf, 1)
         assert report[1:] == (broken(soft, best).sum(), broken(hard, best).sum())
         assert formula.evaluate(best) <= formula.evaluate(x)
         costs.append(formula.evaluate(best))
@@ -88,10 +88,21 @@ def test_a_weighted_search_keeps_track_of_its_best_point(regime):
     assert formula.feasible(best)
 
 
+def test_a_weighted_generation_ends_at_the_target_and_no_sooner():
+    formula = ek.MaxSat(random_sat(90, 900, rng=0).clauses + [[]], np.arange(901) % 9, offset=-7)
+    whole = ek.solve(formula, ek.ClauseWeighting(), rng=0, max_generations=0)
+    reached, missed = (
+        ek.solve(formula, ek.ClauseWeighting(), rng=0, max_generations=0, target=whole.fun - k)
+        for k in (0, 1)
+    )
+    assert reached.fun == missed.fun == whole.fun
+    assert reached.counters["flips"] < missed.counters["flips"] == whole.counters["flips"]
+
+
 def test_only_broken_clauses_gain_weight():
     weighted = WeightedClauses(ek.MaxSat([[1], [-1], [2], [-3]], [5, 5, 1, 0]))
     x, weights = np.ones(3, np.uint8), weighted.bases.copy()
-    weighted.search(FIRM, x, weights, x.copy(), 1000, 0)
+    weighted.search(FIRM, x, weights, x.copy(), 1000, np.inf, 0)
     assert (weights > weighted.bases).tolist() == [True, True, False, False]
 
 

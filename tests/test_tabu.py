@@ -9,7 +9,7 @@ import edakit as ek
 from edakit.base import halt
 from edakit.base.threads import Workers
 from edakit.local.climber import Unfinished
-from edakit.local.tabu import Couplings
+from edakit.local.tabu import Couplings, Plan
 from edakit.local.tabu_walk import TabuWalk
 
 pytestmark = pytest.mark.kernels
@@ -18,6 +18,10 @@ DEFAULT = ek.TabuSearch(rival=ek.Renormalization())
 
 def optimum(problem):
     return ek.solve(problem, ek.DynamicProgramming()).fun
+
+
+def plan(n_steps, shortest, longest):
+    return Plan(n_steps=n_steps, shortest=shortest, longest=longest, kicks=False, goal=np.inf)
 
 
 def two_sat(rng, n, real):
@@ -57,10 +61,26 @@ def test_a_search_ends_in_a_local_optimum_that_is_no_worse_than_its_start(scale,
     )
     for tenures in (1, 1), (5, 30), (10_000, 10_000):
         before = problem.score(points)
-        Couplings(problem.terms).search(points, 512, tenures, False, rng, Workers())
+        Couplings(problem.terms).search(points, plan(512, *tenures), rng, Workers())
         assert (problem.score(points) >= before).all()
     for x in points:
         assert problem.score(x ^ np.eye(n, dtype=np.uint8)).max() <= problem.score(x) + 1e-9
+
+
+@pytest.mark.parametrize("kind", [pair_tables, ising, maxcut, qubo, two_sat])
+@pytest.mark.parametrize("real", [False, True])
+def test_a_generation_ends_at_the_target_and_no_sooner(kind, real):
+    problem = kind(np.random.default_rng(0), 150, real)[0]
+    whole = ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=0)
+    beyond = problem.signed(problem.signed(whole.fun) + 0.01)
+    reached, missed = (
+        ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=0, target=target)
+        for target in (whole.fun, beyond)
+    )
+    assert reached.fun == missed.fun == whole.fun
+    assert reached.counters["flips"] <= missed.counters["flips"] == whole.counters["flips"]
+    easy = ek.solve(problem, ek.TabuSearch(), rng=0, target=problem.signed(problem.signed(whole.fun) - 100))
+    assert easy.counters["flips"] < whole.counters["flips"]
 
 
 def test_pinned_and_unused_variables_do_not_hide_the_rest():
@@ -75,7 +95,7 @@ def test_a_halted_search_keeps_what_it_has_reached():
     problem, points = ek.Ising(gaussian(200)), np.zeros((2, 200), np.uint8)
     couplings = Couplings(problem.terms)
     with halt.when(lambda: True), pytest.raises(Unfinished) as caught:
-        couplings.search(points, 10**12, (5, 50), False, np.random.default_rng(0), Workers())
+        couplings.search(points, plan(10**12, 5, 50), np.random.default_rng(0), Workers())
     assert 0 < caught.value.counters["flips"] < 10**6
     assert problem.evaluate(points).max() < -0.7 * 200**1.5
 
@@ -103,7 +123,7 @@ def test_the_rival_takes_over_where_tabu_search_fails():
     together, alone = (ek.solve(problem, a, rng=0, max_generations=24) for a in (DEFAULT, ek.TabuSearch()))
     assert together.fun == pytest.approx(ek.solve(problem, ek.Renormalization(), rng=0).fun)
     assert together.counters["flips"] < alone.counters["flips"] / 2
-    assert "descents" not in ek.solve(problem, DEFAULT, rng=0, max_generations=3).counters
+    assert "descents" not in ek.solve(problem, DEFAULT, rng=0, max_generations=2).counters
 
 
 def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():

@@ -70,8 +70,7 @@ class _Relay(Strategy):
             halt.check()  # a plan that was cut short says nothing about the width
         if self._is_proving:
             return DynamicProgramming().strategy(problem, rng).propose(rng)
-        self._search.workers = self.workers
-        return self._search.propose(rng)
+        return self.delegate(self._search, rng)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self._turn += 1

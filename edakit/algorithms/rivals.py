@@ -39,9 +39,7 @@ class Rivals(Inquirer):
         return self._searches[index]
 
     def propose(self, rng: np.random.Generator) -> Population:
-        search = self._search(self._turn)
-        search.workers = self.workers
-        return search.propose(rng)
+        return self.delegate(self._search(self._turn), rng)
 
     def inquire(self, rows: Words, scores: list[float]) -> Inquiry | None:
         search = self._searches[self._turn]

@@ -12,7 +12,7 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import unpack
-from edakit.local.tabu import Couplings
+from edakit.local.tabu import Couplings, Plan
 from edakit.local.tabu_walk import TabuWalk
 from edakit.problems import AdditiveFunction, Problem
 from edakit.search import Algorithm
@@ -21,10 +21,10 @@ from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy, n_side_by_side
 
 # These count the flips of one search for each variable.
-_FIRST, _LONGEST = 5, 200  # of a generation
+_FIRST, _LONGEST = 12, 200  # of a generation
 _STINT = 200  # after which a second search joins
 _TRIALS = 20  # for each variable, in a generation on a black box
-_HEAD_START = 4  # generations
+_HEAD_START = 3  # generations
 _MAX_SEARCHES = 16
 _MAX_TENURE = 10_000
 _LEAST_FLIPS, _IDLE_FLIPS, _MOST_WORK = 2000, 8, 10**11  # of a run without limits; the last is flips times n
@@ -48,7 +48,7 @@ class TabuSearch(Algorithm):
         The shortest and the longest. By default, they grow to 10 and ``20 + n // 5`` in the first
         generations; on a black box they are 1 and ``2 + n // 5``.
     rival : Renormalization, optional
-        Takes turns with the search on an additive problem, from generation 4. The one that found the best
+        Takes turns with the search on an additive problem, from generation 3. The one that found the best
         point gets three quarters of the work. Annealing is far better at some weighted and local couplings.
 
     Examples
@@ -106,9 +106,12 @@ class _Searches(Strategy):
         else:
             points = (rng.random((1, n)) < 0.5).view(np.uint8)
         self._length = min(_FIRST + age // 2, _LONGEST)
-        ripeness = min(age + _FIRST, 32)  # short tenures find an easy optimum sooner
-        tenures = self._tenures or (5 + ripeness // 6, min(20 + n * ripeness // 160, _MAX_TENURE))
-        self._n_flips = self._couplings.search(points, self._length * n, tenures, age > 0, rng, self.workers)
+        ripeness = min(age + 5, 32)  # short tenures find an easy optimum sooner
+        shortest, longest = self._tenures or (5 + ripeness // 6, min(20 + n * ripeness // 160, _MAX_TENURE))
+        plan = Plan(
+            n_steps=self._length * n, shortest=shortest, longest=longest, kicks=age > 0, goal=self.goal
+        )
+        self._n_flips = self._couplings.search(points, plan, rng, self.workers)
         self.work = self._n_flips * self._couplings.step_work
         return Population.from_bits(points)
 

@@ -91,7 +91,7 @@ class _Searches(Strategy):
 
         def search(i: int) -> Report:
             x, own = points[i].copy(), weights[i].copy()  # or else threads would fight over cache lines
-            report = clauses.search(_REGIMES[regime], x, own, bests[i], work, seeds[i])
+            report = clauses.search(_REGIMES[regime], x, own, bests[i], work, self.goal, seeds[i])
             points[i], weights[i] = x, own
             return report
 

@@ -18,8 +18,10 @@ cdef enum:
     LANES = 32
     PERIOD = 128  # steps with one tenure
 
-cdef struct Span:
-    Py_ssize_t low, high
+cdef struct Plan:  # see tabu.py
+    Py_ssize_t n_steps, shortest, longest
+    bint kicks
+    double goal
 
 
 cdef void* _aligned(uint8_t[::1] room) noexcept:
@@ -44,6 +46,7 @@ cdef class Matrix:
     """
 
     cdef Py_ssize_t n, item_size, width  # the last in whole lanes
+    cdef double at_zeros  # the score
     cdef uint8_t[::1] room
 
     def __init__(self, terms, const double[::1] scores):
@@ -56,13 +59,14 @@ cdef class Matrix:
         cdef double* totals = fields + n  # of the sizes of each bit's couplings
         cdef double* couplings = totals + n
         cdef double cells[4]
-        cdef double widest = 0, coupling
+        cdef double widest = 0, coupling, at_zeros = terms.constant
         cdef const double* own
         cdef const uint8_t* wanted
         cdef int kind = terms.kind
         for term in range(n_terms):
             first, own = starts[term], &scores[score_starts[term]]
             wanted = &pattern[first if kind == MATCH else 0]
+            at_zeros += own[picked(kind, wanted, starts[term + 1] - first, 0)]
             if starts[term + 1] - first == 2:
                 for i in range(4):
                     cells[i] = own[picked(kind, wanted, 2, i)]
@@ -77,8 +81,9 @@ cdef class Matrix:
             widest = max(widest, totals[i] + fabs(fields[i]))
         for i in range(n):
             if not totals[i]:  # or else the search would idle on bits that hardly matter
+                at_zeros -= widest - fields[i] if fields[i] > 0 else 0
                 fields[i] = widest if fields[i] > 0 else -widest
-        self.n, self.width = n, (n + LANES - 1) & -LANES
+        self.n, self.width, self.at_zeros = n, (n + LANES - 1) & -LANES, at_zeros
         self.item_size = 8 if terms.scores.dtype == float or widest >= 0x7FFFFFFF else 4 >> (widest < 0x7FFF)
         self.room = np.zeros((n + 1) * self.width * self.item_size + 64, np.uint8)
         if self.item_size == 2:
@@ -92,28 +97,24 @@ cdef class Matrix:
     def step_work(self):
         return _step_work(self.width * self.item_size)
 
-    def search(self, uint8_t[::1] x, Py_ssize_t n_steps, Py_ssize_t shortest, Py_ssize_t longest,
-               bint kicks, uint64_t seed):
-        """Search from `x`, and leave the best point there. Return the steps, which a halt makes fewer.
-
-        If it `kicks`, it first flips up to half the bits. The tenures are from `shortest` to `longest`.
-        """
+    def search(self, uint8_t[::1] x, Plan plan, uint64_t seed):
+        """Search from `x`, and leave the best point there. Return the steps, and whether a halt ended them."""
         cdef uint8_t[::1] room = np.zeros(3 * self.width * self.item_size + 64, np.uint8)
         cdef void* own = _aligned(room)
         cdef void* rows = _aligned(self.room)
         cdef Py_ssize_t _
-        cdef Span tenures = Span(shortest, longest)
-        seed = next_word(&seed)
+        cdef bint halted
+        seed, plan.goal = next_word(&seed), plan.goal - self.at_zeros
         with nogil:
-            for _ in range(next_below(&seed, self.n // 2 + 1) if kicks else 0):
+            for _ in range(next_below(&seed, self.n // 2 + 1) if plan.kicks else 0):
                 x[next_below(&seed, self.n)] ^= 1
             if self.item_size == 2:
-                n_steps = _search(<int16_t*>rows, <int16_t*>own, self.width, x, n_steps, tenures, seed)
+                halted = _search(<int16_t*>rows, <int16_t*>own, self.width, x, &plan, seed)
             elif self.item_size == 4:
-                n_steps = _search(<int32_t*>rows, <int32_t*>own, self.width, x, n_steps, tenures, seed)
+                halted = _search(<int32_t*>rows, <int32_t*>own, self.width, x, &plan, seed)
             else:
-                n_steps = _search(<double*>rows, <double*>own, self.width, x, n_steps, tenures, seed)
-        return n_steps
+                halted = _search(<double*>rows, <double*>own, self.width, x, &plan, seed)
+        return plan.n_steps, halted
 
 
 cdef int _fill(Matrix matrix, number* rows, const int64_t[::1] starts, const int32_t[::1] variables,
@@ -130,46 +131,49 @@ cdef int _fill(Matrix matrix, number* rows, const int64_t[::1] starts, const int
     return 0
 
 
-cdef Py_ssize_t _search(const number* rows, number* fields, Py_ssize_t width, uint8_t[::1] x,
-                        Py_ssize_t n_steps, Span tenures, uint64_t seed) except -1 nogil:
+cdef bint _search(const number* rows, number* fields, Py_ssize_t width, uint8_t[::1] x, Plan* plan,
+                  uint64_t seed) except -1 nogil:
+    """Return whether it was halted. The `plan` has its goal against all zeros, and gets the steps made."""
     cdef number* signs = fields + width  # 1 for a 0, and -1 for a 1
     cdef number* free_at = signs + width  # the step of this period from which a flip is allowed
     cdef Py_ssize_t n = x.shape[0], i, j, step, n_done = 0, tenure, work = 0
-    cdef double gain, value = 0, record  # against the best so far; the last is the period's best
+    cdef double gain, value = 0, goal = plan.goal, record  # against the best so far; the last is the period's
+    cdef bint halted = False
     cdef number sign = 0
     for j in range(width):
         fields[j], signs[j] = rows[n * width + j], 1
     for i in range(n):
         if x[i]:
-            signs[i] = -1
+            signs[i], goal = -1, goal - fields[i]
             for j in range(width):
                 fields[j] += rows[i * width + j]
-    while n_done < n_steps and not halt_due(&work, PERIOD * _step_work(width * sizeof(number))):
-        tenure, record = _draw(tenures, &seed), value
+    while n_done < plan.n_steps and not halted and (goal > 0 or not n_done):
+        tenure, record = _draw(plan.shortest, plan.longest, &seed), value
         for step in range(PERIOD):
             i = _add_and_choose(fields, rows + i * width, sign, width, <number>step,
                                 <number>min(record - value, _highest(rows)), next_word(&seed))
             sign, gain = signs[i], fields[i] * signs[i]
             if value > 0 and gain <= 0:
-                value, record = 0, record - value
+                value, record, goal = 0, record - value, goal - value
                 _keep(signs, &x[0], n)
             value, signs[i] = value + gain, -sign
             record = max(record, value)
             free_at[i] = step + 1 + min((tenure + 1) // 2 + next_below(&seed, tenure), n - 1)
         for j in range(width):
             free_at[j] = max(free_at[j] - PERIOD, 0)
-        n_done += PERIOD
+        n_done, halted = n_done + PERIOD, halt_due(&work, PERIOD * _step_work(width * sizeof(number)))
     if value > 0:
         _keep(signs, &x[0], n)
-    return n_done
+    plan.n_steps = n_done
+    return halted
 
 
-cdef inline Py_ssize_t _draw(Span span, uint64_t* seed) noexcept nogil:
-    """Draw a number of the `span`, with a chance that is inverse to it."""
+cdef inline Py_ssize_t _draw(Py_ssize_t low, Py_ssize_t high, uint64_t* seed) noexcept nogil:
+    """Draw a number from `low` to `high`, with a chance that is inverse to it."""
     cdef Py_ssize_t drawn
     while True:
-        drawn = span.low + next_below(seed, span.high - span.low + 1)
-        if next_below(seed, drawn) < span.low:
+        drawn = low + next_below(seed, high - low + 1)
+        if next_below(seed, drawn) < low:
             return drawn
 
 

@@ -20,5 +20,6 @@ def weigh_from(
     weights: Integers,
     best_x: Bits,
     work_allowed: int,
+    enough: int,
     seed: int,
 ) -> tuple[int, int, int]: ...

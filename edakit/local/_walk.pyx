@@ -213,8 +213,9 @@ def walk_from(landscape, Py_ssize_t n_soft, double noise, bint by_fitness, int64
 
 
 def weigh_from(landscape, Py_ssize_t n_soft, const int64_t[::1] bases, Regime regime, uint8_t[::1] x,
-               int64_t[::1] weights, uint8_t[::1] best_x, int64_t work_allowed, uint64_t seed):
-    """Carry `x` and `weights` forward, and put the best point on the way into `best_x`.
+               int64_t[::1] weights, uint8_t[::1] best_x, int64_t work_allowed, int64_t enough,
+               uint64_t seed):
+    """Carry `x` and `weights` forward, at most to a cost of `enough`, and put the best point into `best_x`.
 
     Returns the flips, and how many soft and how many hard clauses the best point breaks.
     """
@@ -241,7 +242,7 @@ def weigh_from(landscape, Py_ssize_t n_soft, const int64_t[::1] bases, Regime re
         begin_search(&search)
         memcpy(&best_x[0], search.x, n)
         best_cost, best_ends[0], best_ends[1] = search.cost, search.ends[0], search.ends[1]
-        while search.cost and search.work < work_allowed:
+        while search.cost > enough and search.work < work_allowed:
             work_before = search.work
             variable = next_flip(&search, &regime)
             if variable >= 0:

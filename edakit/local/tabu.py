@@ -1,7 +1,7 @@
 """The searches of `TabuSearch`, on a full matrix of couplings."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
@@ -17,6 +17,16 @@ if TYPE_CHECKING:
     from edakit.local import _tabu
 else:
     _tabu = load_kernels("edakit.local._tabu")
+
+
+class Plan(TypedDict):
+    """One stretch of search. ``_tabu.pyx`` has the same fields."""
+
+    n_steps: int
+    shortest: int  # tenure; short ones are drawn more often
+    longest: int
+    kicks: bool  # whether it first flips up to half the bits
+    goal: float  # the score at which it ends early
 
 
 def matrix_bytes(terms: Terms) -> float:
@@ -40,25 +50,14 @@ class Couplings:
     def __reduce__(self) -> tuple[type["Couplings"], tuple[Terms]]:
         return Couplings, (self._terms,)
 
-    def search(
-        self,
-        points: Bits,
-        n_steps: int,
-        tenures: tuple[int, int],
-        kicks: bool,
-        rng: np.random.Generator,
-        workers: Workers,
-    ) -> int:
+    def search(self, points: Bits, plan: Plan, rng: np.random.Generator, workers: Workers) -> int:
         """Search from each of the `points`, leave its best there, and return the flips of all.
 
         A halt raises `Unfinished`.
         """
         seeds = rng.bit_generator.random_raw(len(points)).tolist()
-
-        def search_one(i: int) -> int:
-            return self._matrix.search(points[i], n_steps, *tenures, kicks, seeds[i])
-
-        steps = list(workers.map(search_one, range(len(points))))
-        if min(steps) < n_steps:
+        reports = workers.map(lambda i: self._matrix.search(points[i], plan, seeds[i]), range(len(points)))
+        steps, halts = zip(*reports, strict=True)
+        if any(halts):
             raise Unfinished(pack(points), Counter(flips=sum(steps)))
         return sum(steps)

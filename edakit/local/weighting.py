@@ -1,9 +1,10 @@
 """Greedy search that leaves a local optimum by raising the weights of its broken clauses."""
 
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, cast
 
 import numpy as np
 
+from edakit.base import checks
 from edakit.base.types import Bits, Integers
 from edakit.local import _walk, landscape
 from edakit.problems import MaxSat
@@ -72,6 +73,8 @@ class WeightedClauses:
     def __init__(self, formula: MaxSat) -> None:
         self._landscape = landscape.clauses(formula.terms, bound_gains=False)
         self.n_soft = formula.n_soft_terms
+        is_exact = formula.terms.scores.dtype == np.int64  # or else the costs are scaled
+        self._top = formula.signed(cast(int, formula.bound)) if is_exact else None
         costs = self._landscape.scores
         soft = costs[: self.n_soft]
         self.bases = (costs > 0) * _HARD_BASE
@@ -79,8 +82,13 @@ class WeightedClauses:
         #: The work of looking at everything once.
         self.size = formula.n + len(self._landscape.links.items)
 
-    def search(self, regime: Regime, x: Bits, weights: Integers, best: Bits, work: int, seed: int) -> Report:
-        """Carry `x` and `weights` forward in place, and write the best point on the way into `best`."""
-        return Report(
-            *_walk.weigh_from(self._landscape, self.n_soft, self.bases, regime, x, weights, best, work, seed)
-        )
+    def search(
+        self, regime: Regime, x: Bits, weights: Integers, best: Bits, work: int, goal: float, seed: int
+    ) -> Report:
+        """Carry `x` and `weights` forward in place, and write the best point on the way into `best`.
+
+        With integer weights, it ends early at the score `goal`.
+        """
+        enough = 0 if self._top is None else int(min(max(self._top - goal, 0), checks.INT64_MAX))
+        arrays = self.bases, regime, x, weights, best
+        return Report(*_walk.weigh_from(self._landscape, self.n_soft, *arrays, work, enough, seed))

@@ -236,7 +236,7 @@ class Driver:
     def _propose(self, workers: Workers) -> Population:
         if not self._prepared:
             self.prepare()
-        self.strategy.workers = workers
+        self.strategy.workers, self.strategy.goal = workers, self.limits.final_score
         proposed = self.strategy.propose(self._rng)
         if self._x0 is not None and self.record.nit < 0 and not self.strategy.exact:
             rows = np.concatenate([self._x0, proposed.rows()[len(self._x0) :]])

@@ -89,6 +89,8 @@ class Limits:
         self._first_hit_ends = not any(isinstance(rule, MaximumPercentage) for rule in self._rules)
         if not self._first_hit_ends and self._goal == math.inf:
             raise ValueError("MaximumPercentage needs a target, or a problem with a bound")
+        #: The first point with this score ends the run.
+        self.final_score = self._goal if self._first_hit_ends else math.inf
 
     def out_of_time(self) -> bool:
         """Return whether the time limit has passed."""
@@ -103,7 +105,7 @@ class Limits:
         score = record.score
         if self._noisy:  # one lucky draw proves nothing
             score = record.problem.signed(record.history.means[-1]) if record.history else -math.inf
-        if score < self._goal or not self._first_hit_ends:
+        if score < self.final_score:
             return None
         return OPTIMAL if self.is_optimal(score) else TARGET
 

@@ -1,6 +1,7 @@
 """The part of a run that belongs to its algorithm."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -21,6 +22,7 @@ class Strategy(ABC):
     model: Any = None
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
     workers = Workers()  # the run's threads, while it proposes
+    goal = math.inf  # the score that ends the run, at which a long generation may end early
     work = 0  # of the last `propose`, in about nanoseconds, if it counts that
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
@@ -32,6 +34,11 @@ class Strategy(ABC):
     @abstractmethod
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         """Take the points that local search, if any, made of those proposed."""
+
+    def delegate(self, other: "Strategy", rng: np.random.Generator) -> Population:
+        """Let a strategy within this one propose."""
+        other.workers, other.goal = self.workers, self.goal
+        return other.propose(rng)
 
     def measure(self, generation: Generation, record: Record, finished: bool) -> dict[str, Any] | None:
         """Return any further columns of the history for the generation last proposed."""
