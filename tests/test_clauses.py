@@ -89,7 +89,7 @@ def test_a_weighted_search_keeps_track_of_its_best_point(regime):
 
 
 def test_a_weighted_generation_ends_at_the_target_and_no_sooner():
-    formula = ek.MaxSat(random_sat(90, 900, rng=0).clauses + [[]], np.arange(901) % 9, offset=-7)
+    formula = ek.MaxSat([*random_sat(90, 900, rng=0).clauses, []], np.arange(901) % 9, offset=-7)
     whole = ek.solve(formula, ek.ClauseWeighting(), rng=0, max_generations=0)
     reached, missed = (
         ek.solve(formula, ek.ClauseWeighting(), rng=0, max_generations=0, target=whole.fun - k)

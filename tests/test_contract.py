@@ -50,7 +50,13 @@ ALGORITHMS = {
     "random scenario": ek.AdaptiveEDA(population_size=40, policy="random", alpha=0.7),
     "renormalization": ek.Renormalization(sweeps=1, growth=0.01),
     "tabu": ek.TabuSearch(),
-    "tabu with a rival": ek.TabuSearch(tenures=(1, 3), rival=ek.Renormalization(sweeps=1, growth=0.01)),
+    "tabu with rivals": ek.TabuSearch(
+        tenures=(1, 3),
+        rivals=[
+            ek.Renormalization(sweeps=1, growth=0.01),
+            ek.UMDA(population_size=6, local_search=ek.FirstAscent()),
+        ],
+    ),
     "annealing": ek.PopulationAnnealing(population_size=40, steps=2, sweeps=1),
     "pyramid": ek.Pyramid(growth=1),
     "decomposer": ek.Decomposer(),
@@ -73,11 +79,11 @@ ON_STRUCTURE = {
     "BKDA climbing",
     "annealing",
     "renormalization",
-    "tabu with a rival",
+    "tabu with rivals",
     "exact",
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat", "weighting", "parallel", "surveys", "proving"}
-ON_PAIRS = {"tabu", "tabu with a rival"}
+ON_PAIRS = {"tabu", "tabu with rivals"}
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 # On the small problems here, the default is exact.
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact", "proving"})

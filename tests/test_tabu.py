@@ -13,7 +13,7 @@ from edakit.local.tabu import Couplings, Plan
 from edakit.local.tabu_walk import TabuWalk
 
 pytestmark = pytest.mark.kernels
-DEFAULT = ek.TabuSearch(rival=ek.Renormalization())
+DEFAULT = ek.TabuSearch(rivals=[ek.Renormalization()])
 
 
 def optimum(problem):
@@ -107,6 +107,23 @@ def test_the_default_gets_round_the_penalties_of_an_assignment():
     assert (result.algorithm, result.fun) == (DEFAULT, costs[linear_sum_assignment(costs)].sum())
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_packs_a_quadratic_knapsack_as_well_as_a_population(seed):
+    rng = np.random.default_rng(seed)
+    weights = np.append(rng.integers(1, 50, 80), 2 ** np.arange(6))  # with slack bits
+    worths = np.pad(np.triu(rng.integers(1, 100, (80, 80)) * (rng.random((80, 80)) < 0.25)), (0, 6))
+    problem = ek.Qubo(
+        1000 * (np.outer(weights, weights) - np.diag(2 * 650 * weights)) - worths, offset=1000 * 650**2
+    )
+    fda = ek.FDA(local_search=ek.KernighanLin())
+    assert ek.solve(problem, rng=seed).fun < 0.98 * ek.solve(problem, fda, rng=seed, max_generations=40).fun
+
+
+def test_a_walk_that_goes_round_known_points_starts_anew():
+    needle = ek.BlackBox(lambda x: x.sum() or 100, 8, sense="max")
+    assert ek.solve(needle, ek.TabuSearch(), rng=0, max_evaluations=1000).fun == 100
+
+
 def test_only_many_couplings_of_one_scale_count_as_dense():
     def chosen(problem):
         return ek.solve(problem, callback=lambda _: True).algorithm
@@ -146,8 +163,10 @@ def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
         (lambda: ek.TabuSearch(tenures=7), "tenures must be a pair"),
         (lambda: ek.TabuSearch(tenures=(0, 3)), r"tenures\[0\]"),
         (lambda: ek.TabuSearch(tenures=(4, 3)), r"tenures\[1\]"),
-        (lambda: ek.TabuSearch(rival=ek.UMDA()), "rival"),
-        (lambda: DEFAULT.start(n=3, sense="max"), "rival needs an additive problem"),
+        (lambda: ek.TabuSearch(tenures=(1, (2, 3))), r"tenures\[1\]"),
+        (lambda: ek.TabuSearch(rivals=[ek.UMDA()]), "rivals must be"),
+        (lambda: ek.TabuSearch(rivals=ek.Renormalization()), "rivals must be a list"),
+        (lambda: DEFAULT.start(n=3, sense="max"), "rivals need an additive problem"),
         (lambda: ek.solve(ek.problems.kauffman(9, 3), ek.TabuSearch()), "at most 2 variables, not 3"),
         (lambda: ek.solve(ek.problems.onemax(10**5), ek.TabuSearch()), "full matrix of couplings needs 80"),
         (lambda: ek.SearchThenProve(search=ek.Pyramid()), "search must use the terms"),

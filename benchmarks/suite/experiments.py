@@ -16,7 +16,7 @@ SEARCHES = {
     "walks": (ek.ParallelWalk(), partial(random_sat, 400, 1900), 120),
     "weighting": (ek.ClauseWeighting(), partial(random_sat, 500, 3000), 200),
     "surveys": (ek.SurveyDecimation(), partial(random_sat, 2000, 8600), 16),
-    "tabu": (ek.TabuSearch(rival=ek.Renormalization()), partial(dense, 500), 40),
+    "tabu": (ek.TabuSearch(rivals=[ek.Renormalization()]), partial(dense, 500), 40),
 }
 
 

@@ -18,7 +18,6 @@ from edakit.local import KernighanLin
 from edakit.local.blocks import MAX_SCOPE, descent_bytes
 from edakit.local.tabu import matrix_bytes
 from edakit.problems import AdditiveFunction, MaxSat, Problem
-from edakit.problems.terms import Kind
 from edakit.search import Algorithm
 from edakit.search.driver import Driver
 from edakit.search.limits import Limits
@@ -27,7 +26,10 @@ from edakit.search.limits import Limits
 _MANY_VARIABLES = 3000
 _MANY_TERMS = 100_000
 _DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the effective neighbours of a variable; and their share of all
-_TABU = TabuSearch(rival=Renormalization())
+_TABU = TabuSearch(rivals=(Renormalization(),))
+# Only a population learns which way to trade the heavy items of a knapsack for the light ones.
+_TABU_WITH_UMDA = TabuSearch(rivals=(Renormalization(), UMDA(local_search=KernighanLin(), restarts=True)))
+_EVEN = 0.995  # the effective degree over the true one, if the couplings are all alike
 _BALANCE = 0.5  # the mean coupling of a glass, over the mean size
 # Kernighan-Lin flips bits in chains, and so gets round the penalty of a constraint that stops annealing.
 _CLIMBS = UMDA(population_size=3, local_search=KernighanLin())
@@ -70,7 +72,9 @@ def _choose_search(problem: AdditiveFunction, seconds: float) -> Algorithm | Non
         if _is_about_satisfying(problem):
             return None
     if _is_dense(problem):
-        return _TABU
+        terms = problem.terms
+        is_even = terms.effective_degree * problem.n >= _EVEN * 2 * terms.size_counts[2]
+        return _TABU if is_even or terms.pair_bias <= _BALANCE else _TABU_WITH_UMDA
     return Renormalization() if _suits_annealing(problem, seconds) else None
 
 
@@ -95,10 +99,8 @@ def _suits_annealing(problem: AdditiveFunction, seconds: float) -> bool:
     terms, largest = problem.terms, len(problem.terms.size_counts) - 1
     if largest > MAX_SCOPE or not memory.fits(2 * descent_bytes(terms)):
         return False
-    if largest <= 2 and terms.kind != Kind.TABLE:  # penalties on pairs have one sign, and a glass has both
-        couplings = (terms.scores[1::2] - terms.scores[::2])[terms.scopes.lengths == 2]
-        if abs(couplings.sum()) <= _BALANCE * abs(couplings).sum():
-            return True
+    if largest <= 2 and terms.pair_bias <= _BALANCE:
+        return True
     if problem.n > _MANY_TO_TRY or len(terms.scopes.items) > _FEW_ITEMS + _TRIED_PER_SECOND * seconds:
         return problem.floor == Problem.floor
     try:

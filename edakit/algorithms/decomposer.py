@@ -231,7 +231,7 @@ class _Decomposition(Inquirer):
         self.generation, self._n_sampled = self._sampler.generation, self._n_sampled + proposed.size
         if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
             walker = partial(Walker, self._problem.n, None, self._rng, _best_row(record))
-            self._mixer = Rivals(self._pyramid, walker, 1, record.nfev)
+            self._mixer = Rivals(self._pyramid, [walker], 1)
             self._restart(_Stage.MIX, record)
 
     def _after_bisecting(self, bisections: Bisections, record: Record) -> None:

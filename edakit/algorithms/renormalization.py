@@ -109,7 +109,7 @@ class _Turns(Strategy):
             self._work_to_best = self._work
         if climbed.scores.max() >= record.score:
             self._best = rows[climbed.scores.argmax(), None]
-        elif self._work_to_best == 0:  # a rival is ahead
+        elif self._work_to_best == 0:  # a rival has led from the start
             self._best = pack(cast(Bits, record.x))[None]
         if not self._recombines:
             self._latest = np.concatenate([rows, self._latest])[: _N_PARENTS + len(rows)]

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from edakit.algorithms.renormalization import Renormalization
-from edakit.algorithms.rivals import Rivals
+from edakit.algorithms.rivals import Climbing, Rivals
+from edakit.algorithms.umda import UMDA
 from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits import Population
@@ -23,6 +24,7 @@ from edakit.search.strategy import Strategy, n_side_by_side
 # These count the flips of one search for each variable.
 _FIRST, _LONGEST = 12, 200  # of a generation
 _STINT = 200  # after which a second search joins
+_RIPE = 32  # after which the tenures are full-grown
 _TRIALS = 20  # for each variable, in a generation on a black box
 _HEAD_START = 3  # generations
 _MAX_SEARCHES = 16
@@ -47,9 +49,9 @@ class TabuSearch(Algorithm):
     tenures : (int, int), optional
         The shortest and the longest. By default, they grow to 10 and ``20 + n // 5`` in the first
         generations; on a black box they are 1 and ``2 + n // 5``.
-    rival : Renormalization, optional
-        Takes turns with the search on an additive problem, from generation 3. The one that found the best
-        point gets three quarters of the work. Annealing is far better at some weighted and local couplings.
+    rivals : tuple of Renormalization, or of UMDA with a local search
+        They take turns with the search on an additive problem, from generation 3. The one that found the best
+        point, and one that has just got better, get three times the work of another.
 
     Examples
     --------
@@ -59,40 +61,54 @@ class TabuSearch(Algorithm):
     """
 
     tenures: tuple[int, int] | None = None
-    rival: Renormalization | None = None
+    rivals: tuple[Renormalization | UMDA, ...] = ()
 
     def __post_init__(self) -> None:
         if self.tenures is not None:
-            if np.shape(self.tenures) != (2,):
+            if not isinstance(self.tenures, tuple | list) or len(self.tenures) != 2:
                 raise TypeError(f"tenures must be a pair (shortest, longest), not {self.tenures!r}")
             shortest = checks.integer("tenures[0]", self.tenures[0], 1, _MAX_TENURE)
             longest = checks.integer("tenures[1]", self.tenures[1], shortest, _MAX_TENURE)
             object.__setattr__(self, "tenures", (shortest, longest))
-        if self.rival is not None:
-            checks.instance("rival", self.rival, Renormalization, "a Renormalization")
+        if not isinstance(self.rivals, tuple | list) or not all(
+            isinstance(one, Renormalization) or (isinstance(one, UMDA) and one.climber) for one in self.rivals
+        ):
+            raise TypeError(
+                f"rivals must be a list of Renormalization or UMDA with a local_search, not {self.rivals!r}"
+            )
+        object.__setattr__(self, "rivals", tuple(self.rivals))
 
     def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
         if not isinstance(problem, AdditiveFunction):
-            if self.rival is not None:
-                raise ValueError("a rival needs an additive problem, not a black box")
+            if self.rivals:
+                raise ValueError("rivals need an additive problem, not a black box")
             return Walker(problem.n, self.tenures, rng)
         if (size := len(problem.terms.size_counts) - 1) > 2:
             raise ValueError(
                 f"TabuSearch takes terms of at most 2 variables, not {size}; "
                 "use Renormalization, or the problem's as_black_box()"
             )
-        searches = _Searches(problem, self.tenures)
-        if self.rival is None:
-            return searches
-        return Rivals(searches, partial(self.rival.strategy, problem, rng), _HEAD_START)
+        for rival in self.rivals:
+            if rival.climber is not None:
+                rival.climber.require_fit(problem)
+        searches, others = (
+            _Searches(problem, self.tenures),
+            [partial(_rival, one, problem) for one in self.rivals],
+        )
+        return Rivals(searches, others, _HEAD_START) if others else searches
+
+
+def _rival(algorithm: Algorithm, problem: AdditiveFunction) -> Strategy:
+    search = algorithm.strategy(problem, np.random.default_rng(0))  # neither kind draws while it is set up
+    return search if algorithm.climber is None else Climbing(search, algorithm.climber, problem)
 
 
 class _Searches(Strategy):
-    _saved = "_age", "_flips_to_best"
+    _saved = "_age", "_flips", "_flips_to_best"
 
     def __init__(self, problem: AdditiveFunction, tenures: tuple[int, int] | None) -> None:
         self._couplings, self._n, self._tenures = Couplings(problem.terms), problem.n, tenures
-        self._age = self._flips_to_best = 0
+        self._age = self._flips = self._flips_to_best = 0
 
     def propose(self, rng: np.random.Generator) -> Population:
         n, age = self._n, self._age
@@ -106,8 +122,11 @@ class _Searches(Strategy):
         else:
             points = (rng.random((1, n)) < 0.5).view(np.uint8)
         self._length = min(_FIRST + age // 2, _LONGEST)
-        ripeness = min(age + 5, 32)  # short tenures find an easy optimum sooner
-        shortest, longest = self._tenures or (5 + ripeness // 6, min(20 + n * ripeness // 160, _MAX_TENURE))
+        ripeness = min((age + 5) / _RIPE, 1)  # short tenures find an easy optimum sooner
+        shortest, longest = self._tenures or (
+            int(5 + 5 * ripeness),
+            min(int(20 + n / 5 * ripeness), _MAX_TENURE),
+        )
         plan = Plan(
             n_steps=self._length * n, shortest=shortest, longest=longest, kicks=age > 0, goal=self.goal
         )
@@ -118,17 +137,18 @@ class _Searches(Strategy):
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, self._age = climbed, self._age + self._length
         record.counters["flips"] += self._n_flips
+        self._flips += self._n_flips
         if record.nit_best == len(record.history):
-            self._flips_to_best = record.counters["flips"]
+            self._flips_to_best = self._flips
 
     def stalled(self, record: Record, patience: int) -> bool:
-        flips = record.counters["flips"] / patience
+        flips = self._flips / patience
         is_idle = flips >= max(_LEAST_FLIPS * self._n, _IDLE_FLIPS * self._flips_to_best)
         return is_idle or flips * self._n >= _MOST_WORK
 
 
 class Walker(Inquirer):
-    """One walk on a black box. It begins at the packed point `start`, or at a random one."""
+    """One walk on a black box. It begins at the packed point `start`, or at a random one, as after a rut."""
 
     patience = 30
 
@@ -151,3 +171,5 @@ class Walker(Inquirer):
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation = climbed
+        if record.new_nfev < self._n:  # it goes round known points
+            self._walk = self._start = None

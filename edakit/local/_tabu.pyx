@@ -84,7 +84,10 @@ cdef class Matrix:
                 at_zeros -= widest - fields[i] if fields[i] > 0 else 0
                 fields[i] = widest if fields[i] > 0 else -widest
         self.n, self.width, self.at_zeros = n, (n + LANES - 1) & -LANES, at_zeros
-        self.item_size = 8 if terms.scores.dtype == float or widest >= 0x7FFFFFFF else 4 >> (widest < 0x7FFF)
+        if terms.scores.dtype == float or widest >= 0x7FFFFFFF:
+            self.item_size = 8
+        else:
+            self.item_size = 2 if widest < 0x7FFF else 4
         self.room = np.zeros((n + 1) * self.width * self.item_size + 64, np.uint8)
         if self.item_size == 2:
             _fill(self, <int16_t*>_aligned(self.room), starts, variables, fields, couplings)
@@ -98,7 +101,7 @@ cdef class Matrix:
         return _step_work(self.width * self.item_size)
 
     def search(self, uint8_t[::1] x, Plan plan, uint64_t seed):
-        """Search from `x`, and leave the best point there. Return the steps, and whether a halt ended them."""
+        """Search from `x`, and leave the best point there. Return the steps, and whether it was halted."""
         cdef uint8_t[::1] room = np.zeros(3 * self.width * self.item_size + 64, np.uint8)
         cdef void* own = _aligned(room)
         cdef void* rows = _aligned(self.room)
@@ -187,7 +190,8 @@ cdef inline Py_ssize_t _add_and_choose(number* fields, const number* row, number
                                        number step, number bar, uint64_t chance) noexcept nogil:
     """Add the last flip's `row`. Return the best flip that is free, or gains more than the `bar`.
 
-    Ties go to the highest lane, and then to the highest index, after an XOR with `chance`.
+    Ties go to the highest lane, and then to the highest index, after an XOR with `chance`. Some flip is
+    always free, since no tenure is above n - 1.
     """
     cdef const number* signs = fields + width
     cdef const number* free_at = signs + width
@@ -208,10 +212,12 @@ cdef inline Py_ssize_t _add_and_choose(number* fields, const number* row, number
     for i in range(LANES):
         largest = max(largest, gains[i])
     for lane in range(LANES):
-        key = lane ^ shuffle | -(gains[lane] != largest)
+        key = (lane ^ shuffle) | -(gains[lane] != largest)
         chosen = max(chosen, key)
-    i, step = chosen ^ shuffle, _highest(row) if largest > bar else step
+    i = chosen ^ shuffle
+    if largest > bar:  # then any flip counts as free
+        step = _highest(row)
     while i < width:
-        index = max(index, i ^ mask | -((fields[i] * signs[i] != largest) | (free_at[i] > step)))
+        index = max(index, (i ^ mask) | -((fields[i] * signs[i] != largest) | (free_at[i] > step)))
         i += LANES
     return index ^ mask

@@ -68,6 +68,14 @@ class Terms:
         strengths /= strengths.max()
         return float(2 * strengths.sum() ** 2 / np.square(strengths).sum() / self.n)
 
+    @cached_property
+    def pair_bias(self) -> float:
+        """The size of the pairs' mean coupling over their mean size: 0 in a glass, and 1 for penalties."""
+        if self.kind == Kind.TABLE:  # taken for penalties, unexamined
+            return 1.0
+        couplings = (self.scores[1::2] - self.scores[::2])[self.scopes.lengths == 2]
+        return float(abs(couplings.sum()) / (abs(couplings).sum() or 1))
+
     def total(self, scores: Numbers) -> float:
         """Add one score for each term, in the kernel's order: rounding then keeps a bound a bound."""
         total: float = np.cumsum(np.concatenate([[self.constant], scores]))[-1].item()

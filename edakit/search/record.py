@@ -84,6 +84,11 @@ class Record:
         """The number of the last finished generation. The first is 0."""
         return len(self.history) - 1
 
+    @property
+    def new_nfev(self) -> int:
+        """The evaluations since the last finished generation."""
+        return self.nfev - (self.history.nfevs[-1] if self.history else 0)
+
     def improves(self, score: float) -> bool:
         """Return whether a point with this score would be the new best."""
         return score > self.score or self.x is None

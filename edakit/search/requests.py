@@ -1,7 +1,7 @@
 """Points that wait for their values from a black box, or from the user's own loop."""
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from itertools import filterfalse, islice
 from typing import cast
 
@@ -50,7 +50,7 @@ class Requests:
     def pending(self, limit: float) -> list[bytes]:
         """Return up to `limit` of the points that wait."""
         waiting = self._waiting
-        keys = waiting.elements() if isinstance(waiting, Counter) else waiting
+        keys = (key for key in waiting for _ in range(waiting[key])) if self._cache is None else waiting
         return list(islice(keys, int(min(limit, len(self._batch)))))
 
     def in_asked_order(self, keys: list[bytes]) -> list[int]:
@@ -84,7 +84,8 @@ class Requests:
                     del waiting[key]
         else:
             self._cache.update(zip(keys, scores, strict=True))
-            deque(map(waiting.pop, keys), 0)
+            for key in keys:
+                del waiting[key]
         score = max(scores)
         if record.improves(score) or (score == record.score and self._best_key is not None):
             self._offer(keys, scores.index(score), score, record)
