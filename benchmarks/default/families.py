@@ -97,7 +97,7 @@ FAMILIES = {
             partial(cube, couplings="pm"),
             files=partial(cuts, {"toruspm3-8-50": 458}, ".dat.gz"),
             peers=quadratic_peers(1600, 0.65, 0.2),
-            best="dwave-samplers SA, 100 sweeps, T 0.65 to 0.2",
+            best="dwave-samplers SA, 400 sweeps, T 0.65 to 0.2",
         ),
         family(
             "cube-gaussian",

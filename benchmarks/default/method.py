@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import edakit as ek
+from edakit import solve  # now, or else the first run would be charged for loading it
 
 N_SEEDS, LIMIT, MAX_MISSES = 10, 10.0, 3
 TUNING_SEEDS, REPORT_SEEDS = (1, 2), (1000, 1001, 1002)
@@ -49,7 +50,7 @@ def ours(problem):
 
     def run(seed, target, limit):
         goal = problem.signed(target) if math.isfinite(target) else None
-        result = ek.solve(problem, rng=seed, target=goal, time_limit=limit)
+        result = solve(problem, rng=seed, target=goal, time_limit=limit)
         return Outcome(result.elapsed, problem.signed(result.fun), result.nfev)
 
     return run
