@@ -15,8 +15,8 @@ def grid(n):
     return ek.problems.random_ising(side_of(n), field=0.1, rng=1000)
 
 
-def dense(n):
-    return ek.Ising(np.triu(np.random.default_rng(1000).normal(size=(n, n)), 1))
+def dense(n, rng=1000):
+    return ek.Ising(np.triu(np.random.default_rng(rng).normal(size=(n, n)), 1))
 
 
 def tables(n):

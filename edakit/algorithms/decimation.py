@@ -85,7 +85,7 @@ class _Attempts(Strategy):
         if self._turn == 0:
             return Population.random(1, self._formula.n, rng)
         seeds = rng.bit_generator.random_raw(n_side_by_side(self._turn / _STINT, _MAX_ATTEMPTS)).tolist()
-        attempts = list(self.workers.map(self._attempt, seeds))
+        attempts = self.workers.map(self._attempt, seeds)
         self._n_flips = sum(n_flips for _, n_flips in attempts)
         return Population.from_rows(np.concatenate([row for row, _ in attempts]), self._formula.n)
 

@@ -95,7 +95,7 @@ class _Searches(Strategy):
             points[i], weights[i] = x, own
             return report
 
-        self._step = regime, (points, weights), work, list(self.workers.map(search, range(count)))
+        self._step = regime, (points, weights), work, self.workers.map(search, range(count))
         return Population.from_bits(bests)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:

@@ -110,7 +110,7 @@ class Polynomial:
                 seeds[i],
             )
 
-        list(workers.map(sweep_group, range(len(groups))))
+        workers.map(sweep_group, range(len(groups)))
 
 
 def _as_products(terms: Terms) -> tuple[Ragged, Floats, Floats]:

@@ -92,7 +92,7 @@ def improve(kernel: Kernel, rows: Words, rng: np.random.Generator, workers: Work
             return 0, 0, 0, True
         return kernel(rows[start : start + step], seeds[start : start + step])
 
-    reports = list(workers.map(climb_piece, starts))
+    reports = workers.map(climb_piece, starts)
     n_begun, n_phases, n_flips, n_halted = map(sum, zip((0, 0, 0, 0), *reports, strict=True))
     counters = Counter(climbs=n_begun, phases=n_phases, flips=n_flips)
     if n_halted:
