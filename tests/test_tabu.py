@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reference import ising, maxcut, pair_tables, qubo
 from scipy.optimize import linear_sum_assignment
+from test_contract import outcome
 
 import edakit as ek
 from edakit.base import halt
@@ -81,6 +82,33 @@ def test_a_generation_ends_at_the_target_and_no_sooner(kind, real):
     assert reached.counters["flips"] <= missed.counters["flips"] == whole.counters["flips"]
     easy = ek.solve(problem, ek.TabuSearch(), rng=0, target=problem.signed(problem.signed(whole.fun) - 100))
     assert easy.counters["flips"] < whole.counters["flips"]
+
+
+@pytest.mark.parametrize("algorithm", [DEFAULT, ek.ClauseWeighting()])
+def test_a_generation_that_ended_at_the_target_is_made_again_for_a_harder_one(algorithm, tmp_path):
+    problem, path = ek.problems.random_sat(200, 4000, 2, rng=0), tmp_path / "run"
+    whole = ek.solve(problem, algorithm, rng=0, max_generations=5)
+    for target in whole.fun + 100, whole.fun + 100, whole.fun:
+        first = ek.solve(problem, algorithm, rng=0, target=target, checkpoint=path)
+        assert outcome(first) == outcome(ek.solve(problem, algorithm, rng=0, target=target))
+    assert outcome(ek.solve(problem, algorithm, max_generations=5, checkpoint=path)) == outcome(whole)
+
+
+def test_rounding_does_not_end_a_generation_short_of_a_huge_target():
+    problem = ek.Qubo(np.random.default_rng(0).integers(-100, 101, (100, 100)), offset=2**62 + 500)
+    whole = ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=3)
+    beyond = ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=3, target=whole.fun - 1)
+    assert outcome(beyond) == outcome(whole)
+
+
+def test_the_default_takes_no_rival_that_the_memory_limit_would_refuse():
+    weights = np.random.default_rng(0).integers(1, 50, 60)
+    problem, n_rivals = ek.Qubo(np.outer(weights, weights) - np.diag(1000 * weights)), set()
+    for limit in np.geomspace(2.5e5, 8e5, 40):
+        with ek.memory_limit(limit):
+            result = ek.solve(problem, rng=0, callback=lambda result: result.nit > 6)
+        n_rivals.add(len(getattr(result.algorithm, "rivals", ())))
+    assert n_rivals == {0, 1, 2}
 
 
 def test_pinned_and_unused_variables_do_not_hide_the_rest():

@@ -16,6 +16,7 @@ from edakit.base import halt, memory
 from edakit.base.threads import Workers
 from edakit.local import KernighanLin
 from edakit.local.blocks import MAX_SCOPE, descent_bytes
+from edakit.local.landscape import landscape_bytes
 from edakit.local.tabu import matrix_bytes
 from edakit.problems import AdditiveFunction, MaxSat, Problem
 from edakit.search import Algorithm
@@ -72,9 +73,7 @@ def _choose_search(problem: AdditiveFunction, seconds: float) -> Algorithm | Non
         if _is_about_satisfying(problem):
             return None
     if _is_dense(problem):
-        terms = problem.terms
-        is_even = terms.effective_degree * problem.n >= _EVEN * 2 * terms.size_counts[2]
-        return _TABU if is_even or terms.pair_bias <= _BALANCE else _TABU_WITH_UMDA
+        return _TABU_WITH_UMDA if _needs_a_population(problem) else _TABU
     return Renormalization() if _suits_annealing(problem, seconds) else None
 
 
@@ -84,6 +83,14 @@ def _is_dense(problem: AdditiveFunction) -> bool:
     if len(terms.size_counts) != 3 or 2 * terms.size_counts[2] < degree * problem.n:
         return False
     return terms.effective_degree >= degree and memory.fits(matrix_bytes(terms) + 2 * descent_bytes(terms))
+
+
+def _needs_a_population(problem: AdditiveFunction) -> bool:
+    """Return whether dense pairs may be the penalty of a weighted sum, and there is room to climb too."""
+    terms = problem.terms
+    if terms.pair_bias <= _BALANCE or terms.effective_degree * terms.n >= _EVEN * 2 * terms.size_counts[2]:
+        return False
+    return memory.fits(matrix_bytes(terms) + descent_bytes(terms) + landscape_bytes(terms))
 
 
 def _choose_climbers(problem: AdditiveFunction) -> Algorithm:

@@ -89,8 +89,9 @@ class TabuSearch(Algorithm):
                 "use Renormalization, or the problem's as_black_box()"
             )
         for rival in self.rivals:
-            if rival.climber is not None:
+            if isinstance(rival, UMDA) and rival.climber is not None:  # it is only set up at its turn
                 rival.climber.require_fit(problem)
+                rival.selection.require_fit(problem)
         searches, others = (
             _Searches(problem, self.tenures),
             [partial(_rival, one, problem) for one in self.rivals],
@@ -105,6 +106,7 @@ def _rival(algorithm: Algorithm, problem: AdditiveFunction) -> Strategy:
 
 class _Searches(Strategy):
     _saved = "_age", "_flips", "_flips_to_best"
+    heeds_goal = True
 
     def __init__(self, problem: AdditiveFunction, tenures: tuple[int, int] | None) -> None:
         self._couplings, self._n, self._tenures = Couplings(problem.terms), problem.n, tenures

@@ -58,7 +58,7 @@ class _Searches(Strategy):
     """Each regime has its own searches, with a row of bits and a row of weights for each."""
 
     _saved = "_searches", "_turn", "_work", "_is_nearly_satisfied"
-    patience = 60
+    patience, heeds_goal = 60, True
 
     def __init__(self, formula: MaxSat, regime: str) -> None:
         self._clauses, self._n, self._regime = WeightedClauses(formula), formula.n, regime

@@ -1,6 +1,6 @@
 """Tabu search on a dense quadratic form. One pass over a row makes a flip and finds the next."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, floor
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 import numpy as np
@@ -59,7 +59,7 @@ cdef class Matrix:
         cdef double* totals = fields + n  # of the sizes of each bit's couplings
         cdef double* couplings = totals + n
         cdef double cells[4]
-        cdef double widest = 0, coupling, at_zeros = terms.constant
+        cdef double widest = 0, coupling, at_zeros = 0
         cdef const double* own
         cdef const uint8_t* wanted
         cdef int kind = terms.kind
@@ -83,7 +83,7 @@ cdef class Matrix:
             if not totals[i]:  # or else the search would idle on bits that hardly matter
                 at_zeros -= widest - fields[i] if fields[i] > 0 else 0
                 fields[i] = widest if fields[i] > 0 else -widest
-        self.n, self.width, self.at_zeros = n, (n + LANES - 1) & -LANES, at_zeros
+        self.n, self.width, self.at_zeros = n, (n + LANES - 1) & -LANES, at_zeros + terms.constant
         if terms.scores.dtype == float or widest >= 0x7FFFFFFF:
             self.item_size = 8
         else:
@@ -107,7 +107,8 @@ cdef class Matrix:
         cdef void* rows = _aligned(self.room)
         cdef Py_ssize_t _
         cdef bint halted
-        seed, plan.goal = next_word(&seed), plan.goal - self.at_zeros
+        cdef double margin = floor(fabs(plan.goal) * 2.0**-50)  # for the integers that a double rounds
+        seed, plan.goal = next_word(&seed), plan.goal - self.at_zeros + margin
         with nogil:
             for _ in range(next_below(&seed, self.n // 2 + 1) if plan.kicks else 0):
                 x[next_below(&seed, self.n)] ^= 1

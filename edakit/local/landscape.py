@@ -117,9 +117,13 @@ def _cells(terms: Terms, scores: Integers, which: Integers, size: int) -> list[I
     return [scores[starts + (cell.bit_count() & 1 if parity else cell)] for cell in range(2**size)]
 
 
+def landscape_bytes(terms: Terms) -> float:
+    """Return the memory that arranging the terms takes."""
+    return 64 * terms.n + 48 * len(terms.scopes.items) + 32 * len(terms.scores)
+
+
 def _require_memory(terms: Terms) -> None:
-    n_bytes = 64 * terms.n + 48 * len(terms.scopes.items) + 32 * len(terms.scores)
-    memory.require(n_bytes, "preparing the local search", "do without it")
+    memory.require(landscape_bytes(terms), "preparing the local search", "do without it")
 
 
 def _integer_scores(terms: Terms) -> tuple[Integers, float]:

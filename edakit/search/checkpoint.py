@@ -145,7 +145,8 @@ class Checkpoint:
             self._result is None or self._progress(result) >= self._progress(self._result)
         ):
             self._result = result
-            self._run |= {"generation": driver.record.nit, "state": driver.state()}
+            if not driver.was_cut_short:
+                self._run |= {"generation": driver.record.nit, "state": driver.state()}
         self._run["elapsed"] = driver.limits.clock()
         self.write()
 

@@ -86,6 +86,11 @@ class Driver:
         return self._trial is None and not self.in_finals
 
     @property
+    def was_cut_short(self) -> bool:
+        """Whether the last generation may have ended early at the target, unlike in a longer run."""
+        return self._prepared and self.strategy.heeds_goal and self.record.score >= self.limits.target
+
+    @property
     def n_left(self) -> float:
         """The evaluations that may still be made."""
         reserve = self.finals.reserve if self.finals and not self.finals.started else 0

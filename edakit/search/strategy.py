@@ -22,7 +22,8 @@ class Strategy(ABC):
     model: Any = None
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
     workers = Workers()  # the run's threads, while it proposes
-    goal = math.inf  # the score that ends the run, at which a long generation may end early
+    goal = math.inf  # the score that ends the run
+    heeds_goal = False  # whether a generation ends as soon as it reaches that
     work = 0  # of the last `propose`, in about nanoseconds, if it counts that
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
@@ -38,7 +39,8 @@ class Strategy(ABC):
     def delegate(self, other: "Strategy", rng: np.random.Generator) -> Population:
         """Let a strategy within this one propose."""
         other.workers, other.goal = self.workers, self.goal
-        return other.propose(rng)
+        proposed, self.heeds_goal = other.propose(rng), other.heeds_goal
+        return proposed
 
     def measure(self, generation: Generation, record: Record, finished: bool) -> dict[str, Any] | None:
         """Return any further columns of the history for the generation last proposed."""
