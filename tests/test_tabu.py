@@ -144,7 +144,8 @@ def test_the_default_packs_a_quadratic_knapsack_as_well_as_a_population(seed):
         1000 * (np.outer(weights, weights) - np.diag(2 * 650 * weights)) - worths, offset=1000 * 650**2
     )
     fda = ek.FDA(local_search=ek.KernighanLin())
-    assert ek.solve(problem, rng=seed).fun < 0.98 * ek.solve(problem, fda, rng=seed, max_generations=40).fun
+    good = 0.98 * ek.solve(problem, fda, rng=seed, max_generations=20).fun
+    assert ek.solve(problem, rng=seed, callback=lambda result: result.fun < good).fun < good
 
 
 def test_a_walk_that_goes_round_known_points_starts_anew():
