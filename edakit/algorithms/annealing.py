@@ -1,7 +1,7 @@
 """Population annealing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from edakit.bits import Population
 from edakit.inference.sampling import resample
 from edakit.inference.sweeps import LANES, Polynomial, softened
 from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.terms import magnification
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
@@ -71,7 +72,11 @@ class _Cycles(Strategy):
 
     def __init__(self, options: PopulationAnnealing, problem: AdditiveFunction) -> None:
         self._options, self._order = options, np.arange(problem.n, dtype=np.int32)
-        self._polynomial = Polynomial(softened(problem, 1, 0), exact=False)
+        gaps = softened(problem, 1, 0)
+        self._magnification = magnification(gaps.scores)
+        if self._magnification != 1:
+            gaps = replace(gaps, scores=gaps.scores * self._magnification)
+        self._polynomial = Polynomial(gaps, exact=False)
         self._scale, self._step, self._work, self._work_to_best = 1.0, 0, 0, 0
 
     def _beta(self, share: Floats) -> Floats:
@@ -94,9 +99,9 @@ class _Cycles(Strategy):
         elif step < n_steps:
             before, after = self._beta(np.array([step - 0.5, step + 0.5]) / n_steps)
             scores = self.generation.scores
-            points = self.generation.points.take(
-                resample((scores - scores.max()) * (after - before), size, rng)[0]
-            )
+            with np.errstate(over="ignore"):  # a broken constraint may be that far below tiny weights
+                log_weights = (scores - scores.max()) * self._magnification * (after - before)
+            points = self.generation.points.take(resample(log_weights, size, rng)[0])
         else:
             points = self.generation.points.take(np.arange(self.generation.points.size))
         shares = (step + np.arange(n_sweeps) / n_sweeps) / n_steps

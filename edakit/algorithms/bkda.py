@@ -1,6 +1,7 @@
 """The Bethe Kikuchi distribution algorithm."""
 
 import math
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -113,9 +114,11 @@ class _Cooling(Strategy):
     _saved = "_count", "_factorization"
 
     def __init__(self, options: BKDA, problem: AdditiveFunction) -> None:
+        problem, factor = problem.magnified()
         self._options, self._problem, self._count = options, problem, 0
-        self._first_beta = 1 / typical_range(problem) if options.beta is None else options.beta
-        self._beta_step = 1 / typical_range(problem) if options.beta_step is None else options.beta_step
+        usual_beta = min(1 / typical_range(problem), sys.float_info.max)
+        self._first_beta = usual_beta if options.beta is None else options.beta / factor
+        self._beta_step = usual_beta if options.beta_step is None else options.beta_step / factor
         usual, n_bits = (1000, 2**28) if options.local_search is None else (64, 2**22)
         self._size = options.population_size or max(8, min(usual, n_bits // problem.n))
         self.patience = max(32, 3 * options.cycle)

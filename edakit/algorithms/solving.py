@@ -50,7 +50,7 @@ def solve(
     rng : int or numpy.random.Generator, optional
         The same seed gives the same result on any processor and with any number of workers.
     target : int or float, optional
-        A value that is good enough. Floats allow 1e-9 of it for rounding.
+        A value that is good enough. Floats allow for its rounding, and for that of the problem's sum.
     time_limit : float, optional
         Seconds. A call of your own function is never cut short.
     max_evaluations : int, optional

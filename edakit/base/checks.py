@@ -4,6 +4,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from edakit.base.types import Bits, Floats, Integers, Numbers, Seed
 MAX_VARIABLES = 100_000_000
 INT64_MAX = 2**63 - 1
 _INTEGER, _REAL = (int, numbers.Integral), (float, int, numbers.Real)  # abstract classes are slow to check
+_WEIGHT = (float, int, np.bool_, Decimal, numbers.Real)
 ROUNDING = 2e-3  # that printed probabilities may have in their sum
 
 
@@ -35,6 +37,23 @@ def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) 
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
     return int(value) if type(value) is not float and isinstance(value, _INTEGER) else float(value)
+
+
+def value(name: str, number: Any) -> float:
+    """Like `real`, for a number in a problem's own units, which may have any type that a weight may."""
+    if isinstance(number, Decimal) or (isinstance(number, np.ndarray) and not number.ndim):
+        number = numeric(name, number).item()  # type: ignore[arg-type]
+    return real(name, number)
+
+
+def precision(dtype: np.dtype) -> float:
+    """Return the relative error that a computation in this type may leave: the last quarter of its digits.
+
+    That is 2e-12 for float64 and wider types, 6e-6 for float32, 6e-3 for float16, and 0 for integers.
+    """
+    if dtype.kind != "f":
+        return 0.0
+    return math.pow(max(float(np.finfo(dtype).eps), math.ulp(1.0)), 0.75)
 
 
 def fraction(name: str, value: Any) -> None:
@@ -66,12 +85,13 @@ def instance(name: str, value: Any, kind: type, example: str) -> None:
         raise TypeError(f"{name} must be {example}, not {reprlib.repr(value)}")
 
 
-def generator(rng: Seed) -> np.random.Generator:
-    """Return NumPy's generator for the argument `rng`."""
+def generator(rng: Seed, name: str = "rng") -> np.random.Generator:
+    """Return NumPy's generator for the argument `rng`, or for one of another `name`."""
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
-        raise type(error)(f"rng must be a non-negative integer or a NumPy generator, not {rng!r}") from None
+        message = f"{name} must be a non-negative integer or a NumPy generator, not {rng!r}"
+        raise type(error)(message) from None
 
 
 def array(name: str, values: ArrayLike) -> Numbers:
@@ -80,12 +100,13 @@ def array(name: str, values: ArrayLike) -> Numbers:
         result = np.asarray(values)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths") from None
-    if result.dtype == object and all(isinstance(item, numbers.Real) for item in result.flat):
-        result = np.array(result.tolist())
-    if result is not values and result.dtype.kind in "fO":
+    may_be_rounded = result.dtype == object or not isinstance(values, np.ndarray)
+    if result.dtype == object and all(isinstance(item, _WEIGHT) for item in result.flat):
+        result = np.array([_plain(name, item) for item in result.flat]).reshape(result.shape)
+    if may_be_rounded and result.dtype.kind in "fO":
         _check_no_integer_is_rounded(name, values, result)
     if result.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers of at most 64 bits, not {reprlib.repr(values)}")
+        raise TypeError(f"{name} must hold real numbers, not {reprlib.repr(values)}")
     return result
 
 
@@ -93,12 +114,14 @@ def numeric(name: str, values: ArrayLike, *, finite: bool = True) -> Numbers:
     """Return a copy of `values`: int64 if they are integers, else float64 without NaN."""
     result = array(name, values)
     if result.dtype.kind != "f" or not result.size:
-        if result.size and max(int(result.max()), -int(result.min())) > INT64_MAX:
+        if result.size and result.itemsize == 8 and max(int(result.max()), -int(result.min())) > INT64_MAX:
             raise OverflowError(f"{name} holds an integer that overflows int64; use floats")
         return result.astype(np.int64)
     bad = ~np.isfinite(result) if finite else np.isnan(result)
     if bad.any():
         raise ValueError(f"{name} must not hold {result[bad][0]}")
+    if result.itemsize > 8 and (np.isfinite(result) & (np.abs(result) > np.finfo(np.float64).max)).any():
+        raise _beyond_floats(name)
     return result.astype(np.float64)
 
 
@@ -128,9 +151,33 @@ def bits(name: str, x: ArrayLike, n: int) -> Bits:
     return result
 
 
+def _plain(name: str, number: Any) -> Any:
+    """Return a real number in a type that NumPy knows. A Fraction or a Decimal becomes a float."""
+    if isinstance(number, float | int | np.generic):
+        return number
+    if isinstance(number, numbers.Integral):
+        return int(number)
+    try:
+        rounded = float(number)
+    except OverflowError:
+        raise _beyond_floats(name) from None
+    if math.isinf(rounded) and rounded != number:  # an infinity would forbid a state
+        raise _beyond_floats(name)
+    return rounded
+
+
+def _beyond_floats(name: str) -> OverflowError:
+    return OverflowError(f"{name} holds a number beyond the range of float64; scale it down")
+
+
+def reaches_2_to_53(floats: Numbers) -> bool:
+    """Return whether any finite number is so large that it may be a rounded integer."""
+    return float(np.abs(floats).max(initial=0, where=np.isfinite(floats))) >= 2**53
+
+
 def _check_no_integer_is_rounded(name: str, values: ArrayLike, converted: Numbers) -> None:
     """NumPy silently makes floats of integers that are too large, or stand beside floats."""
-    if converted.dtype == object or (np.abs(converted[np.isfinite(converted)]) >= 2**53).any():
+    if converted.dtype == object or reaches_2_to_53(converted):
         for item in np.asarray(values, object).flat:
             if isinstance(item, numbers.Integral) and abs(int(item)) > 2**53:
                 raise OverflowError(
@@ -175,9 +222,10 @@ def data(
 
 def distribution(name: str, table: ArrayLike) -> Floats:
     """Return a copy, in C order, of probabilities that add up to 1."""
-    result = np.asarray(numeric(name, table), np.float64, order="C")
+    given = array(name, table)
+    result = np.asarray(numeric(name, given), np.float64, order="C")
     lowest, total = result.min(initial=0), result.sum()
-    if lowest < 0 or abs(total - 1) > ROUNDING:
+    if lowest < 0 or abs(total - 1) > max(ROUNDING, precision(given.dtype)):
         found = lowest if lowest < 0 else f"a sum of {total:.6g}"
         raise ValueError(f"{name} must hold probabilities that add up to 1, not {found}")
     result /= total

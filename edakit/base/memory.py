@@ -1,8 +1,10 @@
 """The memory limit: what would need more is refused before it is allocated."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -44,6 +46,28 @@ def require(n_bytes: float, job: str, alternative: str) -> None:
             f"{job} needs {n_bytes / 1e9:.3g} GB, above the memory limit of {_limit.get() / 1e9:.3g} GB; "
             f"{alternative}, or raise the memory_limit"
         )
+
+
+def n_cells(values: Any) -> int:
+    """Return the size that `values` would have as an array, without making one."""
+    size = 1
+    while isinstance(values, list | tuple | range):
+        size *= len(values)
+        values = values[0] if size else None
+    return size * math.prod(getattr(values, "shape", ()))
+
+
+def conversion_bytes(values: Any) -> int:
+    """Return the most that `checks.array` takes for `values`."""
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return 0
+    first = values
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    is_array = isinstance(first, np.ndarray) and first.dtype != object
+    is_plain = is_array or isinstance(first, int | float | range | np.generic)
+    # An array and the temporaries of its check; or, as for fractions, a Python float for each number too.
+    return (18 if is_plain else 56) * n_cells(values)
 
 
 def aligned_empty(size: int, dtype: DTypeLike = np.float64) -> Numbers:

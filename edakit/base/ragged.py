@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from operator import length_hint
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -41,13 +42,16 @@ class Ragged(Storable):
         if isinstance(rows, Ragged):
             return rows
         if isinstance(rows, np.ndarray) and rows.ndim == 2:
+            _require_copy(name, len(rows), rows.size)
             lengths, items = np.full(len(rows), rows.shape[1]), checks.numeric(name, rows).ravel()
         else:
+            _require_copy(name, length_hint(rows), 0)
             try:
                 listed = list(rows)
                 lengths = np.fromiter(map(len, listed), np.int64, len(listed))
             except TypeError:
                 raise TypeError(f"{name} must be a list of lists of integers") from None
+            _require_copy(name, len(listed), int(lengths.sum()), from_lists=True)
             items = checks.numeric(name, list(chain.from_iterable(listed)))
         if items.dtype != np.int64 or items.ndim != 1:
             raise TypeError(f"{name} must be a list of lists of integers")
@@ -62,6 +66,7 @@ class Ragged(Storable):
         if n is None and not sets.items.size:
             raise ValueError(f"{name} names no variable; give n")
         n = checks.size("n", max(int(sets.items.max()), 0) + 1 if n is None else n)
+        _require_copy(name, len(sets), len(sets.items))
         outside = np.flatnonzero((sets.items < 0) | (sets.items >= n))
         if outside.size:
             row, variable = sets.row_of_items()[outside[0]], sets.items[outside[0]]
@@ -165,11 +170,19 @@ class Ragged(Storable):
 
     def tolist(self) -> list[tuple[int, ...]]:
         """Return the rows as tuples."""
+        # Python takes 40 bytes for an integer in a list, and a tuple has a header of as many.
+        memory.require(48 * len(self.items) + 96 * len(self), "listing the sets", "use their arrays")
         items = self.items.tolist()
         return [tuple(items[start:stop]) for start, stop in pairwise(self.starts.tolist())]
 
 
 Rows: TypeAlias = Iterable[Sequence[int]] | np.ndarray[Any, Any] | Ragged
+
+
+def _require_copy(name: str, n_rows: int, n_items: int, *, from_lists: bool = False) -> None:
+    """Ask the limit for rows that are copied and checked, which takes a few arrays of 64-bit integers."""
+    item_bytes = 56 if from_lists else 24  # a range makes a Python integer for each item
+    memory.require(32 * n_rows + item_bytes * n_items, f"reading {name}", "choose a smaller problem")
 
 
 def offsets(lengths: Numbers) -> Integers:

@@ -14,4 +14,6 @@ Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[Any]  # int64 or float64
 
 Sense: TypeAlias = Literal["max", "min"]
-Seed: TypeAlias = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
+Seed: TypeAlias = (
+    int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None
+)

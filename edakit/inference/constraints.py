@@ -19,23 +19,29 @@ Expectations: TypeAlias = Iterable[tuple[Scope, ArrayLike, float]]
 
 
 class Constraints:
-    """Checked constraints: their `scopes`, their `targets` end to end, and a step for each."""
+    """Checked constraints: their `scopes`, their `targets` end to end, and a step for each.
+
+    `rounding` is by how much they may contradict each other for having few digits, as in float32.
+    """
 
     def __init__(self, marginals: Marginals, expectations: Expectations, states: Integers | None) -> None:
         pairs = _tuples("marginals", marginals.items() if isinstance(marginals, Mapping) else marginals, 2)
         triples = _tuples("expectations", expectations, 3)
         if states is None and not pairs + triples:
             raise ValueError("IPF needs marginals, expectations or a start")
-        tables = [checks.distribution(f"the marginal of {scope}", table) for scope, table in pairs]
+        given = [(f"the marginal of {scope}", table) for scope, table in pairs]
+        tables = [checks.distribution(name, table) for name, table in given]
+        self.rounding = max((_coarseness(name, table) for name, table in given), default=0.0)
         scopes: list[Any] = [_as_tuple(scope) for scope, _ in pairs]
         # Expectations on the same variables are fitted together, as those of x and x^2 need.
         grouped: dict[tuple[Any, ...], list[Floats]] = {}
         for index, (scope, function, mean) in enumerate(triples):
             name = f"expectations[{index}]"
             deviations = np.array(
-                checks.numeric(name, function) - float(checks.real(f"the mean of {name}", mean))
+                checks.numeric(name, function) - float(checks.value(f"the mean of {name}", mean))
             )
-            deviations[abs(deviations) <= 1e-15 * abs(mean)] = 0
+            deviations[abs(deviations) <= 1e-15 * abs(float(mean))] = 0
+            self.rounding = max(self.rounding, _coarseness(name, function), _coarseness(name, mean))
             grouped.setdefault(_as_tuple(scope), []).append(deviations)
             if deviations.shape != grouped[_as_tuple(scope)][0].shape:
                 raise ValueError(f"{name} has the shape {deviations.shape}, unlike others on its variables")
@@ -68,6 +74,12 @@ class Constraints:
         )
         marginal[possible] = tilted / marginal[possible]
         return error
+
+
+def _coarseness(name: str, values: ArrayLike) -> float:
+    """Return the precision of floats narrower than float64, and 0 for all other numbers."""
+    dtype = checks.array(name, values).dtype
+    return checks.precision(dtype) if dtype.itemsize < 8 else 0.0
 
 
 def _newton(p: Floats, features: Floats) -> tuple[Floats, float]:

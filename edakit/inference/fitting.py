@@ -66,6 +66,7 @@ def ipf(
         Probabilities with an axis for each variable. By default uniform, which gives maximum entropy.
     tol : float, default 1e-10
         The deviation allowed in a probability, or in a mean relative to the root mean square deviation.
+        It is at least 6e-6 if a constraint is in float32, and 6e-3 in float16.
     max_iter : int, default 1000
 
     Warns
@@ -200,6 +201,7 @@ def _sweep(
     max_iter: int,
 ) -> tuple[bool, int, float]:
     tol, max_iter = checks.real("tol", tol, 0), checks.integer("max_iter", max_iter, 1, checks.INT64_MAX)
+    tol = max(tol, constraints.rounding)
     n_sweeps, error = projections.run(
         tables, targets, steps, np.array([0, len(steps)]), tol, max_iter, constraints.tilt
     )

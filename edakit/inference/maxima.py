@@ -1,5 +1,6 @@
 """The most probable point, by belief propagation with maxima in place of sums."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,11 @@ def max_product(
     checks.flags(decimate=decimate)
     given, graph = isinstance(graph, RegionGraph), as_graph(graph)
     problem, factorization = graph.problem, cover(graph.sets, graph.problem.n)
-    potentials = Potentials(graph, _finest_beta(problem), evidence)
+    magnified, factor = problem.magnified()
+    if factor != 1:
+        graph = copy.copy(graph)
+        graph.problem = magnified
+    potentials = Potentials(graph, _finest_beta(magnified), evidence)
     if not given and small_tree(graph, given) is not None:
         exact, values = JunctionTree(problem, 1, evidence).most_probable()
         return Decoded(exact[0], values.item(), True, 1)

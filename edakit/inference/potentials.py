@@ -1,6 +1,7 @@
 """The Boltzmann weights of a problem, shared out among the regions of a graph."""
 
 import copy
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -55,7 +56,8 @@ def typical_range(problem: AdditiveFunction) -> float:
 
 def highest_beta(problem: AdditiveFunction) -> float:
     """Return a beta up to which beliefs keep their digits."""
-    return 0.1 * LARGEST_LOG / float((problem.terms.highest - problem.terms.lowest).max(initial=0) or 1)
+    widest = float((problem.terms.highest - problem.terms.lowest).max(initial=0) or 1)
+    return min(0.1 * LARGEST_LOG / widest, sys.float_info.max)
 
 
 class TermLogs:

@@ -23,6 +23,7 @@ else:
 LANES = 32  # as in _sweeps.pyx
 _POOL = 4096
 _REUSE = 32
+_LEAST_SPREAD = 1e-30  # of the interactions beside the largest weight, which must fit float32 in their unit
 
 
 def softened(problem: AdditiveFunction, beta: float, margin: float) -> Terms:
@@ -66,6 +67,7 @@ class Polynomial:
         if terms.kind == Kind.MATCH:  # less the square of the mean
             squares *= 1 - np.ldexp(1.0, 1 - lengths)
         spread = math.sqrt(((squares * lengths)[lengths > 1]).sum() / n) or 1.0
+        spread = max(spread, _LEAST_SPREAD)
         self.unit, weights = largest * spread, weights / spread
         singles, pairs = np.flatnonzero(lengths == 1), np.flatnonzero(lengths == 2)
         biases = np.zeros(n) + np.bincount(sets.items[sets.starts[singles]], weights[singles], n)

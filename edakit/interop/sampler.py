@@ -101,9 +101,8 @@ class DimodSampler(Sampler, Initialized):
         require_bqm(bqm, "DimodSampler")
         require_callable("interrupt_function", interrupt_function)
         schedule = None if time_limit is None else _Schedule(checks.real("time_limit", time_limit, 0))
-        seed = integer_seed(
-            seed if isinstance(seed, np.random.Generator | None) else checks.integer("seed", seed, 0)
-        )
+        checks.generator(seed, "seed")  # so that an error names this argument
+        seed = integer_seed(seed)
         starts, num_reads = self._starts(bqm, initial_states, initial_states_generator, num_reads)
         if not bqm.num_variables:
             return _sample_set(

@@ -1,7 +1,9 @@
 """Additively decomposable functions (thesis Def. 2.3)."""
 
+import copy
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,15 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base import checks
+from edakit.base import checks, memory
 from edakit.base.labels import checked_labels
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Integers, Numbers, Sense
 from edakit.bits import Population
 from edakit.problems.blackbox import BlackBox
+from edakit.problems.naming import as_labels, scopes_by_position
 from edakit.problems.problem import Problem
-from edakit.problems.tables import flatten_tables
-from edakit.problems.terms import Kind, Terms, magnitude
+from edakit.problems.tables import flatten_tables, read_the_same_backwards
+from edakit.problems.terms import Kind, Terms, magnification, magnitude
 
 NO_PATTERN = np.zeros(0, np.uint8)
 
@@ -28,14 +31,14 @@ class AdditiveFunction(Problem):
     Parameters
     ----------
     scopes : list of lists of int
-        The variables of each subfunction.
+        The variables of each subfunction. Beside `labels`, names that are no numbers may stand for them.
     tables : list of array_like
         The values of each subfunction, with one axis for each variable of its scope, in the order
         written. An axis may have any number of states, but only bits can be searched. The worst
         infinity forbids a state: ``-inf`` for ``sense="max"``, ``inf`` for ``"min"``.
     sense : {"max", "min"}
     n : int, optional
-        The number of variables; by default, the fewest that the scopes allow.
+        The number of variables; by default that of the labels, or the fewest that the scopes allow.
     offset : int or float, default 0
     labels : sequence, optional
         A name for each variable.
@@ -68,9 +71,11 @@ class AdditiveFunction(Problem):
         offset: float = 0,
         labels: Iterable[Hashable] | None = None,
     ) -> None:
-        sets, n = Ragged.index_sets("scopes", scopes, n)
+        labels = as_labels(labels)
+        sets, fewest = Ragged.index_sets("scopes", scopes_by_position(scopes, labels), n)
+        n = fewest if n is not None else max(fewest, len(labels or ()))
         super().__init__(n, sense)
-        states, values = flatten_tables(sets, tables, n)
+        states, values = flatten_tables(sets, tables, n, labels)
         self.states = checks.read_only(states)
         self._binary = bool((self.states == 2).all())
         starts = sets.table_starts(self.states)
@@ -82,12 +87,11 @@ class AdditiveFunction(Problem):
             # A finite penalty ranks infeasible points by how many tables forbid them.
             values[forbidden] = 0
             largest = magnitude(np.maximum.reduceat(np.abs(values), starts[:-1]))
-            largest = largest + abs(checks.real("offset", offset)) or 1.0
+            largest = largest + abs(checks.value("offset", offset)) or 1.0
             values[forbidden] = self.signed(-4 * largest)
             self.floor, self._forbids = -2 * largest, True
+        self.symmetric = self._binary and read_the_same_backwards(values, starts)
         self._define("tables", Kind.TABLE, sets, values, offset, labels, starts=starts)
-        mirror = np.repeat(starts[:-1] + starts[1:] - 1, np.diff(starts)) - np.arange(len(values))
-        self.symmetric = self._binary and np.array_equal(values, values[mirror])
 
     def _define(
         self,
@@ -101,21 +105,25 @@ class AdditiveFunction(Problem):
         starts: Integers | None = None,
         pattern: Bits = NO_PATTERN,
     ) -> None:
-        """Set the function from its terms' `values`: two for each, unless `starts` divides them."""
-        self.offset = checks.real("offset", offset)
+        """Set the function from its terms' `values`: two for each, unless `starts` divides them.
+
+        The array is taken over, and becomes the scores.
+        """
+        self.offset = checks.value("offset", offset)
         self.labels = checked_labels(labels, self.n)
+        scores = values.ravel()
         if isinstance(self.offset, float):
-            values = values.astype(np.float64)
-        if starts is None:
-            starts = np.arange(0, values.size + 1, 2)
-        constant = self.signed(self.offset if values.dtype == np.int64 else float(self.offset))
-        self.terms = Terms(kind, self.n, scopes, starts, self.signed(values.ravel()), constant, pattern)
-        self.terms.check_range(name)
-        self.bound = self.to_value(np.array(self.terms.total(self.terms.highest))).item()
+            scores = scores.astype(np.float64, copy=False)
+        if self.sense == "min":
+            np.subtract(0, scores, out=scores)  # as `signed` does
+        constant = self.signed(self.offset if scores.dtype == np.int64 else float(self.offset))
+        self.terms = Terms(kind, self.n, scopes, starts, scores, constant, pattern)
+        self.bound = self.to_value(np.array(self.terms.checked_bound(name))).item()
 
     @cached_property
     def states(self) -> Integers:
         """The number of states of each variable."""
+        memory.require(8 * self.n, "listing the states", "choose a smaller problem")
         return checks.read_only(np.full(self.n, 2))
 
     @cached_property
@@ -126,6 +134,11 @@ class AdditiveFunction(Problem):
     @property
     def tables(self) -> list[Numbers]:
         """The values of each subfunction, with an axis for each variable of its scope."""
+        # Each table is an array of its own, and its scope a tuple.
+        n_bytes = (
+            400 * len(self.terms.scopes) + 48 * len(self.terms.scopes.items) + 17 * len(self.terms.scores)
+        )
+        memory.require(n_bytes, "listing the tables", "use the arrays of terms")
         terms = self.terms.as_tables()
         values = self.signed(terms.scores).copy()
         if self._forbids:
@@ -141,8 +154,19 @@ class AdditiveFunction(Problem):
         """Return the same function with its structure hidden, to compare algorithms by evaluations."""
         self.require_bits()
         box = BlackBox(self.evaluate, self.n, sense=self.sense, vectorized=True)
-        box.bound, box.floor = self.bound, self.floor
+        box.bound, box.floor, box.labels = self.bound, self.floor, self.labels
         return box
+
+    def magnified(self) -> tuple["AdditiveFunction", float]:
+        """Return this function times the `magnification` of its scores, and that factor."""
+        terms, factor = self.terms, magnification(self.terms.scores)
+        if factor == 1:
+            return self, factor
+        larger = copy.copy(self)
+        larger.terms = replace(terms, scores=terms.scores * factor, constant=terms.constant * factor)
+        larger.offset, larger.bound = self.offset * factor, None
+        larger.floor = max(self.floor * factor, Problem.floor)
+        return larger, factor
 
     def require_bits(self) -> None:
         """Refuse a problem that cannot be searched."""
@@ -154,11 +178,26 @@ class AdditiveFunction(Problem):
 
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
+        x = self.in_order("x", x)
+        copied_bytes = memory.conversion_bytes(x)
+        memory.require(copied_bytes, "making an array of x", "pass fewer points at a time")
+        points = np.atleast_2d(checks.points("x", x, self.n))
+        # The scores become values through a few copies, and even one point takes a word for each variable.
+        fixed_bytes = copied_bytes + 32 * len(points) + 8 * self.n
+        point_bytes = 3 * self.n + 32 if self._binary else 20 * self.n + 32 * (len(self.terms.scopes) + 1)
+        memory.require(fixed_bytes + point_bytes, "evaluating x", "pass fewer points at a time")
+        batch_size = int((memory.limit() - fixed_bytes) // point_bytes)
+        if len(points) <= batch_size:
+            return self._score_batch(points)
+        firsts = range(0, len(points), batch_size)
+        return np.concatenate([self._score_batch(points[first : first + batch_size]) for first in firsts])
+
+    def _score_batch(self, points: Numbers) -> Numbers:
         if self._binary:
-            return self.terms.evaluate(Population.from_bits(np.atleast_2d(checks.bits("x", x, self.n))))
-        cells = self.terms.scopes.cells(checks.configurations("x", x, self.states), self.states)
+            return self.terms.evaluate(Population.from_bits(checks.bits("x", points, self.n)))
+        cells = self.terms.scopes.cells(checks.configurations("x", points, self.states), self.states)
         picked = np.insert(self.terms.scores[cells], 0, self.terms.constant, axis=1)
-        return np.cumsum(picked, axis=1)[:, -1]
+        return np.cumsum(picked, axis=1)[:, -1].copy()  # a view would keep all the partial sums
 
     def to_value(self, scores: Numbers) -> Numbers:
         """Turn scores into values, which are infinite where a table forbids the point."""
@@ -176,6 +215,15 @@ class AdditiveFunction(Problem):
             terms.constant,
             terms.pattern,
         ]
+
+    def _sum_rounding(self, score: float) -> float:
+        # Each addition rounds at the size of the running sum, and the errors add up like a random walk.
+        running_sum = max(abs(score), abs(self.terms.constant))
+        return 2 * math.sqrt(len(self.terms.scopes)) * math.ulp(running_sum)
+
+    def _varying_part(self, score: float) -> float:
+        # Neither the offset counts, nor a constant or an overwhelming reward among the terms.
+        return min(abs(score - self.terms.constant), len(self.terms.scopes) * self.terms.typical_range)
 
     def _is_integer(self) -> bool:
         return bool(self.terms.scores.dtype == np.int64)

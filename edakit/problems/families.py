@@ -9,8 +9,15 @@ from edakit.base import checks, memory
 from edakit.base.types import Integers, Numbers, Seed
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.matrices import Entries
-from edakit.problems.maxsat import MaxSat
+from edakit.problems.maxsat import CLAUSE_BYTES, LITERAL_BYTES, MaxSat
 from edakit.problems.quadratic import Ising
+
+# The bytes at the peak of drawing a problem and then building it.
+_TABLE_BYTES = 48
+_ITEM_BYTES = 52  # a variable of a scope
+_VALUE_BYTES = 32  # a cell of a table
+_COUPLING_BYTES = 160
+_SITE_BYTES = 64
 
 
 def onemax(n: int) -> AdditiveFunction:
@@ -25,6 +32,7 @@ def deceptive(n: int, order: int) -> AdditiveFunction:
     """
     if checks.size("n", n) % checks.integer("order", order, 1, 24):
         raise ValueError(f"n must be a multiple of order, but {n} is not one of {order}")
+    _require_tables(n // order, order)
     return _repeated(np.arange(n).reshape(-1, order), _trap(order))
 
 
@@ -32,7 +40,7 @@ def deceptive_circle(n: int) -> AdditiveFunction:
     """Return traps of three bits on a circle, each sharing one bit with the next (eq. 6.139)."""
     if checks.size("n", n, 4) % 2:
         raise ValueError(f"n must be even, not {n}")
-    return _repeated(_circle(n, 3)[::2], _trap(3))
+    return _repeated(_circle(n, 3, step=2), _trap(3))
 
 
 def iso_circle(n: int) -> AdditiveFunction:
@@ -47,12 +55,12 @@ def zebra_circle(n: int) -> AdditiveFunction:
 
 def deceptive_grid(side: int) -> AdditiveFunction:
     """Return traps on all the overlapping 2 x 2 blocks of a square grid (eq. 5.2)."""
-    return _repeated(grid_blocks(_lattice(side, 2)), _trap(4))
+    return _repeated(_square_blocks(side), _trap(4))
 
 
 def iso_grid(side: int) -> AdditiveFunction:
     """Return the grid on which all blocks but the first favour zeros (eqs. 6.147 and 6.148)."""
-    blocks = grid_blocks(_lattice(side, 2))
+    blocks = _square_blocks(side)
     k = len(blocks)
     return _repeated(blocks, _by_ones([k, 0, 0, 0, k - 1]), {0: _by_ones([0, 0, 0, 0, k])})
 
@@ -81,7 +89,10 @@ def random_ising(
     rng : int or numpy.random.Generator, optional
     """
     checks.choice("couplings", couplings, ("uniform", "gaussian", "pm"))
-    sites = _lattice(side, checks.integer("dimensions", dimensions, 1, 8))
+    field = checks.real("field", checks.value("field", field), 0)
+    n = _n_sites(side, checks.integer("dimensions", dimensions, 1, 8))
+    _require_memory((_COUPLING_BYTES * dimensions + _SITE_BYTES) * n)
+    sites = np.arange(n).reshape((side,) * dimensions)
     firsts, seconds = [], []
     for axis in range(dimensions):
         inside = np.arange(side if periodic else side - 1)
@@ -94,14 +105,17 @@ def random_ising(
         values = 2 * rng.integers(2, size=len(rows)) - 1
     else:
         values = rng.uniform(-1, 1, len(rows)) if couplings == "uniform" else rng.standard_normal(len(rows))
-    fields = rng.uniform(-field, field, sites.size) if checks.real("field", field, 0) else None
+    fields = rng.uniform(-field, field, sites.size) if field else None
     return Ising(Entries(sites.size, rows, columns, values), fields)
 
 
 def random_sat(n: int, n_clauses: int, k: int = 3, *, rng: Seed = None) -> MaxSat:
     """Draw clauses of `k` different variables with random signs. They need not be satisfiable."""
     checks.integer("k", k, 1, checks.size("n", n))
-    _require_memory(checks.integer("n_clauses", n_clauses, 0) * k)
+    drawn_bytes = 16  # a literal's variable and its sign
+    _require_memory(
+        checks.integer("n_clauses", n_clauses, 0) * (CLAUSE_BYTES + (LITERAL_BYTES + drawn_bytes) * k)
+    )
     rng = checks.generator(rng)
     variables = _fill_scopes(np.zeros((n_clauses, 0), np.int64), k, n, rng) + 1
     return MaxSat(variables * (2 * rng.integers(2, size=variables.shape) - 1), n=n)
@@ -110,7 +124,7 @@ def random_sat(n: int, n_clauses: int, k: int = 3, *, rng: Seed = None) -> MaxSa
 def kauffman(n: int, k: int, *, rng: Seed = None) -> AdditiveFunction:
     """Draw a function in which each variable has a random table with ``k - 1`` others (eq. 8.4)."""
     checks.integer("k", k, 1, min(checks.size("n", n), 24))
-    _require_memory(n << k)
+    _require_tables(n, k)
     rng = checks.generator(rng)
     scopes = _fill_scopes(np.arange(n)[:, None], k, n, rng)
     return AdditiveFunction(scopes, rng.random((n,) + (2,) * k) / (n - k + 1), sense="max")
@@ -121,18 +135,28 @@ def grid_blocks(grid: Integers) -> Integers:
     return np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, :-1], grid[1:, 1:]], axis=-1).reshape(-1, 4)
 
 
-def _require_memory(n_values: int) -> None:
-    memory.require(48 * n_values, "building the problem", "choose a smaller one")
+def _require_memory(n_bytes: int) -> None:
+    memory.require(n_bytes, "building the problem", "choose a smaller one")
 
 
-def _lattice(side: int, dimensions: int) -> Integers:
-    n = checks.size("the number of sites", checks.integer("side", side, 2) ** dimensions)
-    _require_memory(2 * dimensions * n)
-    return np.arange(n).reshape((side,) * dimensions)
+def _require_tables(n_tables: int, size: int) -> None:
+    """Ask the limit for tables of `size` bits: for those drawn here, and for the problem's copy of them."""
+    _require_memory(int(n_tables) * (_TABLE_BYTES + _ITEM_BYTES * int(size) + _VALUE_BYTES * 2 ** int(size)))
 
 
-def _circle(n: int, size: int) -> Integers:
-    return (np.arange(n)[:, None] + np.arange(size)) % n
+def _n_sites(side: int, dimensions: int) -> int:
+    return checks.size("the number of sites", checks.integer("side", side, 2) ** dimensions)
+
+
+def _square_blocks(side: int) -> Integers:
+    n = _n_sites(side, 2)
+    _require_tables(n, 4)
+    return grid_blocks(np.arange(n).reshape(side, side))
+
+
+def _circle(n: int, size: int, step: int = 1) -> Integers:
+    _require_tables(n // step, size)
+    return (np.arange(0, n, step)[:, None] + np.arange(size)) % n
 
 
 def _by_ones(values: list[int]) -> Integers:
@@ -149,7 +173,6 @@ def _trap(order: int) -> Integers:
 def _repeated(
     scopes: Integers, table: ArrayLike, exceptions: dict[int, ArrayLike] | None = None
 ) -> AdditiveFunction:
-    _require_memory(len(scopes) * np.size(table))
     tables = np.repeat(np.asarray(table)[None], len(scopes), axis=0)
     for index, special in (exceptions or {}).items():
         tables[index] = special

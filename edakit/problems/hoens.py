@@ -5,11 +5,12 @@ from itertools import islice
 
 import numpy as np
 
-from edakit.base import checks
+from edakit.base import checks, memory
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.quadratic import Ising
 
 _M1, _M2 = 2147483563, 2147483399
+_VARIABLE_BYTES = 1000  # the instances are drawn number by number, into Python's lists and dicts
 
 
 def hoens_ising(side: int, seed: int) -> Ising:
@@ -18,7 +19,7 @@ def hoens_ising(side: int, seed: int) -> Ising:
     It has an open square grid, no field, and couplings uniform on [-1, 1]. The thesis uses the
     sides 7, 10 and 15 with the seeds 1 to 10, and lists their ground states in its Appendix A.
     """
-    checks.integer("side", side, 2, 1000)
+    _require_memory(checks.integer("side", side, 2, 1000) ** 2)
     stream = _uniforms(checks.integer("seed", seed, 1, _M2 - 1))
     couplings = {}
     for x in range(side):
@@ -33,7 +34,7 @@ def hoens_ising(side: int, seed: int) -> Ising:
 
 def hoens_kauffman(n: int) -> AdditiveFunction:
     """Return the Kauffman (n, 3) function of thesis Table 8.7 (n = 200) or 8.8 (n = 400)."""
-    checks.integer("n", n, 3, 1_000_000)
+    _require_memory(checks.integer("n", n, 3, 1_000_000))
     stream = _uniforms(1)
     scopes, values = [], []
     for variable in range(n):
@@ -45,6 +46,10 @@ def hoens_kauffman(n: int) -> AdditiveFunction:
     # The values were drawn with the smallest variable changing fastest.
     tables = np.reshape(values, (n, 2, 2, 2)).transpose(0, 3, 2, 1) / (n - 2)
     return AdditiveFunction(scopes, tables, sense="max")
+
+
+def _require_memory(n: int) -> None:
+    memory.require(_VARIABLE_BYTES * n, "building the problem", "choose a smaller one")
 
 
 def _uniforms(seed: int) -> Iterator[float]:

@@ -1,13 +1,13 @@
-"""Square matrices whose variables have names: networkx graphs and pandas frames."""
+"""Square matrices of any kind with the names of their variables, as graphs and frames bring them."""
 
 from collections.abc import Hashable, Iterable
 from itertools import chain, compress
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from edakit.base import checks, optional
+from edakit.base import checks, memory, optional
 from edakit.base.labels import (
     Labels,
     are_positions,
@@ -17,27 +17,60 @@ from edakit.base.labels import (
     order_of,
     split_frame,
 )
-from edakit.problems.matrices import Entries
+from edakit.problems.matrices import (
+    Entries,
+    Matrix,
+    from_array,
+    from_dict,
+    from_entries,
+    is_dict,
+    require_entries,
+)
+from edakit.problems.naming import as_labels
+
+_FRAME_CELL_BYTES = 18  # a frame's values as one array, a mask of the missing ones, and a copy in order
 
 
-class Labelled(NamedTuple):
-    """What `read_matrix` takes, and the names that came with it."""
-
-    matrix: Any
-    labels: Labels | None = None
-
-
-def read_labelled(
-    name: str, matrix: Any, labels: Iterable[Hashable] | None, weight: Hashable, *, directed: bool = False
-) -> Labelled:
-    """Take the names off a graph or a frame, in the order of any `labels`. Other matrices pass through."""
-    if optional.is_instance(matrix, "networkx", "Graph"):
+def read_matrix(
+    name: str,
+    matrix: Any,
+    n: int | None,
+    labels: Iterable[Hashable] | None,
+    weight: Hashable,
+    *,
+    directed: bool = False,
+    min_n: int = 1,
+    more_names: Labels = (),
+) -> Matrix:
+    """Read the argument `name`, in the order of any `labels`. `from_dict` explains the last two options."""
+    labels = as_labels(labels)
+    if _is_graph(matrix):
         if matrix.is_directed() and not directed:
             raise ValueError(f"{name} must be an undirected graph; convert it with to_undirected()")
-        return _from_graph(name, matrix, labels, weight)
-    if weight != "weight":
+        result = _from_graph(name, matrix, labels, weight)
+    elif weight != "weight":
         raise ValueError(f"weight names an attribute of edges, but {name} is no networkx graph")
-    return _from_frame(name, matrix, labels) if is_frame(matrix) else Labelled(matrix)
+    elif is_frame(matrix):
+        result = _from_frame(name, matrix, labels)
+    elif is_dict(matrix):
+        result = from_dict(name, matrix, n, labels, min_n, more_names)
+    else:
+        result = from_entries(name, matrix) if isinstance(matrix, Entries) else from_array(name, matrix)
+    if n is not None and n != result.n:
+        raise ValueError(f"n is {n}, but {name} has {result.n} variables")
+    return result._replace(labels=checked_labels(result.labels or labels, result.n))
+
+
+def field_of_nodes(graph: Any) -> dict[Hashable, Any] | None:
+    """Return the nodes' attribute ``field``, if this is a graph. Text means something else by that word."""
+    if not _is_graph(graph):
+        return None
+    fields = {node: field for node, field in graph.nodes(data="field") if field is not None}
+    return None if all(isinstance(field, str) for field in fields.values()) else fields
+
+
+def _is_graph(thing: object) -> bool:
+    return optional.is_instance(thing, "networkx", "Graph")
 
 
 def _in_order(own: Labels, labels: Iterable[Hashable] | None) -> Labels:
@@ -48,31 +81,41 @@ def _in_order(own: Labels, labels: Iterable[Hashable] | None) -> Labels:
     return wanted or own
 
 
-def _from_frame(name: str, frame: Any, labels: Iterable[Hashable] | None) -> Labelled:
+def _from_frame(name: str, frame: Any, labels: Labels | None) -> Matrix:
     if frame.empty or frame.shape[0] != frame.shape[1]:
         raise ValueError(f"{name} must be a square matrix, not of shape {frame.shape}")
+    memory.require(_FRAME_CELL_BYTES * frame.size, f"making an array of {name}", "pass a NumPy array")
     values, columns = split_frame(name, frame)
     rows = axis_labels(name, frame.index)
     if are_positions(rows):
         if columns is None:
-            return Labelled(values)
+            return _of_values(name, values, None)
         if all(isinstance(label, str) for label in columns):  # as read from a file with only a header
             rows = columns
     wanted = _in_order(rows, labels)
     across = order_of(f"the columns of {name}", tuple(frame.columns.tolist()), wanted)
     if not rows == columns == wanted:
         values = values[np.ix_(order_of(name, rows, wanted), across)]
-    return Labelled(values, wanted)
+    return _of_values(name, values, wanted)
 
 
-def _from_graph(name: str, graph: Any, labels: Iterable[Hashable] | None, weight: Hashable) -> Labelled:
+def _of_values(name: str, values: Any, labels: Labels | None) -> Matrix:
+    matrix = from_array(name, values)
+    return matrix._replace(labels=labels, has_own_names=labels is not None, copied_bytes=values.nbytes)
+
+
+def _from_graph(name: str, graph: Any, labels: Labels | None, weight: Hashable) -> Matrix:
     if not len(graph):
         raise ValueError(f"{name} is a graph without nodes")
+    require_entries(name, len(graph))  # a node takes about as much as an edge
     nodes, adjacency = _in_order(tuple(graph), labels), dict(graph.adjacency())
     n, neighbours = len(nodes), list(map(adjacency.__getitem__, nodes))
     # A graph is dicts of dicts. These iterators walk them without running Python code for each edge.
     values_of = methodcaller("values")
-    rows = np.repeat(np.arange(n), np.fromiter(map(len, neighbours), np.int64, n))
+    degrees = np.fromiter(map(len, neighbours), np.int64, n)
+    n_edges = int(degrees.sum()) // (1 if graph.is_directed() else 2)
+    require_entries(name, n_edges + n)
+    rows = np.repeat(np.arange(n), degrees)
     place = dict(zip(nodes, range(n), strict=True)).__getitem__
     columns = np.fromiter(map(place, chain.from_iterable(neighbours)), np.int64, len(rows))
     edges: Iterable[Any] = chain.from_iterable(map(values_of, neighbours))
@@ -82,6 +125,7 @@ def _from_graph(name: str, graph: Any, labels: Iterable[Hashable] | None, weight
     edges = list(edges)
     if graph.is_multigraph():
         counts = np.fromiter(map(len, edges), np.int64, len(edges))
+        require_entries(name, int(counts.sum()) + n)
         rows, columns = rows.repeat(counts), columns.repeat(counts)
         edges = list(chain.from_iterable(map(values_of, edges)))
     if weight not in ("weight", None) and edges and not any(weight in edge for edge in edges):
@@ -89,4 +133,4 @@ def _from_graph(name: str, graph: Any, labels: Iterable[Hashable] | None, weight
     values = checks.numeric(name, list(map(methodcaller("get", weight, 1), edges)))
     if values.ndim != 1:
         raise ValueError(f"{name} must give each edge one number")
-    return Labelled(Entries(n, rows, columns, values), nodes)
+    return from_entries(name, Entries(n, rows, columns, values))._replace(labels=nodes, has_own_names=True)

@@ -1,15 +1,19 @@
 """Square matrices as users give them: dense, SciPy sparse, or a dict of pairs."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import reprlib
+from collections.abc import Hashable, Mapping
+from itertools import chain
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from edakit.base import checks
-from edakit.base.labels import Labels
-from edakit.base.ragged import Ragged
+from edakit.base import checks, memory
+from edakit.base.labels import Labels, checked_labels, positions
 from edakit.base.types import Integers, Numbers
+from edakit.problems.naming import are_names
 from edakit.problems.terms import check_total, magnitude
+
+_ENTRY_BYTES = 144  # at the peak of copying, sorting and adding up an entry of a sparse matrix
 
 
 class Entries(NamedTuple):
@@ -39,79 +43,115 @@ class Entries(NamedTuple):
         rows, columns = np.minimum(self.rows, self.columns), np.maximum(self.rows, self.columns)
         return Entries(self.n, rows, columns, self.values).merged()
 
-    def scopes(self, singles: Integers) -> Ragged:
-        """Return a scope for each entry's pair of variables, and then one for each of `singles`."""
-        lengths = np.repeat([2, 1], [len(self.rows), len(singles)])
-        pairs = np.column_stack([self.rows, self.columns]).ravel()
-        return Ragged.from_lengths(lengths, np.concatenate([pairs, singles]))
+
+class Matrix(NamedTuple):
+    """A square matrix. Entries are checked copies; a dense array is checked when it is read."""
+
+    cells: Entries | Numbers
+    form: Literal["matrix", "dict", "edges"]  # which says what a pair that comes twice means
+    precision: float = 0.0  # of the numbers as they were given
+    labels: Labels | None = None
+    has_own_names: bool = False  # whether its rows came with names, as in a graph or a frame
+    copied_bytes: int = 0  # of a dense array that is not the caller's
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return self.cells.n if isinstance(self.cells, Entries) else len(self.cells)
 
 
-def read_matrix(name: str, matrix: Any, n: int | None, min_n: int = 1) -> Entries:
-    """Check and copy the argument `name`. A dict has `n` variables, by default at least `min_n`."""
-    if isinstance(matrix, Entries):
-        entries = matrix
-        if n is not None and n != entries.n:
-            raise ValueError(f"n is {n}, but {name} has {entries.n} variables")
-    elif isinstance(matrix, Mapping):
-        entries = _from_dict(name, matrix, n, min_n)
-    else:
-        sparse = hasattr(matrix, "tocoo")
-        matrix = matrix.tocoo() if sparse else checks.array(name, matrix)
-        if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
-            raise ValueError(f"{name} must be a square matrix, not of shape {matrix.shape}")
-        if n is not None and n != matrix.shape[0]:
-            raise ValueError(f"n is {n}, but {name} has the shape {matrix.shape}")
-        rows, columns = (matrix.row, matrix.col) if sparse else np.nonzero(matrix)
-        values = checks.numeric(name, matrix.data if sparse else matrix[rows, columns])
-        entries = Entries(matrix.shape[0], rows.astype(np.int64), columns.astype(np.int64), values)
+def is_dict(matrix: Any) -> bool:
+    """Return whether a matrix is ``{(i, j): weight}``. SciPy's DOK format is a dict too, but has a shape."""
+    return isinstance(matrix, Mapping) and not hasattr(matrix, "tocoo")
+
+
+def require_entries(name: str, n_entries: int, more_bytes_each: int = 0) -> None:
+    """Refuse to read more entries of a sparse matrix, a dict or a graph than fit."""
+    n_bytes = (_ENTRY_BYTES + more_bytes_each) * n_entries
+    memory.require(n_bytes, f"sorting the entries of {name}", "pass a dense array if few of them are zero")
+
+
+def from_entries(name: str, entries: Entries) -> Matrix:
+    """Check entries of which each is an edge, as a file or a graph has them."""
     checks.size("n", entries.n)
+    require_entries(name, len(entries.values))
     check_total(name, magnitude(entries.values))
-    return entries
+    return Matrix(entries, "edges")
 
 
-def read_pairs(
-    name: str, matrix: Any, n: int | None, min_n: int = 1, labels: Labels | None = None
-) -> Entries:
-    """Like `read_matrix`, for a symmetric matrix or either triangle. Return the upper triangle."""
-    entries = read_matrix(name, matrix, n, min_n)
-    names = labels or range(entries.n)
-    loops = entries.where(entries.rows == entries.columns).merged()
-    if len(loops.rows):
-        i = names[loops.rows[0]]
-        raise ValueError(
-            f"{name} must have a zero diagonal (no self-loops), but holds {loops.values[0]} at {(i, i)}"
-        )
-    if isinstance(matrix, Entries):
-        return entries.folded()
-    upper = entries.where(entries.rows < entries.columns).folded()
-    lower = entries.where(entries.rows > entries.columns).folded()
-    if not len(upper.rows) or not len(lower.rows):
-        return upper if len(upper.rows) else lower
-    upper_keys, lower_keys = (half.rows * half.n + half.columns for half in (upper, lower))
-    if isinstance(matrix, Mapping) and not np.isin(upper_keys, lower_keys).any():
-        return entries.folded()  # each pair is named once, and a dict has no triangles
-    unequal = np.setxor1d(upper_keys, lower_keys, assume_unique=True)
-    if not unequal.size:
-        rounding = 1e-12 * np.abs(upper.values) if upper.values.dtype == np.float64 else 0
-        unequal = upper_keys[np.abs(upper.values - lower.values) > rounding]
-    if unequal.size:
-        i, j = (names[k] for k in divmod(unequal[0], entries.n))
-        raise ValueError(f"{name} must be symmetric or one triangle, but differs at {(i, j)} and {(j, i)}")
-    return upper
+def from_array(name: str, matrix: Any) -> Matrix:
+    """Check the shape of a dense or a SciPy sparse matrix."""
+    if hasattr(matrix, "tocoo"):
+        _check_square(name, matrix.shape)
+        require_entries(name, matrix.nnz)
+        sparse = matrix.tocoo()
+        return _from_triples(name, sparse.shape[0], sparse.row, sparse.col, sparse.data, "matrix")
+    memory.require(memory.conversion_bytes(matrix), f"making an array of {name}", "pass a NumPy array")
+    cells = checks.array(name, matrix)
+    _check_square(name, cells.shape)
+    is_own = isinstance(matrix, np.ndarray) and matrix.dtype != object
+    return Matrix(cells, "matrix", checks.precision(cells.dtype), copied_bytes=0 if is_own else cells.nbytes)
 
 
-def _from_dict(name: str, matrix: Mapping[Any, Any], n: int | None, min_n: int) -> Entries:
-    pairs = Ragged.from_rows(f"the keys of {name}", matrix)
-    if (pairs.lengths != 2).any():
-        raise ValueError(
-            f"the keys of {name} must be pairs (i, j), not {list(matrix)[np.argmax(pairs.lengths != 2)]}"
-        )
-    indices = pairs.items.astype(np.int64)
-    n = max(int(indices.max(initial=0)) + 1, min_n) if n is None else checks.size("n", n)
-    outside = np.flatnonzero((indices < 0) | (indices >= n))
-    if outside.size:
-        raise ValueError(f"{name} has the key {list(matrix)[outside[0] // 2]}, outside 0 to {n - 1}")
-    values = checks.numeric(name, list(matrix.values()))
+def from_dict(
+    name: str, matrix: Mapping[Any, Any], n: int | None, labels: Labels | None, min_n: int, more_names: Labels
+) -> Matrix:
+    """Read ``{(i, j): weight}``, whose keys hold positions or names.
+
+    Positions make `n` variables, by default at least `min_n`. Without `labels`, names make a variable each
+    in the order in which they first occur, followed by any of `more_names` that are new.
+    """
+    require_entries(name, len(matrix), more_bytes_each=48)  # for lists of the keys and the values
+    ends = _ends_of_keys(name, matrix)
+    is_named = are_names(ends or more_names, labels)
+    if is_named:
+        labels = tuple(dict.fromkeys(chain(ends, more_names))) if labels is None else labels
+        n = len(checked_labels(labels, len(labels)) or ())
+        indices = np.array(positions(name, ends, labels), np.int64)
+    else:
+        indices = checks.numeric(f"the keys of {name}", ends)  # type: ignore[arg-type]
+        if indices.dtype != np.int64:
+            raise TypeError(f"the keys of {name} must be pairs of integers or of names")
+        fewest = max(int(indices.max(initial=0)) + 1, min_n)
+        n = checks.size("n", (fewest if labels is None else len(labels)) if n is None else n)
+        outside = np.flatnonzero((indices < 0) | (indices >= n))
+        if outside.size:
+            _refuse_key(name, list(matrix)[outside[0] // 2], n, labels)
+    values = checks.array(name, list(matrix.values()))
     if values.ndim != 1:
         raise ValueError(f"{name} must give each pair one number")
-    return Entries(n, indices[0::2], indices[1::2], values)
+    result = _from_triples(name, n, indices[0::2], indices[1::2], values, "dict")
+    return result._replace(labels=labels, has_own_names=is_named and bool(ends))
+
+
+def _refuse_key(name: str, key: Any, n: int, labels: Labels | None) -> None:
+    fault = f"{name} has the key {key}, outside 0 to {n - 1}"
+    if labels is not None:
+        fault += f", and not all its keys are among the labels {reprlib.repr(labels)}"
+    raise ValueError(fault)
+
+
+def _ends_of_keys(name: str, matrix: Mapping[Any, Any]) -> list[Hashable]:
+    """Return the two variables of each key, end to end."""
+    kinds = (tuple, frozenset)
+    if not all(issubclass(kind, kinds) for kind in set(map(type, matrix))):
+        odd = next(key for key in matrix if not isinstance(key, kinds))
+        raise TypeError(f"the keys of {name} must be pairs (i, j), not {odd!r}")
+    if set(map(len, matrix)) - {2}:
+        odd = next(key for key in matrix if len(key) != 2)
+        raise ValueError(f"the keys of {name} must be pairs (i, j), not {odd!r}")
+    return list(chain.from_iterable(matrix))
+
+
+def _from_triples(
+    name: str, n: int, rows: Numbers, columns: Numbers, values: Numbers, form: Literal["matrix", "dict"]
+) -> Matrix:
+    rows, columns = rows.astype(np.int64, copy=False), columns.astype(np.int64, copy=False)
+    matrix = from_entries(name, Entries(n, rows, columns, checks.numeric(name, values)))
+    return matrix._replace(form=form, precision=checks.precision(values.dtype))
+
+
+def _check_square(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 or not 0 < shape[0] == shape[1]:
+        raise ValueError(f"{name} must be a square matrix, not of shape {shape}")
+    checks.size("n", shape[0])

@@ -6,12 +6,16 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base import checks
+from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Indices, Numbers
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.problem import Problem
 from edakit.problems.terms import Kind, Terms, check_total, magnitude
+
+# The bytes at the peak of making a formula.
+LITERAL_BYTES = 40
+CLAUSE_BYTES = 88
 
 
 class MaxSat(AdditiveFunction):
@@ -52,6 +56,13 @@ class MaxSat(AdditiveFunction):
         labels: Iterable[Hashable] | None = None,
     ) -> None:
         self._soft, self._hard = Ragged.from_rows("clauses", clauses), Ragged.from_rows("hard", hard)
+        n_clauses, n_literals = (
+            len(self._soft) + len(self._hard),
+            len(self._soft.items) + len(self._hard.items),
+        )
+        n_bytes = CLAUSE_BYTES * n_clauses + LITERAL_BYTES * n_literals
+        memory.require(n_bytes, "building the formula", "choose a smaller one")
+        offset = checks.value("offset", offset)
         both = self._soft.followed_by(self._hard)
         Problem.__init__(self, int(np.abs(both.items).max(initial=1)) if n is None else n, "min")
         _check_literals("clauses", self._soft, self.n)
@@ -60,7 +71,7 @@ class MaxSat(AdditiveFunction):
 
         soft_total = magnitude(self.weights)
         margin: float = 1
-        if isinstance(soft_total + checks.real("offset", offset), float):  # rounding must not swallow it
+        if isinstance(soft_total + offset, float):  # rounding must not swallow it
             margin = max(1.0, 1e-9 * (soft_total + abs(offset)))
         check_total("weights", soft_total + len(self._hard) * (soft_total + margin))
         penalties = np.full(len(self._hard), soft_total + margin if len(self._hard) else 0)
@@ -115,6 +126,8 @@ def _check_literals(name: str, clauses: Ragged, n: int) -> None:
 
 
 def _checked_weights(weights: ArrayLike | None, n_clauses: int) -> Numbers:
+    n_bytes = memory.conversion_bytes(weights) + 9 * memory.n_cells(weights)
+    memory.require(n_bytes, "copying the weights", "give one for each clause")
     checked = np.ones(n_clauses, np.int64) if weights is None else checks.numeric("weights", weights)
     if checked.shape != (n_clauses,):
         raise ValueError(f"weights must have the shape ({n_clauses},), one a clause, not {checked.shape}")

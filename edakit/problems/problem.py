@@ -3,15 +3,20 @@
 import math
 import sys
 from abc import ABC, abstractmethod
+from decimal import Decimal
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
+from edakit.base.labels import Labels
 from edakit.base.types import Numbers, Sense
+from edakit.problems.naming import points_in_order
 
 Value = TypeVar("Value", float, Numbers)
+_TARGET_SHARE = 1e-9  # of a target, by which it may be off for having been computed or printed elsewhere
+_SIX_DECIMALS = 5e-7  # the rounding of "%f", which is how a number of unknown origin may have been printed
 
 
 class Problem(ABC):
@@ -25,6 +30,8 @@ class Problem(ABC):
     n : int
         The number of variables. They count from 0.
     sense : {"max", "min"}
+    labels : tuple or None
+        A name for each variable.
     bound : int, float or None
         A value that provably cannot be beaten.
     symmetric : bool
@@ -33,6 +40,7 @@ class Problem(ABC):
         The scores of feasible points are at least this, and all others are lower.
     """
 
+    labels: Labels | None = None
     bound: float | None = None
     symmetric = False
     floor: float = -sys.float_info.max
@@ -51,19 +59,28 @@ class Problem(ABC):
         Parameters
         ----------
         x : array_like of shape (n,) or (m, n)
-            Zeros and ones, of any dtype.
+            Zeros and ones, of any dtype. A dict, a pandas Series or a frame is matched with the `labels`.
 
         Returns
         -------
         int or float, or ndarray of shape (m,)
         """
+        x = self.in_order("x", x)
         values = self.to_value(self.score(x))
         return values if np.ndim(x) == 2 else values.item()
 
     def feasible(self, x: ArrayLike) -> Any:
         """Return whether one point, or each of many, keeps all constraints."""
+        x = self.in_order("x", x)
         feasible = self.score(x) >= self.floor
         return feasible if np.ndim(x) == 2 else feasible.item()
+
+    def in_order(self, name: str, x: Any) -> Any:
+        """Return the points of the argument `name` by position, if they name their variables.
+
+        A dict, a Series, a frame and a list of dicts or Series do. All else is returned as it is.
+        """
+        return x if isinstance(x, np.ndarray) else points_in_order(name, x, self.labels, self.n)
 
     @abstractmethod
     def score(self, x: ArrayLike) -> Numbers:
@@ -82,16 +99,36 @@ class Problem(ABC):
         return self.signed(scores)
 
     def lowest_score_reaching(self, target: float) -> float:
-        """Return the score at which `target` counts as reached: floats allow 1e-9 of it for rounding."""
-        score = self.signed(target)
+        """Return the score at which `target` counts as reached.
+
+        Floats allow for the rounding of the sum, and for that of the target: half its last decimal, or 1e-9
+        of the part of it that varies, but never more than 1e-9 of the whole.
+        """
+        score = self.signed(checks.value("target", target))
         if self._is_integer():
             score = math.ceil(score)
         elif isinstance(score, float) or abs(score) < 1e9:  # a larger integer would lose whole units
-            score -= 1e-9 * abs(score)
+            target_rounding = max(_half_last_decimal(score), _TARGET_SHARE * self._varying_part(score))
+            score -= self._sum_rounding(score) + min(target_rounding, _TARGET_SHARE * abs(score))
         return max(score, self.floor)
+
+    def _sum_rounding(self, score: float) -> float:
+        """Return how far rounding may move a score of this size: here, that of a sum of some 1000 terms."""
+        return 32 * math.ulp(score)
+
+    def _varying_part(self, score: float) -> float:
+        """Return how much of a score is no offset. That is unknown here, so six decimals have to agree."""
+        return _SIX_DECIMALS / _TARGET_SHARE
 
     def _is_integer(self) -> bool:
         return False
+
+
+def _half_last_decimal(number: float) -> float:
+    """Return by how much a number was rounded, if it was printed with just the decimals that it has."""
+    if number == int(number):
+        return _SIX_DECIMALS
+    return 0.5 * 10.0 ** int(Decimal(repr(number)).as_tuple().exponent)
 
 
 def require_problem(problem: Any) -> None:

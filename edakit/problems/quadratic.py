@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base import checks, optional
-from edakit.base.labels import Labels, axis_labels, is_frame, positions
+from edakit.base import checks
+from edakit.base.ragged import Ragged
 from edakit.base.types import Integers, Numbers, Sense
+from edakit.problems import fields, triangles
 from edakit.problems.additive import AdditiveFunction
-from edakit.problems.labelled import read_labelled
-from edakit.problems.matrices import read_matrix, read_pairs
+from edakit.problems.labelled import field_of_nodes, read_matrix
+from edakit.problems.matrices import Entries
 from edakit.problems.problem import Problem
 from edakit.problems.terms import Kind
 
@@ -28,15 +29,17 @@ class Ising(AdditiveFunction):
     Parameters
     ----------
     couplings : array_like, sparse matrix, dict, pandas.DataFrame or networkx.Graph
-        J, as a symmetric matrix, either triangle, or ``{(i, j): J}``. Each pair counts once.
-    field : number, array_like or dict, optional
-        h, for all spins, for each, or as ``{i: h}``. Beside a graph or a frame, the keys of a dict or a
-        pandas Series are labels.
+        J, as a symmetric matrix, either triangle, or ``{(i, j): J}`` with positions or names as keys.
+        Each pair counts once.
+    field : number, array_like, dict or pandas.Series, optional
+        h, for all spins, for each, or as ``{i: h}``. The keys of a dict or a Series are matched with the
+        labels. By default 0, or the attribute ``field`` of a graph's nodes.
     n : int, optional
         The number of spins, if a dict does not name the last.
     offset : int or float, default 0
     labels : sequence, optional
-        A name for each variable. A graph or a frame has its own, and `labels` then sets their order.
+        A name for each variable. A graph, a frame or a dict of names has its own, and `labels` then sets
+        their order. Integers in a dict's keys are names if all are among the labels, and else positions.
     weight : str or None, default "weight"
         The attribute of a graph's edges to read. An edge without it weighs 1, and parallel edges add up.
 
@@ -60,23 +63,19 @@ class Ising(AdditiveFunction):
         labels: Iterable[Hashable] | None = None,
         weight: Hashable = "weight",
     ) -> None:
-        matrix, own = read_labelled("couplings", couplings, labels, weight)
-        if own is not None or is_frame(couplings):
-            field = _by_position(field, own or tuple(range(len(matrix))))
-        fields = _read_field(field)
-        pairs = read_pairs("couplings", matrix, n, fields.size, own)
-        Problem.__init__(self, pairs.n, "min")
-        if isinstance(field, Mapping) and fields.size < self.n:
-            fields = np.pad(fields, (0, self.n - fields.size))
-        if fields.shape not in ((), (self.n,)):
-            raise ValueError(f"field must have the shape ({self.n},), one value a spin, not {fields.shape}")
-        fields = np.broadcast_to(fields, self.n)
-        singles = fields.nonzero()[0]  # flatnonzero would copy a field that is one number
+        field = field_of_nodes(couplings) if field is None else field
+        min_n, names = fields.fewest_spins(field), fields.names_in(field)
+        matrix = read_matrix("couplings", couplings, n, labels, weight, min_n=min_n, more_names=names)
+        Problem.__init__(self, matrix.n, "min")
+        singles = fields.read_field(field, matrix)
+        pairs = triangles.counted_once("couplings", matrix)
+        scopes, values = _lay_out(pairs, singles, offset)
         # A pair of even parity has s s = 1, but a single spin of even parity is -1.
-        if_even = np.concatenate([-pairs.values, fields[singles]])
-        values = np.column_stack([if_even, -if_even])
-        self._define("couplings", Kind.PARITY, pairs.scopes(singles), values, offset, own or labels)
-        self.symmetric = not singles.size
+        if_even, if_odd = values.T
+        if_odd[pairs.n_pairs :] *= -1
+        np.negative(if_odd, out=if_even)
+        self._define("couplings", Kind.PARITY, scopes, values, offset, matrix.labels)
+        self.symmetric = not len(singles.rows)
 
 
 class MaxCut(AdditiveFunction):
@@ -85,7 +84,8 @@ class MaxCut(AdditiveFunction):
     Parameters
     ----------
     weights : array_like, sparse matrix, dict, pandas.DataFrame or networkx.Graph
-        A symmetric matrix, either triangle, or ``{(i, j): weight}``. Each edge counts once.
+        A symmetric matrix, either triangle, or ``{(i, j): weight}`` with positions or names as keys.
+        Each edge counts once.
     n : int, optional
         The number of nodes, if a dict does not name the last.
     offset, labels, weight
@@ -103,11 +103,11 @@ class MaxCut(AdditiveFunction):
         labels: Iterable[Hashable] | None = None,
         weight: Hashable = "weight",
     ) -> None:
-        weights, own = read_labelled("weights", weights, labels, weight)
-        edges = read_pairs("weights", weights, n, labels=own)
-        Problem.__init__(self, edges.n, "max")
-        scopes = edges.scopes(np.zeros(0, np.int64))
-        self._define("weights", Kind.PARITY, scopes, _zero_or(edges.values), offset, own or labels)
+        matrix = read_matrix("weights", weights, n, labels, weight)
+        Problem.__init__(self, matrix.n, "max")
+        no_singles = Entries(self.n, *np.zeros((3, 0), np.int64))
+        scopes, values = _lay_out(triangles.counted_once("weights", matrix), no_singles, offset)
+        self._define("weights", Kind.PARITY, scopes, values, offset, matrix.labels)
 
 
 class Qubo(AdditiveFunction):
@@ -116,7 +116,8 @@ class Qubo(AdditiveFunction):
     Parameters
     ----------
     matrix : array_like, sparse matrix, dict, pandas.DataFrame or networkx.Graph
-        Each edge of a graph, directed or not, is one entry. Self-loops are the diagonal.
+        A dict is ``{(i, j): weight}``, with positions or names as keys. Each edge of a graph, directed or
+        not, is one entry. Self-loops are the diagonal.
     sense : {"min", "max"}, default "min"
     n : int, optional
         The number of variables, if a dict does not name the last.
@@ -134,39 +135,30 @@ class Qubo(AdditiveFunction):
         labels: Iterable[Hashable] | None = None,
         weight: Hashable = "weight",
     ) -> None:
-        matrix, own = read_labelled("matrix", matrix, labels, weight, directed=True)
-        entries = read_matrix("matrix", matrix, n).folded()
-        Problem.__init__(self, entries.n, sense)
-        on_diagonal = entries.rows == entries.columns
-        pairs, linear = entries.where(~on_diagonal), entries.where(on_diagonal)
-        scopes = pairs.scopes(linear.rows)
-        values = _zero_or(np.concatenate([pairs.values, linear.values]))
+        matrix = read_matrix("matrix", matrix, n, labels, weight, directed=True)
+        Problem.__init__(self, matrix.n, sense)
+        scopes, values = _lay_out(*triangles.summed("matrix", matrix), offset)
         pattern = np.ones(len(scopes.items), np.uint8)
-        self._define("matrix", Kind.MATCH, scopes, values, offset, own or labels, pattern=pattern)
+        self._define("matrix", Kind.MATCH, scopes, values, offset, matrix.labels, pattern=pattern)
 
 
-def _zero_or(weights: Numbers) -> Numbers:
-    return np.column_stack([np.zeros_like(weights), weights])
-
-
-def _by_position(field: Any, labels: Labels) -> Any:
-    """Return a field that is keyed by `labels` as an array, and any other as it is."""
-    if optional.is_instance(field, "pandas", "Series"):
-        keys, values = axis_labels("field", field.index), checks.numeric("field", field.to_numpy())
-    elif isinstance(field, Mapping):
-        keys, values = tuple(field), checks.numeric("field", list(field.values()))
-    else:
-        return field
-    fields = np.zeros(len(labels), values.dtype)
-    fields[positions("field", keys, labels)] = values
-    return fields
-
-
-def _read_field(field: ArrayLike | Mapping[int, float] | None) -> Numbers:
-    if not isinstance(field, Mapping):
-        return checks.numeric("field", 0 if field is None else field)
-    spins = [checks.integer("a key of field", spin, 0, checks.MAX_VARIABLES - 1) for spin in field]
-    values = checks.numeric("field", list(field.values()))
-    fields = np.zeros(max(spins, default=0) + 1, values.dtype)
-    fields[spins] = values
-    return fields
+def _lay_out(pairs: triangles.Triangle, singles: Entries, offset: float) -> tuple[Ragged, Numbers]:
+    """Return a scope and the values ``(0, weight)`` for each pair, and then for each single variable."""
+    n_pairs, n_singles = pairs.n_pairs, len(singles.rows)
+    pairs.require_memory(n_singles)
+    # With the final type from the start, the values are never copied.
+    dtype = np.result_type(pairs.dtype, singles.values.dtype, type(checks.value("offset", offset)))
+    values = np.zeros((n_pairs + n_singles, 2), dtype)
+    items = np.empty(2 * n_pairs + n_singles, np.int32)
+    first = 0
+    for piece in pairs.pieces:
+        stop = first + len(piece.rows)
+        items[2 * first : 2 * stop : 2] = piece.rows
+        items[2 * first + 1 : 2 * stop : 2] = piece.columns
+        values[first:stop, 1] = piece.values
+        first = stop
+    items[2 * n_pairs :] = singles.rows
+    values[n_pairs:, 1] = singles.values
+    starts = np.arange(0, 2 * len(values) + 1, 2)
+    starts[n_pairs:] -= np.arange(n_singles + 1)
+    return Ragged(starts, items), values

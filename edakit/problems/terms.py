@@ -1,5 +1,6 @@
 """The flat form in which kernels see every additive problem."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 else:
     _evaluate = load_kernels("edakit.problems._evaluate")
 
+_BLOCK = 2**15  # terms whose temporary arrays stay in the cache
+_TWO_EACH = np.arange(0, 2 * _BLOCK + 1, 2)  # the score starts of a block of terms with two scores
+_MAGNIFICATION = 2.0**500  # brings the smallest float to 1e-173, and keeps the largest offset finite
+
 
 class Kind(IntEnum):
     """How the bits of a term's scope pick its score. ``_terms.pxd`` has the same numbers."""
@@ -32,32 +37,51 @@ class Terms:
     """A sum to be maximised: `constant` plus one score from each term. All scores are finite.
 
     Term ``t`` depends on row ``t`` of `scopes`, and its scores begin at ``score_starts[t]``.
-    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`.
+    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Only `Kind.TABLE` needs `table_starts`.
+
+    `score_starts`, `lowest` and `highest` each take 8 bytes a term from their first use on. Making and
+    evaluating a problem uses none of them.
     """
 
     kind: Kind
     n: int
     scopes: Ragged
-    score_starts: Integers
+    table_starts: Integers | None
     scores: Numbers
     constant: float
     pattern: Bits
 
     @cached_property
+    def score_starts(self) -> Integers:
+        """Where the scores of each term begin, and where the last end."""
+        return np.arange(0, len(self.scores) + 1, 2) if self.table_starts is None else self.table_starts
+
+    @cached_property
     def lowest(self) -> Numbers:
         """The lowest score of each term."""
-        return np.minimum.reduceat(self.scores, self.score_starts[:-1])
+        return self._extreme(np.minimum, 0, len(self.scopes))
 
     @cached_property
     def highest(self) -> Numbers:
         """The highest score of each term."""
-        return np.maximum.reduceat(self.scores, self.score_starts[:-1])
+        return self._extreme(np.maximum, 0, len(self.scopes))
 
     @cached_property
     def size_counts(self) -> list[int]:
         """How many terms have no variable, one, two, and so on up to the largest."""
-        counts: list[int] = np.bincount(self.scopes.lengths, minlength=1).tolist()
-        return counts
+        counts = np.zeros(1, np.int64)
+        for first, stop in self._blocks():
+            earlier = counts
+            counts = np.bincount(np.diff(self.scopes.starts[first : stop + 1]), minlength=len(earlier))
+            counts[: len(earlier)] += earlier
+        return counts.tolist()
+
+    @cached_property
+    def typical_range(self) -> float:
+        """The median range of the terms that vary, or 0. The first block of terms serves as a sample."""
+        stop = min(_BLOCK, len(self.scopes))
+        ranges = self._extreme(np.maximum, 0, stop) - self._extreme(np.minimum, 0, stop)
+        return float(np.quantile(ranges[ranges > 0], 0.5, method="lower")) if ranges.any() else 0.0
 
     @cached_property
     def effective_degree(self) -> float:
@@ -81,33 +105,60 @@ class Terms:
         total: float = np.cumsum(np.concatenate([[self.constant], scores]))[-1].item()
         return total
 
-    def check_range(self, name: str) -> None:
-        """Refuse scores whose sums, or the difference of two sums, could overflow."""
-        spread = magnitude(np.minimum(self.lowest, 0)) + magnitude(np.maximum(self.highest, 0))
-        check_total(name, spread + abs(self.constant))
+    def checked_bound(self, name: str) -> float:
+        """Return ``total(highest)``. Refuse scores whose sums, or the difference of two, could overflow."""
+        spread, bound = abs(self.constant), self.constant
+        check_total(name, spread)
+        for first, stop in self._blocks():
+            lowest, highest = self._extreme(np.minimum, first, stop), self._extreme(np.maximum, first, stop)
+            spread += magnitude(np.minimum(lowest, 0)) + magnitude(np.maximum(highest, 0))
+            check_total(name, spread)
+            highest[0] += bound
+            bound = np.cumsum(highest)[-1].item()
+        return bound
 
     def evaluate(self, population: Population) -> Numbers:
         """Return the sum for each individual. It does not depend on who else is in the population."""
         totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
-        _evaluate.add_terms(
-            self.kind,
-            self.scopes.starts,
-            self.scopes.items,
-            self.pattern,
-            self.score_starts,
-            self.scores,
-            population.words,
-            population.size,
-            totals,
-        )
+        if self.table_starts is not None:
+            self._add(self.scopes.starts, self.table_starts, self.scores, population, totals)
+        else:
+            for first, stop in self._blocks():
+                starts = self.scopes.starts[first : stop + 1]
+                self._add(starts, _TWO_EACH, self.scores[2 * first :], population, totals)
         return totals[: population.size]
+
+    def _add(
+        self, starts: Integers, score_starts: Integers, scores: Numbers, points: Population, totals: Numbers
+    ) -> None:
+        """Add the terms whose scopes begin at `starts` to the totals."""
+        items, pattern = self.scopes.items, self.pattern
+        _evaluate.add_terms(
+            self.kind, starts, items, pattern, score_starts, scores, points.words, points.size, totals
+        )
+
+    def _blocks(self) -> Iterator[tuple[int, int]]:
+        """Yield the first term of each block, and the first after it."""
+        n_terms = len(self.scopes)
+        for first in range(0, n_terms, _BLOCK):
+            yield first, min(first + _BLOCK, n_terms)
+
+    def _extreme(self, pick: np.ufunc, first: int, stop: int) -> Numbers:
+        """Return the minimum or the maximum score of each term from `first` up to `stop`."""
+        extremes: Numbers
+        if self.table_starts is None:
+            scores = self.scores[2 * first : 2 * stop]
+            extremes = pick(scores[0::2], scores[1::2])
+        else:
+            extremes = pick.reduceat(self.scores[: self.table_starts[stop]], self.table_starts[first:stop])
+        return extremes
 
     def as_tables(self) -> "Terms":
         """Return the same sum with a table for each term."""
         if self.kind == Kind.TABLE:
             return self
         scopes = self.scopes
-        n_bytes = 32 * np.exp2(np.minimum(scopes.lengths, 500.0)).sum()
+        n_bytes = 32 * sum(count * 2.0 ** min(size, 500) for size, count in enumerate(self.size_counts))
         memory.require(n_bytes, "writing each term as a table", "split the long clauses")
         sizes = 1 << scopes.lengths
         starts, pairs = offsets(sizes), self.scores.reshape(-1, 2)
@@ -142,6 +193,15 @@ def magnitude(values: Numbers) -> float:
         return (int((sizes >> 32).sum()) << 32) + int((sizes & 0xFFFFFFFF).sum())
     with np.errstate(over="ignore"):
         return float(sizes.sum())
+
+
+def magnification(scores: Numbers) -> float:
+    """Return a factor that makes scores large enough to divide by: 1, unless they are all but zero.
+
+    A beta is about one over the scores, and for the smallest of them that is no float.
+    """
+    largest = max(scores.max(initial=0), -scores.min(initial=0))
+    return _MAGNIFICATION if 0 < largest < 1 / _MAGNIFICATION else 1.0
 
 
 def check_total(name: str, total: float) -> None:
