@@ -100,10 +100,12 @@ def array(name: str, values: ArrayLike) -> Numbers:
         result = np.asarray(values)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths") from None
-    may_be_rounded = result.dtype == object or not isinstance(values, np.ndarray)
-    if result.dtype == object and all(isinstance(item, _WEIGHT) for item in result.flat):
+    kind = result.dtype.kind
+    if kind in "biu" or (kind == "f" and isinstance(values, np.ndarray)):  # nothing can have been rounded
+        return result
+    if kind == "O" and all(isinstance(item, _WEIGHT) for item in result.flat):
         result = np.array([_plain(name, item) for item in result.flat]).reshape(result.shape)
-    if may_be_rounded and result.dtype.kind in "fO":
+    if result.dtype.kind in "fO":
         _check_no_integer_is_rounded(name, values, result)
     if result.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {reprlib.repr(values)}")

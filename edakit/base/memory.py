@@ -13,6 +13,7 @@ from edakit.base import checks
 from edakit.base.types import Numbers
 
 _limit = ContextVar("memory_limit", default=4e9)
+_NESTED = (list, tuple, range)  # what NumPy makes an axis of
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -51,10 +52,10 @@ def require(n_bytes: float, job: str, alternative: str) -> None:
 def n_cells(values: Any) -> int:
     """Return the size that `values` would have as an array, without making one."""
     size = 1
-    while isinstance(values, list | tuple | range):
+    while isinstance(values, _NESTED):
         size *= len(values)
         values = values[0] if size else None
-    return size * math.prod(getattr(values, "shape", ()))
+    return size * math.prod(values.shape) if hasattr(values, "shape") else size
 
 
 def conversion_bytes(values: Any) -> int:

@@ -111,7 +111,7 @@ def random_ising(
 
 def random_sat(n: int, n_clauses: int, k: int = 3, *, rng: Seed = None) -> MaxSat:
     """Draw clauses of `k` different variables with random signs. They need not be satisfiable."""
-    checks.integer("k", k, 1, checks.size("n", n))
+    k = checks.integer("k", k, 1, checks.size("n", n))
     drawn_bytes = 16  # a literal's variable and its sign
     _require_memory(
         checks.integer("n_clauses", n_clauses, 0) * (CLAUSE_BYTES + (LITERAL_BYTES + drawn_bytes) * k)

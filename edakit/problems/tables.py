@@ -70,7 +70,7 @@ def _listed(tables: Iterable[ArrayLike], n_bytes: int) -> list[ArrayLike]:
     listed, is_lazy = [], not isinstance(tables, Sized)
     for table in tables:
         listed.append(table)
-        if type(table) is np.ndarray and not is_lazy and table.dtype != object:
+        if type(table) is np.ndarray and not is_lazy and not table.dtype.hasobject:
             n_bytes += _ARRAY_BYTES + _VALUE_BYTES * table.size
         else:  # it becomes a new array, which is held beside the copies
             n_bytes += _ARRAY_BYTES + (_VALUE_BYTES + 8) * memory.n_cells(table)
