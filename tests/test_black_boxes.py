@@ -46,7 +46,7 @@ def test_the_function_sees_only_masks_with_an_allowed_number_of_ones(algorithm, 
 
 def test_a_small_space_is_exhausted_and_proven():
     result = ek.solve(ek.BlackBox(lambda x: x @ [1, -2, 3], 3, sense="max"), rng=0, max_evaluations=1000)
-    assert (result.nfev, result.fun, result.optimal) == (8, 4, True)
+    assert (result.nfev, result.fun, result.optimal) == (8 + 2, 4, True)  # two calls confirm the best
 
 
 def test_a_search_that_finds_nothing_new_does_not_hang():

@@ -48,7 +48,8 @@ def test_the_summary(tmp_path):
     assert (row["generations"], row["generations_sd"]) == pytest.approx(
         (np.mean(generations), np.std(generations, ddof=1))
     )
-    assert row["expected_evaluations"] == pytest.approx(sum(result.nfev for result in results) / len(hits))
+    spent = [trial.evaluations for trial in study.trials]
+    assert row["expected_evaluations"] == pytest.approx(sum(spent) / len(hits))
     assert row["expected_seconds"] == pytest.approx(sum(result.elapsed for result in results) / len(hits))
     assert len(str(study).splitlines()) == 2
     assert study.table().to_pandas()["fun"].mean() == pytest.approx(row["mean"])

@@ -155,5 +155,5 @@ def test_released_trials_are_found_again(tmp_path):
     folder = shutil.copytree(RELEASE / "trials", tmp_path / "trials")
     stored = {ek.Result.load(path).elapsed for path in folder.iterdir()}
     study = run_study(folder, workers=1)
-    found = [trial.result.elapsed in stored for trial in study.trials if trial.problem == "formula"]
-    assert found == [True, True]
+    found = [trial.result.elapsed in stored for trial in study.trials]
+    assert found == [True] * 4

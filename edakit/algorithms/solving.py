@@ -6,12 +6,13 @@ from numpy.typing import ArrayLike
 
 from edakit.algorithms.black_boxes import choose_for_black_box
 from edakit.algorithms.choice import choose_for_additive
+from edakit.algorithms.iterated import IMKLH
 from edakit.base import checks, halt
 from edakit.base.callbacks import require_callable
 from edakit.base.storage import PathLike
 from edakit.base.threads import Workers
 from edakit.base.types import Seed
-from edakit.problems import AdditiveFunction
+from edakit.problems import AdditiveFunction, BlackBox
 from edakit.problems.problem import Problem, require_problem
 from edakit.search import Algorithm, Result, StoppingRule
 from edakit.search.checkpoint import Checkpoint
@@ -60,7 +61,8 @@ def solve(
     stop : StoppingRule or list of them
         Any one of them ends the run.
     x0 : array_like of shape (n,) or (m, n), optional
-        Points for the first generation.
+        Points for the first generation. The result is no worse than those that were evaluated; on an
+        additive problem, all are.
     workers : int, default 1
         Threads for local search, and joblib's workers for the calls of a black box. -1 is all cores.
     callback : callable, optional
@@ -94,10 +96,18 @@ def solve(
     with Interrupts() as interrupts:
         if algorithm is None:
             with halt.when(lambda: interrupts.requested or limits.out_of_time()):
-                if isinstance(problem, AdditiveFunction):
-                    algorithm = choose_for_additive(problem, limits)
-                else:
-                    algorithm = choose_for_black_box(problem, limits)
+                algorithm = _choose(problem, limits)
+                if saved is not None:
+                    saved.keeps_choice = isinstance(problem, BlackBox) or not halt.due()
         return Run(Driver(problem, algorithm, limits, rng, x0), pool, callback, saved, interrupts).finish(
             progress
         )
+
+
+def _choose(problem: Problem, limits: Limits) -> Algorithm:
+    if not isinstance(problem, AdditiveFunction):
+        return choose_for_black_box(problem, limits)
+    try:
+        return choose_for_additive(problem, limits)
+    except halt.Halted:  # a run that is over still needs an algorithm for its result
+        return IMKLH()

@@ -5,6 +5,7 @@ Nothing is pickled. Only edakit's own `Storable` classes are made again, and eac
 
 import dataclasses
 import errno
+import fcntl
 import hashlib
 import json
 import numbers
@@ -12,11 +13,11 @@ import os
 import shutil
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import Any, NoReturn, Self, TextIO, TypeAlias
 
 import numpy as np
 
@@ -65,20 +66,65 @@ def name_of(thing: object) -> str:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a new file to fill, which then replaces `path`. A crash leaves either the old or the new."""
     target = Path(path).resolve()
-    partial = target.parent / f".edakit-{os.urandom(6).hex()}.partial"
+    # One name for each target, so that the next write clears away what a killed one has left.
+    partial = target.parent / f".edakit-{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]}.partial"
     try:
-        if target.exists() and not (target.is_file() or target.is_dir()):
+        if _is_stream(target):
             raise OSError(errno.EINVAL, "A device or pipe cannot be replaced by a file")
-        yield partial
-        with open(partial, "rb+") as file:
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        os.replace(partial, target)
+        with _claiming(partial) as descriptor:
+            yield partial
+            os.fsync(descriptor)
+            if target.exists():
+                shutil.copymode(target, partial)
+            os.replace(partial, target)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _claiming(path: Path) -> Iterator[int]:
+    """Make a new, locked file, once any other writer is done with that name. Remove it unless it is moved."""
+    while True:
+        try:
+            descriptor, is_new = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), True
+        except FileExistsError:
+            try:
+                descriptor, is_new = os.open(path, os.O_RDWR | os.O_NOFOLLOW), False
+            except FileNotFoundError:
+                continue
+        try:
+            with suppress(OSError):  # some clusters' file systems have no locks
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if is_new and _is_at(descriptor, path):
+                yield descriptor
+                return
+        finally:
+            try:
+                if _is_at(descriptor, path):
+                    path.unlink()
+            finally:
+                os.close(descriptor)
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.lstat())
+    except FileNotFoundError:
+        return False
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+@contextmanager
+def writing_text(path: PathLike) -> Iterator[TextIO]:
+    """Open a UTF-8 file that replaces `path` at one stroke. A device or pipe is just written to."""
+    with (
+        nullcontext(path) if _is_stream(Path(path)) else replacing(path) as destination,
+        open(destination, "w", newline="", encoding="utf-8") as file,
+    ):
+        yield file
 
 
 def write(path: PathLike, contents: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import edakit as ek
 from edakit.cli import infer, reproduce, solve
+from edakit.search.terminal import Terminated, ending_on_sigterm
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,7 +19,8 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command.
 
-    The exit status is 0 after a run, 1 if `reproduce` met an error, 2 for bad input and 130 after Ctrl-C.
+    The exit status is 0 after a run, 1 if `reproduce` met an error, 2 for bad input, 130 after Ctrl-C
+    and 143 after SIGTERM.
     """
     parser = _Parser(prog="edakit", description=ek.__doc__)
     parser.add_argument("--version", action="version", version=f"edakit {ek.__version__} ({ek.SIMD_LEVEL})")
@@ -34,18 +36,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     options = parser.parse_args(arguments)
     try:
-        if options.command == "reproduce":
-            return reproduce.run(options, _print)
-        with ek.memory_limit(options.memory_limit * 1e9):
-            report = options.run(options)
+        with ending_on_sigterm():
+            return _run(options)
     except KeyboardInterrupt as interrupt:
-        if so_far := getattr(interrupt, "result", None):
-            _print(solve.report(so_far, options.json))
-        return 130
+        return 143 if isinstance(interrupt, Terminated) else 130
     except OSError as error:
         parser.error(f"{error.filename}: {error.strerror}")
     except (ValueError, TypeError, OverflowError, MemoryError) as error:
         parser.error(str(error) or "out of memory")
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.command == "reproduce":
+        return reproduce.run(options, _print)
+    try:
+        with ek.memory_limit(options.memory_limit * 1e9):
+            report = options.run(options)
+    except BaseException as error:
+        if isinstance(so_far := getattr(error, "result", None), ek.Result):
+            _print(solve.report(so_far, options.json))
+        raise
     _print(report)
     return 0
 

@@ -1,27 +1,130 @@
-"""The names of trials' files, which change with whatever could change a trial."""
+"""The files of finished trials, which count only for as long as nothing that could change a trial has."""
 
 import dataclasses
 import functools
+import numbers
 import types
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edakit.base import storage
 from edakit.problems import BlackBox, Problem
+from edakit.search import Algorithm, Result, confirming, fingerprint
+
+_DEPTH = 8  # of the settings that a file's name depends on
 
 
-def file_stem(problem: Problem, *settings: Any) -> str:
-    """Return a digest of the problem and the settings."""
-    options = vars(problem) if isinstance(problem, BlackBox) else {}
-    return storage.digest([problem.identity(), _traits([options, *settings], 8)])
+class Series:
+    """The files of one algorithm's trials on one problem. `seed` is that of the first trial.
+
+    They are named ``settings-number.npz``. With code of the user's, it is ``settings-code-number.npz``,
+    and each file holds that code's fingerprint. `names` are those of all files in the folder.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        names: Iterable[str],
+        problem: Problem,
+        algorithm: Algorithm | None,
+        options: dict[str, Any],
+        seed: int,
+    ) -> None:
+        self._folder, self._problem = folder, problem
+        self._box = problem if isinstance(problem, BlackBox) else None
+        self._own = own_code(problem, algorithm, options)
+        settings = [vars(self._box) if self._box else {}, algorithm, options, seed]
+        self._stem = self._plain_stem = storage.digest([problem.identity(), _traits(settings, _DEPTH)])
+        self._fingerprint: fingerprint.Fingerprint | None = None
+        # Version 0.1 kept no fingerprint. Values can vouch for a function, but not for a model or a rule.
+        self._takes_plain_files = set(vars(self._own)) <= {"f", "callback"} and not (
+            self._box and self._box.noisy
+        )
+        if vars(self._own):
+            self._find_stem(storage.digest([problem.identity(), _without_code(settings)]), names)
+
+    def _find_stem(self, settings: str, names: Iterable[str]) -> None:
+        self._fingerprint = now = fingerprint.take(self._own)
+        self._stem = f"{settings}-{storage.digest(now)}"
+        paths = [self._folder / name for name in names if name.startswith(f"{settings}-")]
+        paths.sort(key=lambda path: path.stat().st_mtime_ns)  # the last knows best what the code changes
+        latest = {path.name.rpartition("-")[0]: path for path in paths}
+        for stem in [self._stem] if self._stem in latest else latest:
+            stored = storage.read(latest[stem]).get("fingerprint")
+            if stored is not None and fingerprint.matches(stored, now):
+                self._stem, self._fingerprint = stem, stored
+                return
+
+    def load(self, n_trials: int) -> dict[int, Result]:
+        """Return the finished trials by their numbers; none, if the function now gives other values."""
+        found = {}
+        for number in range(n_trials):
+            if (path := self._path(self._stem, number)).exists():
+                found[number] = Result.load(path)
+            elif self._takes_plain_files and (path := self._path(self._plain_stem, number)).exists():
+                result = Result.load(path)
+                if not self._rests_on_unknown_code(result):
+                    found[number] = result
+        return found if self._values_hold(list(found.values())) else {}
+
+    def _rests_on_unknown_code(self, result: Result) -> bool:
+        tried_all_points = self._box is not None and result.optimal and self._box.bound is None
+        return tried_all_points or result.status == "callback"
+
+    def _values_hold(self, results: list[Result]) -> bool:
+        """Only a call can tell whether a file that the function reads has changed."""
+        box = self._box
+        if box is None:
+            return True
+        checked = {(result.x.tobytes(), result.fun): result for result in results[: 1 if box.noisy else None]}
+        return all(gives_its_value(box, result) for result in checked.values())
+
+    def save(self, number: int, result: Result) -> None:
+        """Write a finished trial."""
+        if self._fingerprint is not None:
+            self._fingerprint = fingerprint.without_changes(self._fingerprint, fingerprint.take(self._own))
+        storage.write(self._path(self._stem, number), {"result": result, "fingerprint": self._fingerprint})
+
+    def _path(self, stem: str, number: int) -> Path:
+        return self._folder / f"{stem}-{number}.npz"
+
+
+def gives_its_value(box: BlackBox, result: Result) -> bool:
+    """Return whether the function, here and now, has the result's value at the result's point."""
+    try:
+        return confirming.find_change(box, result.x[None], [box.signed(result.fun)]) is None
+    except Exception:  # running the trial will show it
+        return False
+
+
+def own_code(problem: Problem, algorithm: Algorithm | None, options: dict[str, Any]) -> types.SimpleNamespace:
+    """Return those arguments of a trial that hold a function or an object of the user's."""
+    arguments = {"f": problem.f if isinstance(problem, BlackBox) else None, "algorithm": algorithm, **options}
+    return types.SimpleNamespace(**{name: one for name, one in arguments.items() if not _is_plain(one)})
+
+
+def _is_plain(thing: Any) -> bool:
+    if isinstance(thing, list | tuple):
+        return all(map(_is_plain, thing))
+    if not type(thing).__module__.startswith("edakit."):
+        return thing is None or isinstance(thing, numbers.Real | str | np.generic | np.ndarray)
+    if dataclasses.is_dataclass(thing):
+        return all(_is_plain(getattr(thing, field.name)) for field in dataclasses.fields(thing))
+    return isinstance(thing, storage.Storable)
+
+
+def _without_code(settings: list[Any]) -> Any:
+    """Return the plain settings; the fingerprint has the others."""
+    box, algorithm, options, seed = settings
+    named = box | options | {"algorithm": algorithm, "seed": seed}
+    return _traits({name: one for name, one in named.items() if _is_plain(one)}, _DEPTH)
 
 
 def _traits(thing: Any, depth: int) -> Any:
-    """Open up functions: their code, and the numbers, texts, arrays and functions that they refer to.
-
-    Lists and other objects within them are left out, because they are often logs or caches.
-    """
+    """Open up the settings for a file's name. Stored folders rest on every detail of this."""
     if not depth:
         return None
     if isinstance(thing, dict):
@@ -35,8 +138,8 @@ def _traits(thing: Any, depth: int) -> Any:
     if isinstance(thing, types.FunctionType):
         code = thing.__code__
         used = [*map(_contents, thing.__closure__ or ()), *map(thing.__globals__.get, code.co_names)]
-        plain = [one for one in used if isinstance(one, _PLAIN)]
-        return _traits([code.co_code.hex(), code.co_names, code.co_consts, thing.__defaults__, plain], depth)
+        named = [one for one in used if isinstance(one, _IN_NAMES)]
+        return _traits([code.co_code.hex(), code.co_names, code.co_consts, thing.__defaults__, named], depth)
     return thing.identity() if isinstance(thing, Problem) else thing
 
 
@@ -44,4 +147,4 @@ def _contents(cell: types.CellType) -> Any:
     return cell.cell_contents if cell != types.CellType() else None
 
 
-_PLAIN = int, float, str, tuple, np.generic, np.ndarray, types.FunctionType, functools.partial, Problem
+_IN_NAMES = int, float, str, tuple, np.generic, np.ndarray, types.FunctionType, functools.partial, Problem

@@ -50,11 +50,20 @@ def smallest_population(
     checks.fraction("success_rate", success_rate)
     checks.real("resolution", resolution, 0, 1)
     size = checks.integer("sizes[0]", sizes[0], 2)
-    largest, studies = checks.integer("sizes[1]", sizes[1], size), {}
+    largest = checks.integer("sizes[1]", sizes[1], size)
+    studies: dict[int, Study] = {}
+
+    def all_trials() -> Study:
+        return Study([trial for size in sorted(studies) for trial in studies[size].trials])
 
     def suffices(size: int) -> bool:
         sized = {str(size): replace(algorithm, population_size=size)}
-        studies[size] = study = run_trials(problem, sized, n_trials, **options)
+        try:
+            studies[size] = study = run_trials(problem, sized, n_trials, **options)
+        except BaseException as error:
+            studies[size] = getattr(error, "result", None) or Study([])
+            vars(error)["result"] = all_trials()
+            raise
         if all(trial.error for trial in study.trials):
             raise RuntimeError(f"every trial with a population of {size} failed:\n{study.trials[0].error}")
         return sum(bool(trial.success) for trial in study.trials) / n_trials >= success_rate
@@ -65,4 +74,4 @@ def smallest_population(
         if low == largest:
             break
         size = min(2 * low, largest) if high is None else (low + high) // 2
-    return Sizing(high, Study([trial for size in sorted(studies) for trial in studies[size].trials]))
+    return Sizing(high, all_trials())

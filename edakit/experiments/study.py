@@ -33,6 +33,16 @@ class Trial:
     error: str | None
     success: bool | None
 
+    @property
+    def evaluations(self) -> int:
+        """Those up to the first hit; all, if there was none or the function is noisy."""
+        result = self.result
+        if result is None:
+            return 0
+        if not self.success or result.stderr is not None:
+            return result.nfev
+        return result._nfev_hit or result.nfev_best
+
 
 @dataclass(frozen=True, repr=False)
 class Study:
@@ -53,7 +63,7 @@ class Study:
         "rate" is the share of successes, and "low" and "high" are Wilson's interval. "generations", its
         deviation and "evaluations" are means over the successes. The expected costs are those of all trials
         over the successes: what restarting until the first success takes. "mean" is that of the best values.
-        A trial that raised an exception is no success.
+        A success counts its evaluations up to the first hit. A trial that raised an exception is no success.
         """
         from statistics import NormalDist  # slow to import
 
@@ -100,8 +110,8 @@ def _summarise(trials: list[Trial], z: float) -> dict[str, Any]:
         "high": 1.0 if rate == 1 else centre + half,
         "generations": generations,
         "generations_sd": math.sqrt(squares / (len(hits) - 1)) if len(hits) > 1 else math.nan,
-        "evaluations": _mean([hit.nfev for hit in hits]),
-        "expected_evaluations": sum(result.nfev for result in results) * per_hit,
+        "evaluations": _mean([trial.evaluations for trial in trials if trial.success]),
+        "expected_evaluations": sum(trial.evaluations for trial in trials) * per_hit,
         "expected_seconds": sum(result.elapsed for result in results) * per_hit,
         "mean": _mean([result.fun for result in results]),
     }

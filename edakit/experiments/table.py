@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edakit.base import optional
-from edakit.base.storage import PathLike
+from edakit.base.storage import PathLike, writing_text
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +29,7 @@ class Table:
 
     def to_csv(self, path: PathLike) -> None:
         """Write UTF-8 with all digits. Text that a spreadsheet would run as a formula gets an apostrophe."""
-        with open(path, "w", newline="", encoding="utf-8") as file:
+        with writing_text(path) as file:
             writer = csv.writer(file)
             writer.writerows(map(_as_text, row) for row in [*self.rows[:1], *map(dict.values, self.rows)])
 

@@ -1,25 +1,28 @@
 """Runs trials through joblib, and keeps those that have finished."""
 
+import os
 import traceback
-from collections.abc import Mapping
+import warnings
+from collections.abc import Generator, Mapping
+from contextlib import closing
 from functools import cache
-from itertools import chain, product
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edakit.algorithms import solve
-from edakit.base import checks, memory, storage
+from edakit.base import checks, storage
 from edakit.base.threads import count_workers
 from edakit.base.types import Seed
 from edakit.bits import Population
 from edakit.bits.rows import unpack
-from edakit.experiments.folder import file_stem
+from edakit.experiments.folder import Series, gives_its_value, own_code
 from edakit.experiments.study import Study, Trial
 from edakit.problems import BlackBox, Problem
 from edakit.problems.problem import require_problem
-from edakit.search import Algorithm, Result, copies
+from edakit.search import Algorithm, Result, copies, processes
 from edakit.search.driver import integer_seed
 from edakit.search.limits import Limits
 
@@ -54,7 +57,7 @@ def run_trials(
         Trials whose functions cannot safely be copied run here, one after the other.
     folder : path, optional
         Where each finished trial is saved. Those found there for the same problem, algorithm, limits and seed
-        are not run again.
+        are not run again, unless a function of yours has changed.
     progress : bool, optional
         Whether to show a progress bar; by default, on a terminal.
     **options
@@ -63,7 +66,7 @@ def run_trials(
     Raises
     ------
     KeyboardInterrupt
-        On Ctrl-C. Its attribute ``result`` is the study so far.
+        On Ctrl-C. Its attribute ``result`` is the study so far, as is that of any other exception.
 
     Examples
     --------
@@ -73,8 +76,7 @@ def run_trials(
     >>> [row["successes"] for row in study.summary().rows]
     [0, 10]
     """
-    from joblib import delayed  # slow to import
-    from tqdm import tqdm
+    from tqdm import tqdm  # slow to import
 
     problems = _by_name("problems", problems, repr(problems))
     algorithms = _by_name(
@@ -88,20 +90,24 @@ def run_trials(
         target,
         options,
     )
-    n_workers, paths = count_workers(workers), [] if folder is None else _paths(jobs, Path(folder).absolute())
-    done = {i: jobs[i].outcome(Result.load(path), None) for i, path in enumerate(paths) if path.exists()}
+    n_workers, series = (
+        count_workers(workers),
+        {} if folder is None else _series(jobs, Path(folder).absolute()),
+    )
+    stored = {names: one.load(n_trials) for names, one in series.items()}
+    found = {i: stored.get(job.names, {}).get(job.number) for i, job in enumerate(jobs)}
+    done = {i: jobs[i].outcome(result, None) for i, result in found.items() if result is not None}
     waiting = {i: job for i, job in enumerate(jobs) if i not in done}
-    here = _needing_this_process(waiting, n_workers) if n_workers > 1 else set(waiting)
-    limit = memory.limit()
-    tasks = (delayed(_run)(i, job, limit) for i, job in waiting.items() if i not in here)
     hidden = None if progress is None else not progress
     try:
-        with tqdm(total=len(jobs), initial=len(done), unit=" trials", disable=hidden, leave=False) as bar:
-            elsewhere = copies.pool(n_workers)(tasks) if len(here) < len(waiting) else ()
-            for i, result, error in chain(elsewhere, (_run(i, jobs[i], limit) for i in sorted(here))):
+        with (
+            tqdm(total=len(jobs), initial=len(done), unit=" trials", disable=hidden, leave=False) as bar,
+            closing(_outcomes(waiting, n_workers)) as outcomes,
+        ):
+            for i, (result, error) in outcomes:
                 done[i] = jobs[i].outcome(result, error)
-                if paths and result is not None:
-                    result.save(paths[i])
+                if series and result is not None:
+                    series[jobs[i].names].save(jobs[i].number, result)
                 bar.update()
     except BaseException as failure:
         vars(failure)["result"] = Study([done[i] for i in sorted(done)])
@@ -117,6 +123,14 @@ class _Job(NamedTuple):
     algorithm: Algorithm | None
     options: dict[str, Any]
 
+    def own_code(self) -> object:
+        return own_code(self.problem, self.algorithm, self.options)
+
+    def holds_here(self, result: Result | None) -> bool:
+        """Return whether a worker's result has the value that the original function gives."""
+        box = self.problem
+        return result is None or not isinstance(box, BlackBox) or box.noisy or gives_its_value(box, result)
+
     def outcome(self, result: Result | None, error: str | None) -> Trial:
         problem, target = self.problem, self.options["target"]
         success: bool | None = result is not None and result.optimal
@@ -127,17 +141,51 @@ class _Job(NamedTuple):
         return Trial(*self.names, self.number, self.seed, result, error, success)
 
 
-def _run(index: int, job: _Job, memory_limit: float) -> tuple[int, Result | None, str | None]:
+_Outcome = tuple[Result | None, str | None]  # a result, or a traceback
+
+
+def _run(job: _Job) -> _Outcome:
     try:
-        with memory.memory_limit(memory_limit):
-            return index, solve(job.problem, job.algorithm, rng=job.seed, progress=False, **job.options), None
+        return solve(job.problem, job.algorithm, rng=job.seed, progress=False, **job.options), None
     except Exception:
-        return index, None, traceback.format_exc()
+        return None, traceback.format_exc()
 
 
-def _needing_this_process(jobs: dict[int, _Job], n_workers: int) -> set[int]:
-    from joblib.parallel import get_active_backend
+def _run_in_worker(index: int, job: _Job, origin: copies.Origin) -> tuple[int, _Outcome | None]:
+    return index, origin.run(job.own_code(), lambda: _run(job))
 
+
+def _outcomes(jobs: dict[int, _Job], n_workers: int) -> Generator[tuple[int, _Outcome], None, None]:
+    """Yield the jobs' outcomes as they come. Those that a copy cannot do as the original would run here."""
+    from joblib import delayed  # slow to import
+
+    left = dict(jobs)
+    kinds = {job.names: job for job in jobs.values()}
+    staying = _needing_this_process(kinds, n_workers) if n_workers > 1 else set(kinds)
+    origins = {
+        names: copies.Origin.of(job.own_code()) for names, job in kinds.items() if names not in staying
+    }
+    if origins:
+        finished = processes.pool(n_workers)(
+            delayed(_run_in_worker)(i, job, origins[job.names])
+            for i, job in jobs.items()
+            if job.names not in staying
+        )
+        try:
+            for i, outcome in finished:
+                if jobs[i].names in staying or outcome is None or not jobs[i].holds_here(outcome[0]):
+                    staying.add(jobs[i].names)
+                else:
+                    del left[i]
+                    yield i, outcome
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that tasks are cancelled
+                finished.close()
+    for i, job in left.items():
+        yield i, _run(job)
+
+
+def _needing_this_process(kinds: dict[tuple[str, str], _Job], n_workers: int) -> set[tuple[str, str]]:
     @cache
     def stays(problem: Problem) -> bool:
         if not isinstance(problem, BlackBox):
@@ -146,15 +194,13 @@ def _needing_this_process(jobs: dict[int, _Job], n_workers: int) -> set[int]:
         rows = Population.random(1, problem.n, rng).rows()
         problem.repair(rows, rng)
         options = copies.first_call(problem, unpack(rows, problem.n, np.uint8), n_workers)[1]
-        return bool(options and getattr(get_active_backend(**options)[0], "uses_threads", False))
+        return bool(options) and processes.uses_threads(options)
 
-    kinds = {job.names: job for job in jobs.values()}.items()
-    staying = {
+    return {
         names
-        for names, job in kinds
-        if copies.state((job.algorithm, job.options)) is None or stays(job.problem)
+        for names, job in kinds.items()
+        if not copies.can_be_sent((job.algorithm, job.options)) or stays(job.problem)
     }
-    return {i for i, job in jobs.items() if job.names in staying}
 
 
 def _by_name(argument: str, things: Any, name: str) -> dict[str, Any]:
@@ -202,11 +248,11 @@ def _plan(
     ]
 
 
-def _paths(jobs: list[_Job], folder: Path) -> list[Path]:
+def _series(jobs: list[_Job], folder: Path) -> dict[tuple[str, str], Series]:
     folder.mkdir(parents=True, exist_ok=True)
-    stems = {
-        job.names: file_stem(job.problem, job.algorithm, job.options, job.seed)
+    names = os.listdir(folder)
+    return {
+        job.names: Series(folder, names, job.problem, job.algorithm, job.options, job.seed)
         for job in jobs
         if job.number == 0
     }
-    return [folder / f"{stems[job.names]}-{job.number}.npz" for job in jobs]

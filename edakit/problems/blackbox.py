@@ -10,13 +10,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from edakit.base import checks, halt, storage
+from edakit.base import checks, halt, memory, storage
 from edakit.base.types import Numbers, Sense, Words
 from edakit.bits.rows import flip, unpack
 from edakit.problems.problem import Problem
 
 # The usual results, which need no further check unless they are huge.
 _PLAIN: dict[type, Callable[[Any], float]] = {int: int, np.int64: int, float: float, np.float64: float}
+_BITS_AT_ONCE = 2**23  # that are unpacked for the function
+_SHARE_OF_POINTS = 1 / 8  # of the memory limit, which the cache, the batch and the journal share with them
 
 
 class BlackBox(Problem):
@@ -42,9 +44,9 @@ class BlackBox(Problem):
         With "skip", a point for which `f` raises or returns NaN is ranked last and counted. A
         vectorized `f` that raises fails for all its points, so it had better return NaN.
     cache : bool, default True
-        Whether a run remembers values, so as not to ask twice for a point.
+        Whether a run remembers values, so as not to ask twice for a point, except to confirm a proof.
     bound : int or float, optional
-        A value that cannot be beaten. A run that reaches it ends as optimal.
+        A value that cannot be beaten. A run that reaches it ends as optimal, if the value repeats.
 
     Examples
     --------
@@ -107,9 +109,20 @@ class BlackBox(Problem):
         """Check the points `x`, and return their scores."""
         points = np.atleast_2d(checks.bits("x", x, self.n))
         allowed = self.allows(points.sum(axis=1))
-        answers = iter(self.call(points[allowed]))
+        answers = iter(self.call_in_batches(points if allowed.all() else points[allowed]))
         scores = [next(answers) if asked else None for asked in allowed]
         return np.array([-math.inf if score is None else score for score in scores])
+
+    def batch_size(self) -> int:
+        """Return how many points to unpack at once."""
+        n_bytes = self.n * (self.dtype.itemsize + 2)  # as the function gets it, as bytes, and a working copy
+        memory.require(n_bytes, f"a point of {self.n} variables", "use a smaller dtype")
+        return max(1, min(_BITS_AT_ONCE // self.n + 1, int(_SHARE_OF_POINTS * memory.limit() / n_bytes)))
+
+    def call_in_batches(self, points: Numbers) -> list[float | None]:
+        """Return what `call` does, for any number of points."""
+        size = self.batch_size()
+        return [score for i in range(0, len(points), size) for score in self.call(points[i : i + size])]
 
     def call(self, points: Numbers) -> list[float | None]:
         """Ask `f` for checked points, and return their scores. None stands for a skipped failure."""

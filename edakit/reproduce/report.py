@@ -9,6 +9,7 @@ from html import escape
 from pathlib import Path
 
 import edakit as ek
+from edakit.base.storage import writing_text
 from edakit.reproduce.cells import LEVEL, Cell
 from edakit.reproduce.items import Outcome, Run
 
@@ -28,7 +29,7 @@ def write_csv(folder: Path, outcome: Outcome, run: Run) -> None:
     if outcome.error or outcome.skipped:
         rows.append(("",) * (len(_COLUMNS) - 2) + tuple(outcome.verdict.split(": ", 1)))
     setting = _setting(run)
-    with open(folder / f"{outcome.name}.csv", "w", encoding="utf-8", newline="") as file:
+    with writing_text(folder / f"{outcome.name}.csv") as file:
         csv.writer(file).writerows([(*_COLUMNS, *setting), *((*row, *setting.values()) for row in rows)])
 
 
@@ -50,7 +51,8 @@ def write_html(path: Path, outcomes: Sequence[Outcome], run: Run) -> None:
         "</table>",
         *map(_section, outcomes),
     ]
-    path.write_text("\n".join(parts), encoding="utf-8")
+    with writing_text(path) as file:
+        file.write("\n".join(parts))
 
 
 _SOURCES = (

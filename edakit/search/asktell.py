@@ -1,12 +1,17 @@
 """A search whose loop the user keeps."""
 
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
 from numpy.typing import ArrayLike
 
-from edakit.base import checks
-from edakit.base.types import Numbers
+from edakit.base import checks, memory
+from edakit.base.types import Bits, Numbers
 from edakit.bits.rows import from_keys, pack, to_keys, unpack
+from edakit.search.confirming import agree, is_repeatable
 from edakit.search.driver import Driver
-from edakit.search.limits import TIME_LIMIT
+from edakit.search.limits import OPTIMAL, TIME_LIMIT
 from edakit.search.result import Result
 
 
@@ -38,15 +43,22 @@ class Search:
 
         Asking again gives those not yet told. A search that is `done` may be continued, but hands
         out no points beyond ``max_evaluations``, or after the finals of a noisy function.
+        Before a proof, it asks for the best point again.
         """
         driver = self._driver
         if driver.n_left > 0 and not (driver.done and driver.finals is not None):
-            while not driver.requests:
+            while not driver.requests and not driver.n_repeats:
                 driver.advance()
                 if driver.done and driver.between_generations:
                     break
-        keys = driver.requests.pending(driver.n_left)
-        return unpack(from_keys(keys, driver.problem.n), driver.problem.n, driver.box.dtype)
+        if driver.n_repeats:
+            return np.tile(cast(Bits, driver.record.x).astype(driver.box.dtype), (driver.n_repeats, 1))
+        keys, n = driver.requests.pending(driver.n_left), driver.problem.n
+        n_bytes = len(keys) * n * (driver.box.dtype.itemsize + 1)
+        memory.require(
+            n_bytes, f"asking for {len(keys)} x {n} bits", "use a smaller population or dtype=bool"
+        )
+        return unpack(from_keys(keys, n), n, driver.box.dtype)
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
         """Give the `values` of some or all of the points asked for, in any order."""
@@ -55,15 +67,26 @@ class Search:
         if bits.ndim == 1:
             bits, values = bits[None], checks.array("values", values)[None]
         scores = driver.box.checked_scores("values", bits, values)
+        if driver.n_repeats:
+            if len(bits) > driver.n_repeats or (bits != driver.record.x).any():
+                raise ValueError("points has one that was not asked for, or whose value was told before")
+            driver.confirm(scores)
+            return
         keys = to_keys(pack(bits))
         order = driver.requests.in_asked_order(keys)
         driver.answer([keys[i] for i in order], [scores[i] for i in order])
         batch_is_told = not driver.requests  # the finals must not displace points that were handed out
-        while not driver.requests and not driver.between_generations:
+        while not driver.requests and not driver.between_generations and not driver.n_repeats:
             driver.advance()
         if batch_is_told and driver.has_result and driver.ending is None and driver.limits.out_of_time():
             driver.end(TIME_LIMIT)
 
     def result(self) -> Result:
         """Return the result so far."""
-        return self._driver.result()
+        result, driver = self._driver.result(), self._driver
+        is_checkable = result.optimal and is_repeatable(driver.box)
+        if is_checkable and not agree(result.fun, driver.problem.evaluate(result.x)):
+            message = "The values told are not the problem's own, so nothing is proven."
+            status = "stalled" if result.status == OPTIMAL.status else result.status
+            return replace(result, optimal=False, status=status, message=message)
+        return result

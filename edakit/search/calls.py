@@ -1,16 +1,16 @@
 """The calls of a black box: in this thread, or through joblib."""
 
-import os
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from typing import Any, Self
 
-from edakit.base import memory
 from edakit.base.types import Numbers
 from edakit.problems import BlackBox
-from edakit.search import copies
-from edakit.search.copies import Answers
+from edakit.search import copies, processes
+from edakit.search.confirming import agree
+from edakit.search.copies import Answers, Origin
 
 _SECONDS_UNWATCHED = 5e-4  # for which quick calls follow each other without a look at the limits
 
@@ -18,7 +18,8 @@ _SECONDS_UNWATCHED = 5e-4  # for which quick calls follow each other without a l
 class Calls:
     """`count` workers for one ``with`` block. They are processes for as long as that is seen to be safe.
 
-    Quick calls are sent together, in tasks of about `task_seconds`.
+    Quick calls are sent together, in tasks of about `task_seconds`. A score from another process that
+    would be the best so far is confirmed here.
     """
 
     def __init__(self, box: BlackBox, count: int, task_seconds: float) -> None:
@@ -26,6 +27,8 @@ class Calls:
         self._box, self._count, self._stack = box, count, ExitStack()
         self._parallel: Any = None
         self._seconds_a_point = 1.0
+        self._in_threads = False
+        self._best_confirmed = -math.inf
 
     def __enter__(self) -> Self:
         return self
@@ -47,17 +50,22 @@ class Calls:
             return
         if self._parallel is None:
             (answers, options), first = copies.first_call(box, points[:1], self._count), 1
+            self._origin = Origin.of(box.f)
             self._open(options)
             yield answers
             if answers.error is not None:
                 return
+        elif len(points) == 1 and not self._in_threads:  # a worker's score might need a second call
+            yield copies.call(box, 0, points)
+            return
         waiting = deque([slice(first, len(points))] * (first < len(points)))
         while waiting := (yield from self._in_parallel(points, waiting, due)):
-            self._open(copies.ONLY_THREADS)
+            self._open(processes.ONLY_THREADS)
 
     def _open(self, options: dict[str, str]) -> None:
+        self._in_threads = processes.uses_threads(options)
         self._parallel = self._stack.enter_context(
-            copies.pool(self._count, batch_size=1, pre_dispatch="n_jobs", **options)
+            processes.pool(self._count, batch_size=1, pre_dispatch="n_jobs", **options)
         )
 
     def _in_parallel(
@@ -66,7 +74,9 @@ class Calls:
         """Yield the answers, and return the places that are left if the copies turn out not to do."""
         from joblib import delayed
 
-        failed, refused, limit, share = False, deque[slice](), memory.limit(), -(-len(points) // self._count)
+        failed, refused, share = False, deque[slice](), -(-len(points) // self._count)
+
+        sizes: dict[int, int] = {}  # of the tasks, by their starts
 
         def tasks() -> Iterator[Any]:
             while waiting and not failed and not refused and not (waiting[0].start and due()):
@@ -79,13 +89,30 @@ class Calls:
                 if start + size < stop:
                     waiting.appendleft(slice(start + size, stop))
                 piece = points[start : min(start + size, stop)]
-                yield delayed(copies.call_in_worker)(self._box, start, piece, os.getpid(), limit)
+                sizes[start] = len(piece)
+                yield delayed(copies.call_in_worker)(self._box, start, piece, self._origin)
 
         for answers in self._parallel(tasks()):
             if isinstance(answers, slice):
                 refused.append(answers)
                 continue
+            # Once one copy has proved unlike the original, none is trusted.
+            if not self._in_threads and (refused or not self._is_confirmed(points, answers)):
+                refused.append(slice(answers.start, answers.start + sizes[answers.start]))
+                continue
             failed |= answers.error is not None
             self._seconds_a_point = max(answers.seconds / max(len(answers.scores), 1), 1e-7)
             yield answers
         return refused + waiting if refused and not failed else deque()
+
+    def _is_confirmed(self, points: Numbers, answers: Answers) -> bool:
+        """Return whether the best of a worker's scores is no new record, or is the same here."""
+        best = max((score for score in answers.scores if score is not None), default=-math.inf)
+        if self._box.noisy or best <= self._best_confirmed:
+            return True
+        place = answers.start + answers.scores.index(best)
+        here = copies.call(self._box, place, points[place : place + 1])
+        if here.error is not None or not agree(here.scores[0], best):
+            return False
+        self._best_confirmed = best
+        return True

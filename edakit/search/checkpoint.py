@@ -4,7 +4,6 @@ It is a saved `Result` with more in it. On an additive problem, that is the stat
 on a black box is replayed from its journal instead, which works even in the middle of a climb.
 """
 
-import math
 import os
 import time
 from dataclasses import replace
@@ -18,6 +17,7 @@ from edakit.base import checks, storage
 from edakit.base.types import Seed
 from edakit.bits.rows import from_keys, unpack
 from edakit.problems import BlackBox, Problem
+from edakit.search import confirming, fingerprint
 from edakit.search.algorithm import Algorithm
 from edakit.search.driver import Driver, integer_seed
 from edakit.search.journal import Journal
@@ -26,6 +26,7 @@ from edakit.search.result import Result
 
 SLOW_CALL = 0.005  # seconds, from which each call is saved
 _WORK_PER_WRITE = 20
+_SAMPLE = 32  # stored points that are evaluated again, where the function may have changed
 
 
 class Checkpoint:
@@ -56,6 +57,8 @@ class Checkpoint:
             "state": None,
             "journal": Journal(),
         }
+        self._box = problem if isinstance(problem, BlackBox) else None
+        self._n_writes = 0
         if os.path.exists(path):
             self._resume(
                 storage.read(path), ("problem", "algorithm", "x0", *(() if rng is None else ("seed",)))
@@ -64,7 +67,9 @@ class Checkpoint:
         self.seed: int = self._run["seed"]
         retried = isinstance(problem, BlackBox) and problem.on_error == "raise"
         self._known = self._run["journal"].by_point(with_failures=not retried)
+        self._unchecked: dict[bytes, float] = {}  # the stored scores, on which a proof might come to rest
         self._saved_at, self._write_seconds, self._write_work = time.perf_counter(), 0.0, 0.0
+        self.keeps_choice = True  # of the default algorithm; not if that was cut short
 
     def _resume(self, stored: dict[str, Any], compared: tuple[str, ...]) -> None:
         if "run" not in stored:
@@ -81,11 +86,11 @@ class Checkpoint:
     def begin(self, driver: Driver) -> None:
         """Bring a new driver to the stored state. A new file is written at once, in case it cannot be."""
         self._driver, self._replayed = driver, (self._run["generation"], self._run["elapsed"])
-        if isinstance(driver.problem, BlackBox) and not driver.problem.noisy:
-            self._check_function(driver.problem)
+        if self._box is not None and not confirming.is_repeatable(self._box):
+            self._check_function(self._box)
         if self._run["state"] is not None:
             driver.restore(**self._run["state"])
-        if self._run["algorithm"] is None:
+        if self._run["algorithm"] is None and self.keeps_choice:
             self._run["chosen"] = driver.algorithm
         if os.path.exists(self._path):
             self._turn_back_the_clock()
@@ -93,22 +98,39 @@ class Checkpoint:
             self.write()
 
     def _check_function(self, box: BlackBox) -> None:
-        """Only a call can tell whether a function of the same name has other data."""
-        scores = {key: own[0] for key, own in self._known.items() if own[0] is not None}
-        for key in dict.fromkeys(pick(scores, key=scores.__getitem__) for pick in (max, min) if scores):
-            point, old = unpack(from_keys([key], box.n), box.n, np.uint8), scores[key]
-            now = box.call(point)[0]
-            if now is None or now == old or (isinstance(old, float) and math.isclose(now, old, rel_tol=1e-9)):
-                continue
-            if box.call(point)[0] == now:  # or else f is not repeatable, and nothing can be told
-                raise self._refusal(f"f gave {box.signed(old)} for a point, and now gives {box.signed(now)}")
+        """Refuse another function. Only calls can tell a changed value from, say, an added ``print``."""
+        stored, now = self._run.get("fingerprint"), fingerprint.take(box.f)
+        is_same = stored is not None and fingerprint.matches(stored, now)
+        scores = {key: own[-1] for key, own in self._known.items() if own[-1] is not None}
+        if scores and not box.noisy:
+            for key in dict.fromkeys(pick(scores, key=scores.__getitem__) for pick in (max, min)):
+                self._check_scores({key: scores[key]})
+        if not is_same:
+            self._check_scores(_sample(scores))
+            self._run |= {"fingerprint": now, "in_doubt": bool(scores)}
+        if box.noisy and self._run["in_doubt"]:
+            self._result = None  # its value is of the earlier function
+        self._unchecked = scores if box.cache else {}
+
+    def check_for_proof(self) -> None:
+        """Check the stored scores, before a proof rests on them: all, if the function has been changed."""
+        self._check_scores(self._unchecked if self._run["in_doubt"] else _sample(self._unchecked))
+        self._run["in_doubt"] = False
+
+    def _check_scores(self, scores: dict[bytes, float]) -> None:
+        box, keys = cast(BlackBox, self._box), list(scores)
+        for start in range(0, len(keys), box.batch_size()):
+            batch = keys[start : start + box.batch_size()]
+            points = unpack(from_keys(batch, box.n), box.n, np.uint8)
+            if change := confirming.find_change(box, points, [scores[key] for key in batch]):
+                raise self._refusal(change)
 
     def _turn_back_the_clock(self) -> None:
         self._driver.limits.clock = Clock(self._replayed[1])
 
     def recall(self, keys: list[bytes]) -> dict[int, float | None]:
         """Return the scores that the journal still has for some of the points, by their places."""
-        known = self._known
+        known = {} if self._driver.in_finals and self._run.get("in_doubt") else self._known
         found = {place: known[key].pop() for place, key in enumerate(keys) if known.get(key)} if known else {}
         if found:
             self._turn_back_the_clock()
@@ -148,13 +170,18 @@ class Checkpoint:
             if not driver.was_cut_short:
                 self._run |= {"generation": driver.record.nit, "state": driver.state()}
         self._run["elapsed"] = driver.limits.clock()
-        self.write()
+        self.write(is_last=driver.done)
 
     def _progress(self, result: Result) -> tuple[int, float]:
         return result.nfev, self._driver.problem.signed(result.fun)
 
-    def write(self) -> None:
+    def write(self, *, is_last: bool = False) -> None:
         """Write the journal, with the last state that was saved."""
+        self._n_writes += 1
+        # A fingerprint reads all of the function's data, so it is taken ever more seldom.
+        if "fingerprint" in self._run and (is_last or self._n_writes.bit_count() == 1):
+            now = fingerprint.take(cast(BlackBox, self._box).f)
+            self._run["fingerprint"] = fingerprint.without_changes(self._run["fingerprint"], now)
         began, worked = time.perf_counter(), time.thread_time()
         storage.write(self._path, {"result": self._result, "run": self._run})
         self._saved_at, self._write_work = time.perf_counter(), time.thread_time() - worked
@@ -166,4 +193,14 @@ class Checkpoint:
         stored = cast(Result, self._result)
         if stored is result or result.status != TIME_LIMIT.status:
             return result
-        return replace(stored, status=result.status, message=result.message, algorithm=result.algorithm)
+        optimal = stored.optimal and self._box is None  # there was no time to confirm that of a black box
+        return replace(
+            stored, optimal=optimal, status=result.status, message=result.message, algorithm=result.algorithm
+        )
+
+
+def _sample(scores: dict[bytes, float]) -> dict[bytes, float]:
+    """Return scores from all over the run."""
+    keys = list(scores)
+    places = np.random.default_rng(0).choice(len(keys), min(len(keys), _SAMPLE), replace=False)
+    return {keys[place]: scores[keys[place]] for place in places}

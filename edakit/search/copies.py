@@ -1,6 +1,5 @@
 """Whether copies of a black box, in other processes, would do what the original does."""
 
-import hashlib
 import math
 import os
 import pickle
@@ -8,19 +7,20 @@ import random
 import signal
 import threading
 import time
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from edakit.base import memory
 from edakit.base.types import Numbers
 from edakit.problems import BlackBox
+from edakit.search import fingerprint
+from edakit.search.confirming import agree
+from edakit.search.fingerprint import Fingerprint
+from edakit.search.processes import ONLY_THREADS, PROCESSES, RATHER_THREADS, pool
 
-#: Options of joblib.Parallel. A backend that the user has chosen overrules only the second.
-PROCESSES: dict[str, str] = {}
-RATHER_THREADS = {"prefer": "threads"}
-ONLY_THREADS = {"require": "sharedmem"}
-_LARGE_ARRAY = 2**16  # bytes; such data is taken to be constant
+Outcome = TypeVar("Outcome")
 
 
 class Answers(NamedTuple):
@@ -30,6 +30,46 @@ class Answers(NamedTuple):
     scores: list[float | None]
     seconds: float
     error: BaseException | None
+
+
+class Origin(NamedTuple):
+    """What a worker has to know of the process that sends it a function."""
+
+    process: int
+    memory_limit: float
+    imports: Fingerprint
+
+    @classmethod
+    def of(cls, thing: object) -> "Origin":
+        """Describe this process, with the settings in its modules that `thing` uses."""
+        return cls(os.getpid(), memory.limit(), fingerprint.imported(fingerprint.take(thing)))
+
+    def run(self, thing: object, work: Callable[[], Outcome]) -> Outcome | None:
+        """Do `work` with `thing`. Return None if that is a copy with other settings, or changes itself."""
+        with memory.memory_limit(self.memory_limit):
+            if os.getpid() == self.process:
+                return work()
+            before = _State.of(thing)
+            if fingerprint.conflict(self.imports, before.parts):
+                return None
+            outcome, after = work(), _State.of(thing)  # with the modules that it has imported meanwhile
+            return (
+                None if before.differs(after) or fingerprint.conflict(self.imports, after.parts) else outcome
+            )
+
+
+class _State(NamedTuple):
+    """All that a function might change: its own parts, and the global generators."""
+
+    parts: Fingerprint
+    generators: bytes
+
+    @classmethod
+    def of(cls, thing: object) -> "_State":
+        return cls(fingerprint.take(thing), pickle.dumps((random.getstate(), np.random.get_state())))  # noqa: NPY002
+
+    def differs(self, later: "_State") -> bool:
+        return self.generators != later.generators or not fingerprint.matches(self.parts, later.parts)
 
 
 def call(box: BlackBox, start: int, points: Numbers, seconds: float = math.inf) -> Answers:
@@ -49,26 +89,15 @@ def call(box: BlackBox, start: int, points: Numbers, seconds: float = math.inf) 
     return Answers(start, scores, time.perf_counter() - began, error)
 
 
-def call_in_worker(box: BlackBox, start: int, points: Numbers, home: int, limit: float) -> Answers | slice:
+def call_in_worker(box: BlackBox, start: int, points: Numbers, origin: Origin) -> Answers | slice:
     """Return the answers; or the points' places, if a copy cannot bring back all that has happened."""
-    with memory.memory_limit(limit):
-        if os.getpid() == home:
-            return call(box, start, points)
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, lambda *_: None)  # the run decides what Ctrl-C ends
-        before, answers = state(box.f), call(box, start, points)
-    try:
-        pickle.loads(_dumps(answers.error))
-    except Exception:
-        before = None
-    return answers if before is not None and before == state(box.f) else slice(start, start + len(points))
-
-
-def pool(count: int, **options: Any) -> Any:
-    """Return a joblib.Parallel that yields answers as they come. All pools share their processes."""
-    from joblib import Parallel  # slow to import
-
-    return Parallel(count, return_as="generator_unordered", mmap_mode="c", **options)
+    is_copy = os.getpid() != origin.process
+    if is_copy and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, lambda *_: None)  # the run decides what Ctrl-C ends
+    answers = origin.run(box.f, lambda: call(box, start, points))
+    if answers is None or (is_copy and answers.error is not None and not _survives_the_way(answers.error)):
+        return slice(start, start + len(points))
+    return answers
 
 
 def first_call(box: BlackBox, point: Numbers, count: int) -> tuple[Answers, dict[str, str]]:
@@ -79,30 +108,35 @@ def first_call(box: BlackBox, point: Numbers, count: int) -> tuple[Answers, dict
     """
     from joblib import delayed
 
-    before, answers = state(box.f), call(box, 0, point)
-    if before is None or before != state(box.f):
+    before, answers = _State.of(box.f), call(box, 0, point)
+    if before.differs(_State.of(box.f)) or not can_be_sent(box.f):
         return answers, ONLY_THREADS
     if box.noisy or answers.error is not None:
         return answers, RATHER_THREADS
     try:
-        (copied,) = pool(count)([delayed(call_in_worker)(box, 0, point, os.getpid(), memory.limit())])
+        (copied,) = pool(count)([delayed(call_in_worker)(box, 0, point, Origin.of(box.f))])
     except Exception:  # such as a module that only this process can import
         return answers, RATHER_THREADS
-    return answers, PROCESSES if isinstance(
-        copied, Answers
-    ) and copied.scores == answers.scores else RATHER_THREADS
+    is_alike = isinstance(copied, Answers) and copied.scores and agree(copied.scores[0], answers.scores[0])
+    return answers, PROCESSES if is_alike else ONLY_THREADS
 
 
-def state(thing: object) -> bytes | None:
-    """Return a digest of a pickle and of the global generators, or None if there can be no pickle."""
-    try:
-        pickled = _dumps((thing, random.getstate(), np.random.get_state()))  # noqa: NPY002
-    except Exception:  # whatever the user's objects raise
-        return None
-    return hashlib.sha256(pickled).digest()
-
-
-def _dumps(thing: Any) -> bytes:
+def can_be_sent(thing: object) -> bool:
+    """Return whether `thing` can be pickled."""
     import cloudpickle
 
-    return bytes(cloudpickle.dumps(thing, 5, lambda data: memoryview(data).nbytes < _LARGE_ARRAY))
+    try:
+        cloudpickle.dumps(thing, 5, buffer_callback=lambda _: None)  # which copies no array
+    except Exception:  # whatever the user's objects raise
+        return False
+    return True
+
+
+def _survives_the_way(error: BaseException) -> bool:
+    import cloudpickle
+
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return False
+    return True

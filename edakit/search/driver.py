@@ -1,6 +1,7 @@
 """The one driver: the whole state of a run, and its bounded steps."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
-from edakit.base.types import Seed, Words
+from edakit.base.types import Bits, Seed, Words
 from edakit.base.version import VERSION
 from edakit.bits import Population
 from edakit.bits.rows import pack, unpack
 from edakit.local.climber import Kernel, Unfinished, improve
 from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.search import limits as endings
+from edakit.search.confirming import Repeats, is_repeatable
 from edakit.search.finals import Finals
 from edakit.search.inquiry import Inquirer, InquiringTrial
 from edakit.search.limits import Ending, Limits
@@ -38,6 +40,7 @@ class Driver:
 
     An additive problem is evaluated here, by `step`. Otherwise `advance` fills `requests`, which
     someone else has to `answer`. A step that is halted leaves no trace but in `result`.
+    At the end, a proof about a black box waits for `n_repeats` more scores of the best point.
     """
 
     strategy: Strategy
@@ -52,7 +55,8 @@ class Driver:
         self.problem, self.algorithm, self.limits = problem, algorithm, limits
         self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
         self.by_requests = self.box is problem or algorithm.inquires  # or else by `step`
-        self.record, self.requests = Record(problem), Requests(self.box, self.by_requests and self.box.cache)
+        self.record = Record(problem, target=limits.target)
+        self.requests = Requests(self.box, self.by_requests and self.box.cache)
         self.finals = Finals(limits.evaluations, limits.seconds < math.inf) if self.box.noisy else None
         self.ending: Ending | None = None
         self._seed = integer_seed(rng)
@@ -64,6 +68,9 @@ class Driver:
         self._n_idle = self._nfev_before_trial = 0
         self._unfinished: Generation | None = None  # evaluated by a step that was then undone
         self._unfinished_work: dict[str, int] = {}
+        self._best_of_x0: tuple[Bits, float, int] | None = None  # with its score, and its number from 1
+        self._may_be_noisy = self.finals is None and not is_repeatable(self.box)
+        self._repeats: Repeats | None = None
 
     @property
     def in_finals(self) -> bool:
@@ -73,12 +80,38 @@ class Driver:
     @property
     def done(self) -> bool:
         """Whether the run has ended."""
-        return self.ending is not None and not self.in_finals
+        return self.ending is not None and not self.in_finals and not self.n_repeats
+
+    @property
+    def n_repeats(self) -> int:
+        """How often the best point has yet to be evaluated, for a proof. `confirm` takes the scores."""
+        if self.ending is None or not self._may_be_noisy or not self._seems_proven():
+            return 0
+        if self._repeats is None or self._repeats.score != self.record.score:
+            self._repeats = Repeats(self.record.score, self.record.nfev)
+        return int(min(self._repeats.n_missing, self.n_left))
+
+    def confirm(self, scores: list[float | None], *, last: bool = False) -> None:
+        """Take further scores of the best point. After the `last`, no more are wanted."""
+        repeats = cast(Repeats, self._repeats)
+        repeats.take(scores)
+        if last:
+            repeats.n_missing = 0
+        self.record.nfev += len(scores)
+        if self._trial is None:
+            self.record.history.nfevs[-1] = self.record.nfev
+        if repeats.contradict and not self.n_repeats:
+            warnings.warn(endings.UNREPEATABLE.message, RuntimeWarning, stacklevel=2)
 
     @property
     def has_result(self) -> bool:
         """Whether any point has been evaluated."""
         return self.record.x is not None or self._unfinished is not None
+
+    @property
+    def has_evaluated_x0(self) -> bool:
+        """Whether `evaluate_x0` has found a point to fall back on."""
+        return self._best_of_x0 is not None
 
     @property
     def between_generations(self) -> bool:
@@ -111,7 +144,7 @@ class Driver:
             "counters": dict(self.record.counters),
             "history": self.record.history.copy(),
         }
-        del record["problem"]
+        del record["problem"], record["target"], record["nfev_hit"]  # a later call may have another target
         return {
             "rng": self._rng.bit_generator.state,
             "record": record,
@@ -122,7 +155,7 @@ class Driver:
     def restore(self, rng: dict[str, Any], record: dict[str, Any], model: Any, own: dict[str, Any]) -> None:
         """Carry on from a `state`, under this driver's limits."""
         self.prepare()
-        self.record = Record(self.problem, **record)
+        self.record = Record(self.problem, **record, target=self.limits.target)
         self.record.counters = Counter(self.record.counters)
         self._rng.bit_generator.state = rng
         self.strategy.generation, self.strategy.model = record["generation"], model
@@ -194,17 +227,27 @@ class Driver:
             self.record, self._trial = self._current_record(), None
             self.requests.open(self.finals.begin(self.record))
 
+    def evaluate_x0(self) -> None:
+        """Note the best starting point of an additive problem, so that no result can be worse."""
+        if self._x0 is not None and len(self._x0) and isinstance(self.problem, AdditiveFunction):
+            points = Population.from_rows(self._x0, self.problem.n)
+            scores = self.problem.terms.evaluate(points)
+            best = int(scores.argmax())
+            self._best_of_x0 = points.point(best), scores.item(best), best + 1
+
     def ensure_a_point(self) -> None:
         """Evaluate one point of an additive problem, if the run was halted before any."""
         if not self.has_result:
             points = Population.random(1, self.problem.n, np.random.default_rng(self._seed))
             if self._x0 is not None and len(self._x0):
-                points = Population.from_rows(self._x0, self.problem.n)
+                points = Population.from_rows(
+                    self._x0[: int(min(len(self._x0), self.n_left))], self.problem.n
+                )
             self._unfinished = Generation(points, cast(AdditiveFunction, self.problem).terms.evaluate(points))
 
     def result(self, ending: Ending | None = None) -> Result:
         """Return the result so far, with an unfinished generation as the last."""
-        record, finals = self._current_record(), self.finals
+        record, finals = self._with_x0(self._current_record()), self.finals
         if record.x is None or record.generation is None:
             raise RuntimeError("there is no result before a point has been evaluated")
         ending = ending or (self.ending if self.done else None) or endings.RUNNING
@@ -216,12 +259,20 @@ class Driver:
         if finals is not None and finals.winner is not None and finals.score is not None:
             x, score = unpack(finals.winner, self.problem.n), finals.score
             value = self.problem.signed(score)
+        stderr = None if finals is None else finals.stderr
+        is_proven = self.limits.is_optimal(score) or self._has_covered_all()
+        if self._may_be_noisy and is_proven:
+            is_proven = self._repeats is not None and self._repeats.confirm
+            if self._repeats is not None and self._repeats.contradict:
+                score, stderr = self._repeats.estimate()
+                value, ending = self.problem.signed(score), endings.UNREPEATABLE
+            elif not is_proven and ending in (endings.OPTIMAL, endings.INFEASIBLE):
+                ending = endings.TARGET if score >= self.limits.target else endings.MAX_EVALUATIONS
         return Result(
             x=x,
             fun=value,
-            stderr=None if finals is None else finals.stderr,
-            optimal=self.limits.is_optimal(score)
-            or (self._has_covered_all() and score >= self.problem.floor),
+            stderr=stderr,
+            optimal=is_proven and score >= self.problem.floor,
             feasible=score >= self.problem.floor,
             status=ending.status,
             message=ending.message,
@@ -236,6 +287,7 @@ class Driver:
             version=VERSION,
             _history=record.history,
             _population=record.generation.points,
+            _nfev_hit=record.nfev_hit if finals is None else None,
         )
 
     def _propose(self, workers: Workers) -> Population:
@@ -286,6 +338,19 @@ class Driver:
             self.end(endings.MAX_EVALUATIONS)
         else:
             self.ending = endings.NOTHING_NEW if self._n_idle >= _IDLE_GENERATIONS else None
+
+    def _seems_proven(self) -> bool:
+        return self.limits.is_optimal(self.record.score) or self._has_covered_all()
+
+    def _with_x0(self, record: Record) -> Record:
+        """Return the record, with the best starting point if the search has not got back to that."""
+        if self._best_of_x0 is None or record.x is None or not record.improves(self._best_of_x0[1]):
+            return record
+        x, score, number = self._best_of_x0
+        record = replace(record, history=record.history.copy())
+        record.set_best(x, score, min(number, record.nfev))
+        record.history.bests = [record.value] * len(record.history)
+        return record
 
     def _has_covered_all(self) -> bool:
         """Return whether every point has been accounted for, by an exact method or by evaluating it."""

@@ -10,6 +10,7 @@ from edakit.base.storage import Storable
 from edakit.base.types import Numbers
 
 _INTEGER, _FLOAT, _FAILURE = b"qd?"  # the codes of the module struct, and one of our own
+_SHARE = 1 / 3  # of the memory limit
 
 
 class Journal(Storable):
@@ -20,7 +21,9 @@ class Journal(Storable):
 
     def add(self, keys: list[bytes], scores: list[float | None]) -> None:
         """Note some evaluations, unless there are too many to read back. Those are then made again."""
-        if memory.fits(3 * len(self._keys) + 250 * len(self._kinds)):
+        key_bytes = len(self._keys) + sum(map(len, keys))
+        # Once read back, a point is held three times, and has a list and an entry in a dict.
+        if memory.fits((3 * key_bytes + 250 * (len(self._kinds) + len(keys))) / _SHARE):
             for key, score in zip(keys, scores, strict=True):
                 kind = _FAILURE if score is None else _INTEGER if isinstance(score, int) else _FLOAT
                 self._keys += key
@@ -31,7 +34,8 @@ class Journal(Storable):
         """Return the scores of each point, the first last."""
         found: dict[bytes, list[float | None]] = {}
         size = len(self._keys) // max(len(self._kinds), 1)
-        for i, kind in reversed(list(enumerate(self._kinds))):
+        for i in reversed(range(len(self._kinds))):
+            kind = self._kinds[i]
             score = None if kind == _FAILURE else struct.unpack_from(f"<{chr(kind)}", self._scores, 8 * i)[0]
             if with_failures or score is not None:
                 found.setdefault(bytes(self._keys[i * size : (i + 1) * size]), []).append(score)

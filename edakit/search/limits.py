@@ -33,6 +33,9 @@ CALLBACK = Ending("callback", "The callback ended the run.")
 INTERRUPTED = Ending("interrupted", "The run was interrupted.")
 STALLED = Ending("stalled", "The search stopped improving; a time_limit makes it go on.")
 OUT_OF_FLIPS = Ending("stalled", "The search made the flips allowed without a limit; a limit makes it go on.")
+UNREPEATABLE = Ending(
+    "stalled", "The function gave different values for one point, so nothing is proven; pass noisy=True."
+)
 NOTHING_NEW = Ending("stalled", "The search finds only points that it has evaluated before.")
 
 

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -78,6 +79,8 @@ class Record:
     counters: Counter[str] = field(default_factory=Counter)
     history: History = field(default_factory=History)
     generation: Generation | None = None
+    target: float = math.inf  # as a score
+    nfev_hit: int | None = None  # the number of the first evaluation that reached it
 
     @property
     def nit(self) -> int:
@@ -98,12 +101,19 @@ class Record:
         self.x, self.score, self.nfev_best, self.nit_best = x, score, nfev, len(self.history)
         self.value = self.problem.to_value(np.array(score)).item()
 
+    def note_hit(self, scores: Iterable[float]) -> None:
+        """Take the scores of the next evaluations, of which at least one reaches the target."""
+        if self.score < self.target:
+            self.nfev_hit = self.nfev + next(i for i, score in enumerate(scores, 1) if score >= self.target)
+
     def count(self, evaluated: Generation, work: dict[str, int]) -> None:
         """Note points that were evaluated together, and the `work` of climbing to them."""
         if work:
             self.counters.update(work)
         best = int(evaluated.scores.argmax())
         score = evaluated.scores.item(best)
+        if score >= self.target:
+            self.note_hit(map(evaluated.scores.item, range(best + 1)))
         if self.improves(score):
             self.set_best(evaluated.points.point(best), score, self.nfev + best + 1)
         self.nfev += len(evaluated.scores)

@@ -13,6 +13,10 @@ from edakit.bits.rows import from_keys, to_keys, unpack
 from edakit.problems import BlackBox
 from edakit.search.record import Record
 
+_CACHE_SHARE = 1 / 3  # of the memory limit
+_BYTES_IN_CACHE = 150  # for each point, besides its bits: two objects, and an entry in a dict that grows
+_BYTES_IN_BATCH = 400  # the same in the lists and dicts of a batch
+
 
 class Requests:
     """One batch at a time. With the box's cache, no point is asked for twice."""
@@ -39,11 +43,17 @@ class Requests:
 
     def open(self, rows: Words) -> None:
         """Begin a batch of packed points."""
+        n_points, point_bytes = len(rows), 8 * rows.shape[1]
+        memory.require(
+            n_points * (_BYTES_IN_BATCH + 4 * point_bytes),
+            f"a batch of {n_points} points for a black box",
+            "use a smaller population",
+        )
         cache, self._batch, self._places, self._best_key = self._cache, to_keys(rows), {}, None
         if cache is None:
             self._waiting, self._told = Counter(self._batch), {}
             return
-        if not memory.fits(2 * len(cache) * (150 + 8 * rows.shape[1])):
+        if not memory.fits((len(cache) + n_points) * (_BYTES_IN_CACHE + point_bytes) / _CACHE_SHARE):
             cache.clear()
         self._waiting = dict.fromkeys(filterfalse(cache.__contains__, self._batch), 1)
 
@@ -87,6 +97,8 @@ class Requests:
             for key in keys:
                 del waiting[key]
         score = max(scores)
+        if score >= record.target:
+            record.note_hit(scores)
         if record.improves(score) or (score == record.score and self._best_key is not None):
             self._offer(keys, scores.index(score), score, record)
         record.nfev += len(keys)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edakit.base import checks, storage
+from edakit.base import checks, memory, storage
 from edakit.base.types import Integers, Numbers
 from edakit.bits import Population
 from edakit.search.record import History
@@ -27,6 +27,7 @@ class Result(storage.Storable):
         The standard error of that mean.
     optimal : bool
         Whether `x` is *proven* best, by the problem's bound, by an exact method, or by trying all points.
+        A black box must also give the same value for `x` again.
     feasible : bool
     status : str
         Why the run ended: "optimal", "target", "time_limit", "max_evaluations", "max_generations",
@@ -66,6 +67,7 @@ class Result(storage.Storable):
     version: str
     _history: History = field(repr=False)
     _population: Population = field(repr=False)
+    _nfev_hit: int | None = field(default=None, repr=False)  # up to the first point that reached the target
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> "Result":
@@ -86,6 +88,8 @@ class Result(storage.Storable):
     @cached_property
     def population(self) -> Integers:
         """The last generation, one point to a row."""
+        size, n = self._population.size, self._population.n
+        memory.require(9 * size * n, f"a population of {size} x {n} integers", "use a smaller one")
         return self._population.to_array()
 
     def save(self, path: storage.PathLike) -> None:

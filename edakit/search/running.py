@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from edakit.base.callbacks import says_stop
 from edakit.base.threads import Workers
+from edakit.base.types import Bits
 from edakit.bits.rows import from_keys, unpack
 from edakit.search import limits
 from edakit.search.calls import Calls
@@ -18,7 +19,6 @@ from edakit.search.result import Result
 from edakit.search.terminal import Interrupts, Progress
 
 Callback: TypeAlias = Callable[[Result], object]
-_BITS_AT_ONCE = 2**23  # that are unpacked for a black box
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Run:
         driver, checkpoint = self.driver, self.checkpoint
         if checkpoint is not None:
             checkpoint.begin(driver)
+        driver.evaluate_x0()
         n_callers = self.workers.count if driver.box is driver.problem else 1
         try:
             with (
@@ -47,16 +48,28 @@ class Run:
             if self.interrupts.requested:
                 if checkpoint is not None and driver.has_result:
                     checkpoint.save(driver.result(limits.INTERRUPTED))
-                raise KeyboardInterrupt
+                raise self.interrupts.exception
         except BaseException as error:
-            if isinstance(error, KeyboardInterrupt) or not hasattr(error, "result"):
-                vars(error)["result"] = None
-                with suppress(Exception):  # there may be none yet, or the error may stand in its way
-                    vars(error)["result"] = driver.result(limits.INTERRUPTED)
+            self._attach_result(error, limits.INTERRUPTED)
             if checkpoint is not None:
-                checkpoint.write()
+                try:
+                    checkpoint.write(is_last=True)
+                except OSError as failure:  # which must not hide the first error, or its result
+                    error.add_note(f"The checkpoint is not up to date: {failure}")
             raise
-        return driver.result() if checkpoint is None else checkpoint.finish(driver.result())
+        try:
+            return driver.result() if checkpoint is None else checkpoint.finish(driver.result())
+        except BaseException as error:
+            self._attach_result(error, None)
+            raise
+
+    def _attach_result(self, error: BaseException, ending: limits.Ending | None) -> None:
+        if isinstance(error, KeyboardInterrupt) or not hasattr(error, "result"):
+            vars(error)["result"] = None
+            with suppress(Exception):  # there may be none yet, or the error may stand in its way
+                if self.driver.has_evaluated_x0:
+                    self.driver.ensure_a_point()
+                vars(error)["result"] = self.driver.result(ending)
 
     def _due(self) -> bool:
         return self.interrupts.requested or (self.driver.limits.out_of_time() and not self.driver.in_finals)
@@ -64,17 +77,26 @@ class Run:
     def _loop(self, calls: Calls, progress: Progress) -> None:
         driver, is_black_box, last_shown = self.driver, self.driver.by_requests, -1
         while True:
+            if driver.n_repeats:
+                self._repeat_best()
             if self.callback is not None and driver.record.nit > last_shown:
                 last_shown = driver.record.nit
                 if says_stop(self.callback, driver.result()):
                     driver.end(driver.ending or limits.CALLBACK)
-            if not driver.done and self._due() and (driver.has_result or not is_black_box):
+            if (
+                not driver.done
+                and not driver.n_repeats
+                and self._due()
+                and (driver.has_result or not is_black_box)
+            ):
                 driver.ensure_a_point()
                 if self.interrupts.requested:
                     return
                 driver.end(limits.TIME_LIMIT)
             if driver.done:
                 return
+            if driver.n_repeats:
+                continue
             if not is_black_box:
                 driver.step(self.workers, self._due)
             elif driver.requests:
@@ -82,13 +104,22 @@ class Run:
             else:
                 driver.advance(self._due if driver.has_result else None)
             progress.update(driver.record)
-            if self.checkpoint is not None and not driver.done:
+            if self.checkpoint is not None and not driver.done and not driver.n_repeats:
                 self.checkpoint.after_step()
+
+    def _repeat_best(self) -> None:
+        """Evaluate the best point again, in this process, before it is called optimal."""
+        driver = self.driver
+        if self.checkpoint is not None and driver.requests.covers_all_points():
+            self.checkpoint.check_for_proof()
+        point = cast(Bits, driver.record.x)[None]
+        while driver.n_repeats:
+            driver.confirm(driver.box.call(point), last=self._due())
 
     def _call_black_box(self, calls: Calls, progress: Progress) -> None:
         """Answer waiting requests, in their order, whichever call ends first."""
         driver, checkpoint, n = self.driver, self.checkpoint, self.driver.problem.n
-        keys = driver.requests.pending(min(driver.n_left, _BITS_AT_ONCE // n + 1))
+        keys = driver.requests.pending(min(driver.n_left, driver.box.batch_size()))
         scores = {} if checkpoint is None else checkpoint.recall(keys)
         places = [place for place in range(len(keys)) if place not in scores] if scores else range(len(keys))
         asked = [keys[place] for place in places] if scores else keys

@@ -3,9 +3,36 @@
 import signal
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from edakit.search.record import Record
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, within `ending_on_sigterm`."""
+
+
+def _terminate(*_: object) -> None:
+    raise Terminated
+
+
+@contextmanager
+def ending_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM act as Ctrl-C does in a ``with`` block. Only a program may, never a library."""
+    is_free = _is_main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if is_free:
+        signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+    finally:
+        if is_free:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 class Interrupts:
@@ -13,20 +40,27 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.requested = False
+        self.exception: type[KeyboardInterrupt] = KeyboardInterrupt  # that the run then owes its caller
 
     def __enter__(self) -> Self:
-        is_main = threading.current_thread() is threading.main_thread()
-        self._installed = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if self._installed:
-            signal.signal(signal.SIGINT, self._note)
+        raising = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: _terminate}
+        self._replaced: dict[signal.Signals, Any] = {
+            number: handler
+            for number, handler in raising.items()
+            if _is_main_thread() and signal.getsignal(number) is handler
+        }
+        for number in self._replaced:
+            signal.signal(number, self._note)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._installed:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number, handler in self._replaced.items():
+            signal.signal(number, handler)
 
-    def _note(self, *_: object) -> None:
-        if self.requested:
+    def _note(self, number: int, _: object) -> None:
+        if number == signal.SIGTERM:  # which `timeout` sends twice, so a second means no impatience
+            self.exception = Terminated
+        elif self.requested:
             raise KeyboardInterrupt
         self.requested = True
 

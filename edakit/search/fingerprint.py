@@ -1,0 +1,217 @@
+"""What a user's function is made of, as digests that are equal in any process.
+
+A pickle alone will not do. It names an imported function without its code or its module's settings, and
+it cannot tell a function's weights from its log. So the user's own code is taken apart, and each part is
+pickled.
+"""
+
+import functools
+import hashlib
+import os
+import pickle
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from edakit.base import storage
+from edakit.problems import AdditiveFunction
+
+#: A digest for each part, by its name. None stands for a part that the function itself changes.
+Fingerprint: TypeAlias = dict[str, str | None]
+
+_LIBRARIES = tuple(
+    os.path.join(folder, "")
+    for folder in (
+        sysconfig.get_path("stdlib"),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+    )
+)
+
+
+def take(thing: object) -> Fingerprint:
+    """Return the fingerprint of `thing` as it is now. The parts of a module are named ``module:name``."""
+    parts: Fingerprint = {}
+    seen: dict[int, tuple[str, object]] = {}  # which keeps them alive, so that no id comes twice
+    waiting = [("", thing)]
+    for path, one in waiting:
+        if id(one) not in seen:
+            pieces = _pieces(one)
+            # Which modules are loaded depends on the moment, so their parts only speak for themselves.
+            content = one if pieces is None else sorted(name for name in pieces if ":" not in name)
+            seen[id(one)] = _digest(content), one
+            for name, piece in sorted((pieces or {}).items()):
+                waiting.append((name if ":" in name else f"{path}.{name}", piece))
+        digest = seen[id(one)][0]
+        if parts.setdefault(path, digest) != digest:  # two things of one name, such as a copy and an import
+            parts[path] = _digest([parts[path], digest])
+    return parts
+
+
+def without_changes(before: Fingerprint, after: Fingerprint) -> Fingerprint:
+    """Leave out what has changed during a run, such as a log, a counter or a random generator."""
+    return {name: digest if after.get(name) == digest else None for name, digest in before.items()}
+
+
+def matches(stored: Fingerprint, now: Fingerprint) -> bool:
+    """Return whether all that the function does not change itself is as it was."""
+    return all(digest is None or now.get(name) == digest for name, digest in stored.items())
+
+
+def conflict(one: Fingerprint, other: Fingerprint) -> bool:
+    """Return whether any part that both have differs."""
+    return any(other.get(name, digest) != digest for name, digest in one.items())
+
+
+def imported(parts: Fingerprint) -> Fingerprint:
+    """Return the parts that another process would get from its own imports."""
+    return {name: digest for name, digest in parts.items() if ":" in name and "__main__:" not in name}
+
+
+def _pieces(thing: Any) -> dict[str, Any] | None:
+    """Return what `thing` refers to by name, or None if it is plain data or a library's."""
+    if isinstance(thing, FunctionType):
+        return _pieces_of_function(thing)
+    if isinstance(thing, MethodType):
+        return {"function": thing.__func__, "self": thing.__self__}
+    if isinstance(thing, functools.partial):
+        arguments = {str(place): argument for place, argument in enumerate(thing.args)}
+        return {"__func__": thing.func, **arguments, **thing.keywords}
+    if isinstance(thing, staticmethod | classmethod | functools._lru_cache_wrapper):
+        return {"function": thing.__wrapped__}
+    if isinstance(thing, property):
+        return {"function": thing.fget}
+    if isinstance(thing, functools.cached_property):
+        return {"function": thing.func}
+    if isinstance(thing, type):
+        return _pieces_of_class(thing) if _is_own(thing.__module__) else None
+    if isinstance(thing, AdditiveFunction):  # without the views that it builds on demand
+        return {"identity": thing.identity()}
+    if isinstance(thing, SimpleNamespace):
+        return dict(vars(thing))
+    if _is_own(type(thing).__module__):
+        kind: Any = type(thing)
+        has_more = kind.__new__ is not object.__new__ or bool(getattr(kind, "__slots__", None))
+        return None if has_more or not hasattr(thing, "__dict__") else {"__class__": kind, **vars(thing)}
+    if isinstance(thing, storage.Storable):
+        return {"__class__": type(thing), **thing._contents()}
+    return None
+
+
+def _pieces_of_function(function: FunctionType) -> dict[str, Any]:
+    code = function.__code__
+    pieces = {"__code__": code, **vars(function), **(function.__kwdefaults__ or {})}
+    pieces |= {str(place): default for place, default in enumerate(function.__defaults__ or ())}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not yet assigned
+            pieces[name] = cell.cell_contents
+    home = function.__globals__.get("__name__", "__main__")
+    if not _is_own(home):
+        return pieces
+    names = set(_names_in(code))
+    # The function may reach into a module that it imports itself, or that it has been handed.
+    at_hand = [*pieces.values(), *map(sys.modules.get, names)]
+    scopes = {home: function.__globals__} | _own_modules(at_hand)
+    visited = set()
+    while scopes:
+        module, scope = scopes.popitem()
+        visited.add(id(scope))
+        used = {f"{module}:{name}": scope[name] for name in names if name in scope}
+        pieces |= used
+        scopes |= {
+            name: one for name, one in _own_modules([*used.values()]).items() if id(one) not in visited
+        }
+    return pieces
+
+
+def _pieces_of_class(kind: type) -> dict[str, Any]:
+    # Python keeps its books under names with underscores, and adds to them when it pickles.
+    members = {
+        name: member
+        for name, member in vars(kind).items()
+        if isinstance(member, FunctionType) or not (name.startswith(("__", "_abc_")))
+    }
+    return {"__bases__": kind.__bases__} | {
+        f"{kind.__module__}:{kind.__name__}.{name}": member for name, member in members.items()
+    }
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def _own_modules(things: list[Any]) -> dict[str, dict[str, Any]]:
+    return {
+        one.__name__: vars(one) for one in things if isinstance(one, ModuleType) and _is_own(one.__name__)
+    }
+
+
+def _is_own(module: str) -> bool:
+    """Return whether a module is the user's, not an installed one."""
+    if str(module).partition(".")[0] == "edakit":
+        return False
+    if module == "__main__" or module not in sys.modules:
+        return True
+    file = getattr(sys.modules[module], "__file__", None)
+    return not file.startswith(_LIBRARIES) if file else module not in sys.stdlib_module_names
+
+
+def _digest(thing: object) -> str:
+    total = hashlib.sha256()
+    with suppress(Exception):  # such as nesting too deep to pickle; the beginning counts
+        _Hasher(SimpleNamespace(write=total.update), protocol=5).dump(thing)
+    return total.hexdigest()[:32]
+
+
+class _Hasher(pickle.Pickler):
+    """Pickles anything, without what differs between processes: addresses, file names, the order of sets."""
+
+    def __init__(self, file: Any, protocol: int) -> None:
+        super().__init__(file, protocol)
+        self._opened: dict[int, tuple[int, object]] = {}
+
+    def persistent_id(self, thing: Any) -> Any:
+        kind = type(thing)
+        if kind in (int, float, bytes, list, tuple, dict, bool) or thing is None:
+            return None
+        if kind is str:  # a pickle shows which equal strings are one object
+            return thing.encode(errors="surrogatepass")
+        if kind in (set, frozenset):
+            return sorted(map(_digest, thing))
+        if kind is CodeType:
+            return [thing.co_code, thing.co_consts, thing.co_names]
+        if isinstance(thing, ModuleType):
+            return [thing.__name__]
+        if kind is np.memmap and thing.mode in ("r", "r+", "w+"):  # all processes share it; it may be huge
+            return [str(thing.filename), thing.offset, thing.shape]
+        if kind in (np.ndarray, np.memmap) and not thing.dtype.hasobject:
+            ordered = np.ascontiguousarray(thing.T if thing.flags.f_contiguous else thing)
+            return [
+                str(thing.dtype),
+                thing.shape,
+                hashlib.sha256(ordered.ravel().view(np.uint8).data).digest(),
+            ]
+        if id(thing) in self._opened:
+            return [self._opened[id(thing)][0]]
+        if (pieces := _pieces(thing)) is not None:
+            self._opened[id(thing)] = len(self._opened), thing
+            return [[name, pieces[name]] for name in sorted(pieces)]
+        return [thing.__module__, thing.__qualname__] if isinstance(thing, type) else None
+
+    def reducer_override(self, thing: Any) -> Any:
+        if thing is str:
+            return NotImplemented
+        try:
+            reduced = thing.__reduce_ex__(4)
+        except Exception:  # such as a lock or an open file
+            reduced = storage.name_of(thing)
+        return (str, (reduced,)) if isinstance(reduced, str) else reduced
