@@ -229,6 +229,8 @@ def _plan(
     targets = dict(target) if isinstance(target, Mapping) else dict.fromkeys(problems, target)
     for name in targets:
         checks.choice("a name in target", name, problems)
+    if not isinstance(options.get("x0"), list | tuple | None):  # a file's name must depend on its values
+        options = options | {"x0": np.asarray(options["x0"])}
     own = {}
     for name, problem in problems.items():
         require_problem(problem)

@@ -7,6 +7,7 @@ pickled.
 
 import functools
 import hashlib
+import marshal
 import os
 import pickle
 import site
@@ -25,6 +26,7 @@ from edakit.problems import AdditiveFunction
 #: A digest for each part, by its name. None stands for a part that the function itself changes.
 Fingerprint: TypeAlias = dict[str, str | None]
 
+_ATOMS = frozenset([int, float, bool, str, bytes, type(None)])
 _LIBRARIES = tuple(
     os.path.join(folder, "")
     for folder in (
@@ -90,12 +92,12 @@ def _pieces(thing: Any) -> dict[str, Any] | None:
     if isinstance(thing, functools.cached_property):
         return {"function": thing.func}
     if isinstance(thing, type):
-        return _pieces_of_class(thing) if _is_own(thing.__module__) else None
+        return _pieces_of_class(thing) if _is_own_class(thing) else None
     if isinstance(thing, AdditiveFunction):  # without the views that it builds on demand
         return {"identity": thing.identity()}
     if isinstance(thing, SimpleNamespace):
         return dict(vars(thing))
-    if _is_own(type(thing).__module__):
+    if _is_own_class(type(thing)):
         kind: Any = type(thing)
         has_more = kind.__new__ is not object.__new__ or bool(getattr(kind, "__slots__", None))
         return None if has_more or not hasattr(thing, "__dict__") else {"__class__": kind, **vars(thing)}
@@ -155,6 +157,11 @@ def _own_modules(things: list[Any]) -> dict[str, dict[str, Any]]:
     }
 
 
+def _is_own_class(kind: type) -> bool:
+    was_made_by_exec = kind.__module__ == "builtins" and "__module__" in vars(kind) and kind is not type
+    return was_made_by_exec or _is_own(kind.__module__)
+
+
 def _is_own(module: str) -> bool:
     """Return whether a module is the user's, not an installed one."""
     if str(module).partition(".")[0] == "edakit":
@@ -181,8 +188,13 @@ class _Hasher(pickle.Pickler):
 
     def persistent_id(self, thing: Any) -> Any:
         kind = type(thing)
-        if kind in (int, float, bytes, list, tuple, dict, bool) or thing is None:
+        if kind in _ATOMS and kind is not str:
             return None
+        if kind in (list, tuple, dict):
+            columns = (thing, thing.values()) if kind is dict else (thing,)
+            is_flat = all(_ATOMS.issuperset(map(type, column)) for column in columns)
+            # That spares a call of this method for each item. Version 2 writes by value alone.
+            return marshal.dumps(thing, 2) if is_flat else None
         if kind is str:  # a pickle shows which equal strings are one object
             return thing.encode(errors="surrogatepass")
         if kind in (set, frozenset):
