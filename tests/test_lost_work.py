@@ -204,3 +204,10 @@ def test_batches_beyond_the_memory_limit_are_refused():
             ek.solve(ek.BlackBox(np.sum, 60, sense="max"), ek.UMDA(population_size=30_000))
         with pytest.raises(ek.TooLargeError, match="asking for 300 x 4000"):
             ek.UMDA(population_size=300).start(n=4000, sense="max").ask()
+
+
+def test_the_finals_fit_into_the_memory_limit():
+    box = ek.BlackBox(lambda x: x[:, :9].sum(axis=1), 4000, sense="max", vectorized=True, noisy=True)
+    with ek.memory_limit(5e5):
+        result = ek.solve(box, ek.UMDA(population_size=50), rng=1, max_evaluations=6000)
+    assert result.stderr == 0

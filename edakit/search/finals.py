@@ -5,10 +5,12 @@ from typing import cast
 
 import numpy as np
 
+from edakit.base import memory
 from edakit.base._numerics import moments
 from edakit.base.types import Bits, Words
 from edakit.bits.rows import pack
 from edakit.search.record import Generation, Record
+from edakit.search.requests import bytes_in_batch
 
 _N_FINALISTS = 8
 _DEFAULT_EVALUATIONS = 120
@@ -45,6 +47,8 @@ class Finals:
         generation = cast(Generation, record.generation) if self._best is None else self._best[1]
         ranked = generation.points.rows()[np.argsort(-generation.scores, kind="stable")]
         ranked = np.insert(ranked, 1, pack(cast(Bits, record.x)), axis=0)
+        n_fitting = int(memory.limit() / 2 / bytes_in_batch(ranked.shape[1]))  # the run holds the other half
+        self.reserve = min(self.reserve, max(2, n_fitting))
         firsts = np.sort(np.unique(ranked, axis=0, return_index=True)[1])
         self._finalists = ranked[firsts[: max(1, min(_N_FINALISTS, self.reserve // 4))]]
         self.started = True

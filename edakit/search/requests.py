@@ -13,9 +13,14 @@ from edakit.bits.rows import from_keys, to_keys, unpack
 from edakit.problems import BlackBox
 from edakit.search.record import Record
 
-_CACHE_SHARE = 1 / 3  # of the memory limit
+_CACHE_SHARE = 1 / 3  # of what the batch leaves of the memory limit
 _BYTES_IN_CACHE = 150  # for each point, besides its bits: two objects, and an entry in a dict that grows
 _BYTES_IN_BATCH = 400  # the same in the lists and dicts of a batch
+
+
+def bytes_in_batch(n_words: int) -> int:
+    """Return the memory for each point of a batch, whose words are held in up to four copies."""
+    return _BYTES_IN_BATCH + 4 * 8 * n_words
 
 
 class Requests:
@@ -43,17 +48,16 @@ class Requests:
 
     def open(self, rows: Words) -> None:
         """Begin a batch of packed points."""
-        n_points, point_bytes = len(rows), 8 * rows.shape[1]
+        n_points, batch_bytes = len(rows), len(rows) * bytes_in_batch(rows.shape[1])
         memory.require(
-            n_points * (_BYTES_IN_BATCH + 4 * point_bytes),
-            f"a batch of {n_points} points for a black box",
-            "use a smaller population",
+            batch_bytes, f"a batch of {n_points} points for a black box", "use a smaller population"
         )
         cache, self._batch, self._places, self._best_key = self._cache, to_keys(rows), {}, None
         if cache is None:
             self._waiting, self._told = Counter(self._batch), {}
             return
-        if not memory.fits((len(cache) + n_points) * (_BYTES_IN_CACHE + point_bytes) / _CACHE_SHARE):
+        cache_bytes = (len(cache) + n_points) * (_BYTES_IN_CACHE + 8 * rows.shape[1])
+        if not memory.fits(cache_bytes / _CACHE_SHARE + batch_bytes):
             cache.clear()
         self._waiting = dict.fromkeys(filterfalse(cache.__contains__, self._batch), 1)
 
