@@ -18,6 +18,7 @@ BILLIONS = {
     "orlib": "1\n1000000000 0",
     "biqmac": "1000000000 0",
     "uai": "MARKOV 1000000000 2",
+    "lg": "MARKOV 1000000000 2",
 }
 UNDER_A_CAP = """
 import resource, sys

@@ -17,6 +17,7 @@ SAMPLES = {
     "qubo": ("p qubo 0 2 1 1\n0 0 1.5\nc couplers\n0 1 -4\n", [0, 0, 1.5, -2.5]),
     "orlib": ("2\n2 2\n1 1 3\n1 2 5\n1 1\n1 1 9\n", [0, 0, 3, 13]),
     "uai": ("MARKOV\n2\n2 2\n1\n2 1 0\n\n4\n1 0 1.0 1e0\n", [0, 0, -np.inf, 0]),
+    "lg": ("MARKOV\n2\n2 2\n1\n2 1 0\n\n4\n-1.5 -inf 0 9e2\n", [-1.5, 0, -np.inf, 900]),
     "biqmac": ("2 2\n1 1 3\n1 2 5\n", [0, 0, 3, 13]),
 }
 SAVINGS = {

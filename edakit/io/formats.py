@@ -31,6 +31,7 @@ FORMATS = {
     "orlib": Format(qubo.read_orlib, qubo.write_orlib, Qubo, (), names_itself=False),
     "biqmac": Format(qubo.read_biqmac, qubo.write_biqmac, Qubo, (".sparse",), names_itself=False),
     "uai": Format(uai.read_uai, uai.write_uai, AdditiveFunction, (".uai",)),
+    "lg": Format(uai.read_lg, uai.write_lg, AdditiveFunction, (".lg",), names_itself=False),
 }
 
 

@@ -1,4 +1,4 @@
-"""The models and the evidence of the UAI inference competitions."""
+"""The models and the evidence of the UAI inference competitions, and toulbar2's variant of logarithms."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -14,10 +14,35 @@ from edakit.problems import AdditiveFunction
 from edakit.problems.tables import FlatTables
 
 _MAX_STATES = 10**6
+LG_COMMENT = "# format: lg"
+# toulbar2 cannot read "-inf". It takes a logarithm below -1e38 for that of 0.
+_LOWEST_LOG, _LOG_OF_ZERO = -1e38, -1e39
 
 
 def read_uai(tokens: Tokens) -> AdditiveFunction:
     """Read a product of tables, as the sum of their natural logarithms. Nothing is normalised."""
+    scopes, states, entries = _read_tables(tokens)
+    weights = entries.reals("a weight")
+    entries.expect(weights >= 0, "a weight of at least 0 (logarithms need the format 'lg')")
+    with np.errstate(divide="ignore"):
+        return AdditiveFunction(scopes, FlatTables(states, np.log(weights)), sense="max", n=len(states))
+
+
+def read_lg(tokens: Tokens) -> AdditiveFunction:
+    """Read the layout of UAI, in which each entry is already a natural logarithm."""
+    scopes, states, entries = _read_tables(tokens)
+    is_zero = entries.starting_with("-")
+    is_zero[is_zero] = [
+        entries.word(i).lower() in ("-inf", "-infinity") for i in np.flatnonzero(is_zero).tolist()
+    ]
+    logs = np.full(len(entries), -np.inf)
+    logs[~is_zero] = entries[~is_zero].reals("a logarithm or -inf")
+    logs[logs < _LOWEST_LOG] = -np.inf
+    return AdditiveFunction(scopes, FlatTables(states, logs), sense="max", n=len(states))
+
+
+def _read_tables(tokens: Tokens) -> tuple[Ragged, Integers, Tokens]:
+    """Return the scopes, the numbers of states, and the entries of all tables end to end."""
     if tokens.word(0).upper() not in ("MARKOV", "BAYES"):
         tokens.fail(0, f"expected 'MARKOV' or 'BAYES', but found {tokens.show_line(0)}")
     _require(tokens, 2)
@@ -43,11 +68,7 @@ def read_uai(tokens: Tokens) -> AdditiveFunction:
     _require(tokens, places[-1])
     if places[-1] < len(tokens):
         tokens.fail(places[-1], "expected the end of the file after the last table")
-    entries = tokens[np.delete(np.arange(places[0], places[-1]), places[:-1] - places[0])]
-    weights = entries.reals("a weight")
-    entries.expect(weights >= 0, "a weight of at least 0")
-    with np.errstate(divide="ignore"):
-        return AdditiveFunction(scopes, FlatTables(states, np.log(weights)), sense="max", n=n)
+    return scopes, states, tokens[np.delete(np.arange(places[0], places[-1]), places[:-1] - places[0])]
 
 
 def read_evidence(path: str | os.PathLike[str]) -> dict[int, int]:
@@ -72,6 +93,23 @@ def read_evidence(path: str | os.PathLike[str]) -> dict[int, int]:
 
 def write_uai(problem: AdditiveFunction) -> Iterator[bytes]:
     """Yield the exponentials of the tables. An offset becomes a table of no variables."""
+    scopes, starts, logs = _log_tables(problem)
+    yield from _print_tables(problem.states, scopes, starts, _exponentials(logs))
+
+
+def write_lg(problem: AdditiveFunction) -> Iterator[bytes]:
+    """Yield the tables as they are. An offset becomes a table of no variables."""
+    scopes, starts, logs = _log_tables(problem)
+    finite = logs[logs > -np.inf]
+    if problem.terms.scores.dtype == np.int64 and np.abs(finite).max(initial=0) >= 2**53:
+        raise FormatError("it stores floats, which lose integers from 2**53 on")
+    if finite.min(initial=0) < _LOWEST_LOG:
+        raise FormatError(f"the value {finite.min()} would forbid its state, as any below {_LOWEST_LOG} does")
+    yield from _print_tables(problem.states, scopes, starts, np.maximum(logs, _LOG_OF_ZERO))
+
+
+def _log_tables(problem: AdditiveFunction) -> tuple[Ragged, Integers, Floats]:
+    """Return the scopes, where the table of each starts, and the tables end to end."""
     if problem.sense != "max":
         raise FormatError(
             "its sense is always 'max'; negate the problem, as in "
@@ -85,13 +123,16 @@ def write_uai(problem: AdditiveFunction) -> Iterator[bytes]:
     if problem.offset:
         scopes = Ragged.from_lengths(np.append(scopes.lengths, 0), scopes.items)
         starts, logs = np.append(starts, starts[-1] + 1), np.append(logs, problem.offset)
-    weights = _exponentials(logs)
-    yield print_line("MARKOV") + print_line(problem.n)
-    yield from print_rows(np.array([0, problem.n]), problem.states)
+    return scopes, starts, logs
+
+
+def _print_tables(states: Integers, scopes: Ragged, starts: Integers, entries: Floats) -> Iterator[bytes]:
+    yield print_line("MARKOV") + print_line(len(states))
+    yield from print_rows(np.array([0, len(states)]), states)
     yield print_line(len(scopes))
     yield from print_rows(scopes.starts, scopes.items, before=scopes.lengths)
     yield b"\n"
-    yield from print_rows(starts, weights, before=np.diff(starts))
+    yield from print_rows(starts, entries, before=np.diff(starts))
 
 
 def print_evidence(evidence: Mapping[int, int]) -> bytes:

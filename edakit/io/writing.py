@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from edakit.base import checks, storage
 from edakit.io import uai
 from edakit.io.formats import FORMATS, compression_of, format_of
+from edakit.io.printing import print_line
 from edakit.io.tokens import FormatError
 from edakit.problems import AdditiveFunction
 
@@ -20,7 +22,7 @@ def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str |
     problem : AdditiveFunction
     path : str or path
         An ending ``.gz``, ``.xz``, ``.bz2`` or ``.zst`` compresses the file.
-    format : {"cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai"}, optional
+    format : {"cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai", "lg"}, optional
         By default that of the extension, or else that of the problem's class.
 
     Raises
@@ -38,11 +40,14 @@ def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str |
     try:
         if not isinstance(problem, chosen.holds):
             raise FormatError(f"it is for {chosen.holds.__name__}; use {own!r}")
-        if named not in (None, format) and not chosen.names_itself:
+        # The two share their header, so the extension alone tells "lg" from "uai".
+        if (named not in (None, format) and not chosen.names_itself) or (named, format) == ("lg", "uai"):
             raise FormatError(f"the file would be read as {named!r}; change its extension")
-        if problem.offset and format != "uai":
+        if problem.offset and format not in ("uai", "lg"):
             raise FormatError(f"it has no place for the offset {problem.offset}; build the problem without")
-        _replace(path, chosen.write(problem))
+        # toulbar2 needs the extension and takes no comment, so only a file without the one gets the other.
+        comments = [print_line(uai.LG_COMMENT)] if (named, format) == (None, "lg") else []
+        _replace(path, chain(comments, chosen.write(problem)))
     except FormatError as reason:
         raise FormatError(f"{path}: the format {format!r} cannot hold {problem!r}: {reason}") from None
 
