@@ -1,22 +1,26 @@
 """The problems of IOHprofiler's package ioh."""
 
 import math
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edakit.base import checks, optional
-from edakit.base.types import Sense
+from edakit.base.types import Numbers, Sense
 from edakit.problems import BlackBox
 
 _TRAP_SIZE = 5
+_FAR_BELOW = -1e100  # any objective, yet far from overflowing when it is multiplied by a violation
 
 
 def from_ioh(problem: Any, **options: Any) -> BlackBox:
     """Return a black box that calls an ioh problem, so that its state and loggers see every evaluation.
 
     The sense is the problem's, and its optimum is the ``bound``, where that is known and right. ioh counts
-    on from run to run until you call ``problem.reset()``, which also begins a new run in its loggers.
+    on from run to run until you call ``problem.reset()``, which also begins a new run in its loggers. A point
+    that breaks a constraint of the problem is infeasible.
 
     Parameters
     ----------
@@ -36,23 +40,100 @@ def from_ioh(problem: Any, **options: Any) -> BlackBox:
         "noisy": isinstance(problem, kinds.MaxInfluence),  # it simulates random cascades
         "bound": _optimum(problem, kinds),
     }
-    return _IohBox(problem, problem.meta_data.n_variables, sense=sense, **defaults | options)
+    floor = _floor(problem, kinds)
+    f = _Graded(problem, sense) if floor == _FAR_BELOW else problem
+    box = _IohBox(f, problem.meta_data.n_variables, sense=sense, **defaults | options)
+    box.source, box.floor = problem, floor
+    return box
 
 
 class _IohBox(BlackBox):
-    f: Any
+    source: Any
 
     def __repr__(self) -> str:
-        return f"from_ioh({self.f.meta_data})"
+        return f"from_ioh({self.source.meta_data})"
 
     def identity(self) -> list[Any]:
         # The function's name alone would let a checkpoint mistake one instance for another.
-        return [
-            *super().identity(),
-            self.f.meta_data.name,
-            self.f.meta_data.problem_id,
-            self.f.meta_data.instance,
-        ]
+        facts = self.source.meta_data
+        return [*super().identity(), facts.name, facts.problem_id, facts.instance]
+
+    def feasible(self, x: ArrayLike) -> Any:
+        """Ask the constraints alone, which ioh does not count as an evaluation."""
+        points = np.atleast_2d(checks.bits("x", x, self.n))
+        keeps = np.array([not _broken(self.source, point) for point in points], bool)
+        keeps &= self.allows(points.sum(axis=1))
+        return keeps if np.ndim(x) == 2 else keeps.item()
+
+    def to_value(self, scores: Numbers) -> Numbers:
+        if isinstance(self.f, _Graded):
+            scores = np.where(scores < self.floor, -math.inf, scores)
+        return self.signed(scores)
+
+
+class _Graded:
+    """An ioh problem in which infeasible points rank below all others, and by their violation.
+
+    ioh's own penalty may be too small for that, and a bare infinity would not lead towards feasible points.
+    """
+
+    def __init__(self, problem: Any, sense: Sense) -> None:
+        self._problem, self._worst = problem, _FAR_BELOW if sense == "max" else -_FAR_BELOW
+
+    def __call__(self, points: Numbers) -> Any:
+        if points.ndim == 2:
+            return [self(point) for point in points]
+        value, broken = self._problem(points), _broken(self._problem, points)
+        return self._worst * (2 + sum(abs(own.violation()) for own in broken)) if broken else value
+
+
+def _constraints(problem: Any) -> list[Any]:
+    """Return those that are switched on."""
+    every = (problem.constraints[i] for i in range(problem.constraints.n()))
+    return [constraint for constraint in every if constraint.enforced.name != "NOT"]
+
+
+def _broken(problem: Any, point: Numbers) -> list[Any]:
+    # violation() would not tell: for a graph problem it is the cost of a point, even within the budget.
+    bits = point.astype(np.int32)
+    return [constraint for constraint in _constraints(problem) if constraint.compute_violation(bits)]
+
+
+def _floor(problem: Any, kinds: Any) -> float:
+    """Return the score that divides the feasible points from the others."""
+    constraints = _constraints(problem)
+    if not constraints:
+        return BlackBox.floor
+    is_as_shipped = (
+        problem.constraints.n() == 1
+        and constraints[0].enforced.name == "HARD"
+        and (constraints[0].weight, constraints[0].exponent) == (1, 1)
+        and problem.meta_data.optimization_type.name == "MAX"
+    )
+    if is_as_shipped and isinstance(problem, kinds.MaxCut):  # whose constraint no point breaks
+        return BlackBox.floor
+    if is_as_shipped and isinstance(problem, kinds.MaxCoverage | kinds.MaxInfluence):
+        return 0.0  # a value is a count of nodes, or else the budget less the cost
+    if is_as_shipped and isinstance(problem, kinds.PackWhileTravel):
+        return _floor_of_packing(constraints[0], problem.meta_data.n_variables)
+    return _FAR_BELOW
+
+
+def _floor_of_packing(constraint: Any, n: int) -> float:
+    """Return the penalty that a nearly full knapsack would get.
+
+    An overfull one is worth a constant less its weight, so it lies below. One that fits lies above by its
+    profit and by the rent that it saves over a tour at the lowest speed. ioh does not tell the capacity.
+    """
+
+    def overflows(n_items: int) -> bool:
+        return bool(constraint.compute_violation((np.arange(n) < n_items).astype(np.int32)))
+
+    n_fitting = bisect_left(range(n + 1), True, key=overflows) - 1
+    overflows(n)
+    constant = constraint.penalty() + constraint.violation()
+    overflows(n_fitting)
+    return float(constant - constraint.violation())
 
 
 def _optimum(problem: Any, kinds: Any) -> float | None:
