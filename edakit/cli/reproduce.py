@@ -43,6 +43,7 @@ def run(options: argparse.Namespace, show: Callable[[str], None]) -> int:
         outcomes.append(outcome := item.rerun(setting))
         report.write_csv(options.out, outcome, setting)
         report.write_html(page, outcomes, setting)
-        show(f"{item.name:18}{outcome.seconds:6.1f} s  {outcome.verdict}")
-    show(f"{report.chance(outcomes)}\nThe report is {page}")
+        subject = "" if outcome.title == item.title or outcome.stop else f" ({outcome.title})"
+        show(f"{item.name:18}{outcome.seconds:6.1f} s  {outcome.verdict}{subject}")
+    show("\n".join([*report.summary(outcomes, setting), f"The report is {page}"]))
     return int(any(outcome.error for outcome in outcomes))

@@ -1,4 +1,4 @@
-"""An item is a function that reruns a table or a figure. It yields cells, figures and notes."""
+"""An item is a function that reruns a table or a figure. It yields cells, figures, notes and titles."""
 
 import io
 import re
@@ -17,7 +17,15 @@ import edakit as ek
 from edakit.reproduce.cells import Cell
 from edakit.reproduce.satlib import MissingDataError, Satlib
 
-Output = Iterator[Cell | Figure | str]
+
+@dataclass(frozen=True)
+class Title:
+    """What an item ran, where that is less than the paper's subject, or something else."""
+
+    text: str
+
+
+Output = Iterator[Cell | Figure | Title | str]
 T = TypeVar("T")
 
 
@@ -32,6 +40,10 @@ class Run:
     def pick(self, full: T, quick: T) -> T:
         """Return the setting of a full or of a quick run."""
         return quick if self.quick else full
+
+    def quick_title(self, text: str) -> list[Title]:
+        """Return the title that only a quick run yields."""
+        return [Title(text)] if self.quick else []
 
     def rng(self, *names: object) -> int:
         """Return a seed of its own for whatever has these names."""
@@ -76,13 +88,23 @@ class Outcome:
     @property
     def verdict(self) -> str:
         """The outcome in a line."""
+        if not self.stop:
+            return tally(self.cells) or "drawn"
+        return ": ".join(self.stop) + (f" (before that, {tally(self.cells)})" if self.cells else "")
+
+    @property
+    def stop(self) -> tuple[str, str] | None:
+        """Whether it "failed" or was "skipped", and why."""
         if self.error:
-            return f"failed: {self.error.splitlines()[-1]}"
-        if self.skipped:
-            return f"skipped: {self.skipped}"
-        counts = Counter(cell.agrees for cell in self.cells)
-        words = {True: "agree", False: "differ", None: "not tested"}
-        return ", ".join(f"{counts[key]} {word}" for key, word in words.items() if counts[key]) or "drawn"
+            return "failed", self.error.splitlines()[-1]
+        return ("skipped", self.skipped) if self.skipped else None
+
+
+def tally(cells: Sequence[Cell]) -> str:
+    """Count the cells of each verdict that occurs."""
+    counts = Counter(cell.agrees for cell in cells)
+    words = {True: "agree", False: "differ", None: "not tested"}
+    return ", ".join(f"{counts[key]} {word}" for key, word in words.items() if counts[key])
 
 
 @dataclass(frozen=True)
@@ -100,6 +122,8 @@ class Item:
             for part in self.function(run):
                 if isinstance(part, Cell):
                     outcome.cells.append(part)
+                elif isinstance(part, Title):
+                    outcome.title = part.text
                 elif isinstance(part, str):
                     outcome.notes.append(part)
                 else:

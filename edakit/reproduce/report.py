@@ -4,6 +4,7 @@ import base64
 import csv
 import os
 import platform
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import edakit as ek
 from edakit.base.storage import writing_text
 from edakit.reproduce.cells import LEVEL, Cell
-from edakit.reproduce.items import Outcome, Run
+from edakit.reproduce.items import ITEMS, Outcome, Run, tally
 
 _COLUMNS = "row", "column", "printed", "ours", "test", "p", "verdict", "reason"
 _STYLE = """
@@ -26,8 +27,8 @@ h2 { margin-top: 2em } img { max-width: 100% } pre { overflow: auto } summary { 
 def write_csv(folder: Path, outcome: Outcome, run: Run) -> None:
     """Write an item's cells. One that stopped early ends with a row that says why."""
     rows = [_fields(cell) for cell in outcome.cells]
-    if outcome.error or outcome.skipped:
-        rows.append(("",) * (len(_COLUMNS) - 2) + tuple(outcome.verdict.split(": ", 1)))
+    if outcome.stop:
+        rows.append(("",) * (len(_COLUMNS) - 2) + outcome.stop)
     setting = _setting(run)
     with writing_text(folder / f"{outcome.name}.csv") as file:
         csv.writer(file).writerows([(*_COLUMNS, *setting), *((*row, *setting.values()) for row in rows)])
@@ -43,9 +44,9 @@ def write_html(path: Path, outcomes: Sequence[Outcome], run: Run) -> None:
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>edakit reproduce</title>',
         f"<style>{_STYLE}</style>",
-        "<h1>The two papers, rerun by edakit</h1>",
+        f"<h1>{run.pick('A full', 'A quick')} rerun of tables and figures of the two papers</h1>",
+        _tags("p", summary(outcomes, run)),
         _tags("p", [_SOURCES, "; ".join(f"{key}: {value}" for key, value in _setting(run).items())]),
-        _tags("p", [_QUICK] * run.quick + [chance(outcomes)]),
         f"<table><tr>{_tags('th', ['item', 'subject', 'cells', 'seconds'])}",
         *overview,
         "</table>",
@@ -64,16 +65,35 @@ _QUICK = (
 )
 
 
+def summary(outcomes: Sequence[Outcome], run: Run) -> list[str]:
+    """Say what became of all items and all cells, a sentence or two at a time."""
+    stops = Counter(outcome.stop[0] for outcome in outcomes if outcome.stop)
+    fates = {
+        "ran to the end": len(outcomes) - stops.total(),
+        "skipped for lack of data": stops["skipped"],
+        "failed": stops["failed"],
+        "not run": len(ITEMS.keys() - {outcome.name for outcome in outcomes}),
+    }
+    cells = [cell for outcome in outcomes for cell in outcome.cells]
+    return [
+        f"Of {len(cells)} cells, {tally(cells)}." if cells else "No cell was compared.",
+        f"Of {sum(fates.values())} items, {', '.join(f'{n} {fate}' for fate, n in fates.items() if n)}.",
+        *([_QUICK] if run.quick else []),
+        chance(outcomes),
+    ]
+
+
 def chance(outcomes: Sequence[Outcome]) -> str:
     """Say how many of the statistical tests would fail by chance."""
     p = [cell.p for outcome in outcomes for cell in outcome.cells if cell.p is not None]
     if not p:
         return "No cell had a statistical test."
     strict = LEVEL / len(p)
+    n_differing, n_strictly = (sum(own < level for own in p) or "none" for level in (LEVEL, strict))
     return (
-        f"Of {len(p)} statistical tests, {sum(own < LEVEL for own in p)} differ at p < {LEVEL}; "
-        f"chance alone would give up to about {LEVEL * len(p):.1f}. "
-        f"After Bonferroni's correction (p < {strict:.1g}), {sum(own < strict for own in p)} differ."
+        f"Of {len(p)} statistical tests, {n_differing} differ at "
+        f"p < {LEVEL}; chance alone would give up to about {LEVEL * len(p):.1f}. "
+        f"After Bonferroni's correction (p < {strict:.1g}), {n_strictly} differ."
     )
 
 

@@ -41,6 +41,7 @@ def generations(run: Run) -> dict[str, NDArray[Any]]:
 @item("santana-table-2", "The response to selection by operator and Gibbs cycles")
 def responses(run: Run) -> Output:
     """Pool the generations of 100 runs on each of four formulas."""
+    yield from run.quick_title("The response to selection by operator, in one run on each of 2 formulas")
     yield READING
     yield "100 runs cannot have the printed 88369 generations; 100 runs on each of the four formulas can."
     data = generations(run)

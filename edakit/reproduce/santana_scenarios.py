@@ -59,6 +59,7 @@ def random_runs(run: Run) -> dict[str, list[ek.Result]]:
 @item("santana-table-3", "Static and adaptive EDAs on four formulas")
 def scenarios(run: Run) -> Output:
     """Count satisfied clauses, as the paper does."""
+    yield from run.quick_title("Four of the ten static and adaptive EDAs, on one or two formulas")
     yield READING
     for scheme, alpha, r, *printed in rows(TABLE_3)[: run.pick(None, 4)]:
         row, reason = f"{scheme}, alpha = {alpha}, r = {r}", ""
@@ -80,6 +81,7 @@ def scenarios(run: Run) -> Output:
 @item("santana-figure-6", "The gain and the time of adapting, on 26 formulas")
 def gains(run: Run) -> Output:
     """Subtract the means of static MK1 from those of the adaptive EDA."""
+    yield from run.quick_title("The gain and the time of adapting, on 2 formulas")
     yield READING
     numbers, means = range(5, run.pick(31, 7)), []
     for scheme in "MK1", "adaptive":

@@ -60,6 +60,7 @@ def ising(run: Run, table: str, side: int, size: int, n_runs: int) -> Output:
         for order in (4, 5)
         for kind in (ek.FDA, ek.MEFDA)
     }
+    yield from run.quick_title(f"FDA and MEFDA on one {side}x{side} spin glass")
     for seed, *printed in rows(table)[: run.pick(None, 1)]:
         problem, optimum = spin_glass(side, int(seed))
         target = problem.evaluate(optimum) + 1e-7  # the couplings have six decimals

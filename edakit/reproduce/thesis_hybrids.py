@@ -8,7 +8,7 @@ import numpy as np
 
 import edakit as ek
 from edakit.reproduce import cells
-from edakit.reproduce.items import Output, Run, figure, item
+from edakit.reproduce.items import Output, Run, Title, figure, item
 from edakit.reproduce.samples import bare_mean, results
 from edakit.reproduce.satlib import archive
 from edakit.reproduce.thesis_bkda import spin_glass
@@ -116,16 +116,18 @@ def satisfiable(run: Run, n: int) -> Iterator[tuple[str, ek.MaxSat]]:
 
 def series(run: Run, n: int, size: int, n_formulas: int, always: int, at_once: int) -> Output:
     """Count the formulas that all runs solve, and those that all solve in the initial population."""
-    names, label, n_runs = run.satlib.series(f"uf{n}"), f"uf{n}", run.pick(20, 4)
+    names, n_wanted, n_runs = run.satlib.series(f"uf{n}"), run.pick(n_formulas, 3), run.pick(20, 4)
+    label = run.pick(f"all of uf{n}", f"the first {n_wanted} formulas of uf{n}")
     formulas = ((name, run.satlib.read(name)) for name in names) if names else satisfiable(run, n)
     if not names:
-        label = f"generated formulas of {n} variables"
+        label = f"{n_wanted} generated formulas of {n} variables"
         yield (
             f"These are not SATLIB's formulas, because --data lacks some of {archive(f'uf{n}')}. They "
             "are drawn in the same way and kept if Walksat satisfies them, which can lose the very hardest."
         )
+    yield Title(f"FDA with Kernighan-Lin on {label}")
     yield TEN
-    wanted, found = islice(formulas, run.pick(n_formulas, 3)), []
+    wanted, found = islice(formulas, n_wanted), []
     while batch := dict(islice(wanted, 100)):  # the results of all at once would fill the memory
         found += generations(run, batch, size)
     picture, (ax,) = figure()
@@ -140,14 +142,17 @@ def series(run: Run, n: int, size: int, n_formulas: int, always: int, at_once: i
     yield cells.successes(label, "always in generation 0", (at_once, n_formulas), ours, reason=reason)
 
 
-item("figure-8.1", "FDA with Kernighan-Lin on all of uf100")(
+item("figure-8.1", "FDA with Kernighan-Lin on a series of formulas of 100 variables")(
     lambda run: series(run, 100, 100, 1000, 788, 649)
 )
-item("figure-8.2", "FDA with Kernighan-Lin on all of uf150")(lambda run: series(run, 150, 200, 100, 73, 59))
+item("figure-8.2", "FDA with Kernighan-Lin on a series of formulas of 150 variables")(
+    lambda run: series(run, 150, 200, 100, 73, 59)
+)
 
 
 def contest(run: Run, table: str, settings: list[tuple[str, int, int]], *, all_climbs: bool) -> Output:
     """Run the hybrids on formulas, each with its population and its limit on generations."""
+    yield from run.quick_title(f"EDAs with Kernighan-Lin on {settings[0][0]}")
     printed, n_runs = rows(table), run.pick(20, 2)
     for place, (name, size, limit) in enumerate(settings[: run.pick(2, 1)]):
         algorithms = {kind: hybrids(size)[kind] for kind, *_ in printed}
@@ -189,6 +194,7 @@ def glasses(run: Run, table: str, side: int) -> Iterator[tuple[str, ek.Ising, di
 @item("table-8.5", "FDA with Kernighan-Lin on 10x10 spin glasses")
 def small_glasses(run: Run) -> Output:
     """Use 100 points."""
+    yield from run.quick_title("FDA with Kernighan-Lin on one 10x10 spin glass")
     yield GLASSES
     algorithms = {kind: hybrids(100)[kind] for kind in ("FDA", "join", "MEFDA")}
     for name, problem, limits, printed in glasses(run, TABLE_8_5, 10):
@@ -198,6 +204,7 @@ def small_glasses(run: Run) -> Output:
 @item("table-8.6", "FDA with Kernighan-Lin on 15x15 spin glasses")
 def large_glasses(run: Run) -> Output:
     """Use 300 points, and the pentavariate grid."""
+    yield from run.quick_title("FDA with Kernighan-Lin on one 15x15 spin glass")
     yield GLASSES
     grid, n_runs = ek.Factorization.grid(15, 15, order=5), run.pick(20, 4)
     fda = ek.FDA(population_size=300, prior=0, local_search=ek.KernighanLin(), factorization=grid)

@@ -115,6 +115,7 @@ def distances(run: Run) -> Output:
 @item("figure-8.8", "Thirty solutions and their clusters")
 def clusters(run: Run) -> Output:
     """Cluster them by Jarvis and Patrick."""
+    yield from run.quick_title("Ten solutions and their clusters")
     points, (picture, (ax,)) = solutions(run), figure()
     ax.imshow(points, cmap="binary", aspect="auto", interpolation="nearest")
     ax.set(xlabel="variable", ylabel="solution")
