@@ -421,8 +421,8 @@ def test_columns_go_by_name(chain):
     kikuchi = Kikuchi(frame, [("rain", "wet"), ("wet", "slip"), ("moon",)])
     assert list(to_networkx(kikuchi).edges) == [("rain", "wet"), ("wet", "slip")]
     assert kikuchi.weight(shuffled).tolist() == kikuchi.weight(points).tolist()
-    with pytest.raises(ValueError, match="start has other labels"):
-        learn_network(shuffled, start=network)
+    with pytest.raises(ValueError, match=r"labels of start .* 'sun' is missing"):
+        learn_network(frame.rename(columns={"moon": "sun"}), start=network)
     with pytest.raises(ValueError, match="'moon' is missing"):
         network.log_likelihood(frame.drop(columns="moon"))
 

@@ -2,7 +2,7 @@
 
 import numbers
 import reprlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,11 +39,42 @@ def position_sets(name: str, sets: Any, labels: Labels | None) -> Any:
     try:
         return [list(map(places.__getitem__, variables)) for variables in sets]
     except KeyError as error:
-        raise ValueError(
-            f"{name} names {error.args[0]!r}, which is not among {reprlib.repr(labels)}"
-        ) from None
+        raise _unknown(name, error.args[0], labels) from None
     except TypeError:
         raise TypeError(f"{name} must list variables by their labels, not {reprlib.repr(sets)}") from None
+
+
+class Locator:
+    """Finds variables by label, for a model whose own answers are positions.
+
+    So positions will do too, unless one of them is the label of another variable.
+    """
+
+    def __init__(self, labels: Labels | None) -> None:
+        self._labels, counting = labels, range(len(labels or ()))
+        self._places: dict[Hashable, int] = dict(zip(labels or (), counting, strict=True))
+        if all(self._places.get(place, place) == place for place in counting):
+            self._places.update(zip(counting, counting, strict=True))
+
+    def one(self, name: str, variable: Any) -> Any:
+        """Return where a variable stands. Without labels, it is returned unchecked."""
+        if self._labels is None:
+            return variable
+        if not isinstance(variable, Hashable) or variable not in self._places:
+            raise _unknown(name, variable, self._labels)
+        return self._places[variable]
+
+    def some(self, name: str, variables: Any) -> list[Any]:
+        """Like `one`, for one variable or several."""
+        if self._labels is None:
+            return list(np.atleast_1d(variables).tolist())
+        is_tuple_label = isinstance(variables, tuple) and variables in self._places
+        is_one = isinstance(variables, str) or is_tuple_label or not np.iterable(variables)
+        return [self.one(name, variable) for variable in ([variables] if is_one else variables)]
+
+
+def _unknown(name: str, variable: Hashable, labels: Labels) -> ValueError:
+    return ValueError(f"{name} names {variable!r}, which is not among {reprlib.repr(labels)}")
 
 
 def order_of(name: str, given: Labels, wanted: Labels) -> list[int]:
@@ -87,14 +118,60 @@ def split_frame(name: str, data: Any) -> tuple[Any, Labels | None]:
     return values, None if are_positions(labels) else labels
 
 
+def is_keyed(thing: object) -> bool:
+    """Return whether `thing` is a dict or a pandas Series."""
+    return isinstance(thing, Mapping) or optional.is_instance(thing, "pandas", "Series")
+
+
+def variable_order(name: str, given: Labels, labels: Labels | None) -> list[int]:
+    """Return the place among the `given` keys of each variable.
+
+    Variables without `labels` are called by their numbers. If one side has names and the other only
+    counts from 0, they go by position.
+    """
+    counting = tuple(range(len(given)))
+    wanted = counting if labels is None else labels
+    if set(given) != set(wanted) and (labels is None or given == counting):
+        return list(counting)
+    return order_of(f"the labels of {name}", given, wanted)
+
+
+def in_order(name: str, keyed: Any, labels: Labels | None) -> Any:
+    """Return the values of a dict or a Series in the order of the variables. Anything else stays as it is."""
+    if not is_keyed(keyed):
+        return keyed
+    if isinstance(keyed, Mapping):
+        keys, values = tuple(keyed), list(keyed.values())
+        # A dict's order means nothing, so its keys must name the variables.
+        order = order_of(f"the keys of {name}", keys, labels or tuple(range(len(keys))))
+    else:
+        values = keyed.tolist()
+        order = variable_order(name, axis_labels(name, keyed.index), labels)
+    return [values[place] for place in order]
+
+
 def aligned(name: str, points: Any, labels: Labels | None) -> Any:
     """Return points with their variables in the order of `labels`, if they have names of their own."""
     if optional.is_instance(points, "pandas", "Series"):
         return aligned(name, points.to_frame().T, labels)[0]
-    values, own = split_frame(name, points)
-    if labels is None or not is_frame(points) or (own is None and set(labels) != set(points.columns)):
-        return values
-    return values[:, order_of(f"the labels of {name}", own or tuple(points.columns), labels)]
+    if not is_frame(points):
+        return in_order(name, points, labels)
+    values, _ = split_frame(name, points)
+    return values[:, variable_order(name, tuple(points.columns.tolist()), labels)]
+
+
+def plain_name(name: Any) -> Hashable:
+    """Return a name as a file holds it. One such as a date or an interval becomes its text."""
+    if isinstance(name, tuple | list):  # a file gives a tuple back as a list
+        return tuple(map(plain_name, name))
+    if isinstance(name, np.number | np.bool_):
+        name = name.item()
+    return name if name is None or isinstance(name, str | int | float) else str(name)
+
+
+def plain_names(**names: Any) -> dict[str, Any]:
+    """Return those of some tuples of names that are not None, as a file holds them."""
+    return {key: plain_name(own) for key, own in names.items() if own is not None}
 
 
 def _column(name: str, column: Any) -> Numbers:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
-from edakit.base.labels import Labels
+from edakit.base.labels import Labels, checked_labels, plain_names
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.storage import Storable
 from edakit.base.types import Floats, Indices, Numbers, Seed
@@ -82,7 +82,14 @@ class Graph(Storable):
         return cls.from_flat(n, np.column_stack([keys >> 32, keys]).astype(np.int32), counts.astype(float))
 
     def _contents(self) -> dict[str, Any]:
-        return {"n": self.n, "edges": self.pairs, "weights": self.weights}
+        return {"n": self.n, "edges": self.pairs, "weights": self.weights} | plain_names(labels=self.labels)
+
+    @classmethod
+    def _from_contents(cls, **contents: Any) -> Self:
+        labels = plain_names(labels=contents.pop("labels", None)).get("labels")
+        graph = cls(**contents)
+        graph.labels = checked_labels(labels, graph.n)
+        return graph
 
     def __repr__(self) -> str:
         return f"Graph(n={self.n}, {len(self.pairs)} edges)"

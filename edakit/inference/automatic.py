@@ -76,7 +76,7 @@ def _propagate(potentials: Potentials, tol: float, max_iter: int) -> Beliefs:
 
 def _exactly(graph: RegionGraph, tree: Triangulation, beta: float, evidence: Evidence) -> Beliefs:
     exact, is_free = JunctionTree(graph.problem, beta, evidence), tree.states > 1
-    is_free &= ~np.isin(tree.order, list(exact.evidence))
+    is_free &= exact.observed[tree.order] < 0
     marginals = exact.joint_marginals(graph.sets, tree.order[is_free].astype(np.int64))
     return Beliefs(
         method="junction tree",

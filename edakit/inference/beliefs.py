@@ -1,6 +1,6 @@
 """What the approximate methods return."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -9,6 +9,7 @@ import numpy as np
 
 from edakit.base import checks, memory
 from edakit.base._numerics import exp
+from edakit.base.labels import Locator
 from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Floats, Integers, Numbers
 from edakit.graphs import Factorization, RegionGraph, posets
@@ -16,6 +17,7 @@ from edakit.graphs.factorization import cover
 from edakit.inference import _tables
 from edakit.inference.embeddings import Embeddings
 from edakit.models import BayesianNetwork
+from edakit.models.logarithm import state_names_of
 from edakit.problems import AdditiveFunction
 
 
@@ -60,9 +62,11 @@ class Beliefs:
         entropies = -expectations(self.logs, self.logs, self._sets.table_starts(self.problem.states))
         return float((entropies * (1 if self.graph is None else self.graph.counting_numbers)).sum())
 
-    def marginal(self, variables: int | Sequence[int]) -> Floats:
+    def marginal(self, variables: Hashable | Sequence[Hashable]) -> Floats:
         """Return the joint belief of variables of one region, with an axis for each in the order given."""
-        scope, _ = Ragged.index_sets("variables", [np.atleast_1d(variables).tolist()], self.problem.n)
+        scope, _ = Ragged.index_sets(
+            "variables", [self._locator.some("variables", variables)], self.problem.n
+        )
         if len(scope.items) == 1:
             return self._singles[slice(*self._state_starts[scope.items[0] :][:2])].copy()
         logs = self._log_marginals(scope, scope) if len(scope.items) else np.zeros(1)
@@ -99,7 +103,9 @@ class Beliefs:
         """
         families, logs, _ = self._conditionals(factorization, maximum=False)
         states = self.problem.states
-        return BayesianNetwork.from_flat(families, states, families.table_starts(states), exp(logs))
+        network = BayesianNetwork.from_flat(families, states, families.table_starts(states), exp(logs))
+        network.labels, network.state_names = self.problem.labels, state_names_of(self.problem)
+        return network
 
     def decode(self, factorization: Factorization | None = None) -> Integers:
         """Return the point in which each set takes its most probable states, given the sets before it."""
@@ -159,6 +165,10 @@ class Beliefs:
     @property
     def _sets(self) -> Ragged:
         return Ragged.singles(self.problem.n) if self.graph is None else self.graph.sets
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.problem.labels)
 
     @cached_property
     def _message_places(self) -> dict[tuple[tuple[int, ...], ...], slice]:

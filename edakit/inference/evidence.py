@@ -1,16 +1,20 @@
 """Observed variables."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from edakit.base import checks
+from edakit.base.categories import state_number
+from edakit.base.labels import Locator
 from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Integers, Numbers
+from edakit.models.logarithm import state_names_of
 from edakit.problems import AdditiveFunction
 
-Evidence: TypeAlias = Mapping[int, int] | None
+#: Variables by label or position, and their states by name or number.
+Evidence: TypeAlias = Mapping[Any, Any] | None
 
 
 def observed_states(problem: AdditiveFunction, evidence: Evidence) -> Integers:
@@ -18,10 +22,20 @@ def observed_states(problem: AdditiveFunction, evidence: Evidence) -> Integers:
     if evidence is not None:
         checks.instance("evidence", evidence, Mapping, "a dict {variable: state}")
     observed = np.full(problem.n, -1)
-    for variable, state in (evidence or {}).items():
-        checks.integer("a variable of the evidence", variable, 0, problem.n - 1)
+    if not evidence:
+        return observed
+    locator, state_names = Locator(problem.labels), state_names_of(problem)
+    for key, given in evidence.items():
+        variable = checks.integer(
+            "a variable of the evidence", locator.one("evidence", key), 0, problem.n - 1
+        )
+        name = f"evidence[{key!r}]" if problem.labels else f"evidence[{key}]"
+        state = state_number(name, given, state_names[variable] if state_names else None)
         state = int(state) if isinstance(state, bool | np.bool_) else state
-        observed[variable] = checks.integer(f"evidence[{variable}]", state, 0, problem.states[variable] - 1)
+        state = checks.integer(name, state, 0, problem.states[variable] - 1)
+        if observed[variable] not in (-1, state):
+            raise ValueError(f"evidence gives variable {variable} two states, by label and by position")
+        observed[variable] = state
     return observed
 
 

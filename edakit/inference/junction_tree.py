@@ -1,7 +1,7 @@
 """Exact inference (thesis ch. 3)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
+from edakit.base.categories import numbered_points
+from edakit.base.labels import Locator
 from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.bits.population import kernel_seed
@@ -19,6 +21,7 @@ from edakit.inference.elimination import Elimination
 from edakit.inference.evidence import Evidence, impossible, observed_states
 from edakit.inference.weights import Weights
 from edakit.models import BayesianNetwork
+from edakit.models.logarithm import state_names_of
 from edakit.problems import AdditiveFunction
 
 
@@ -41,7 +44,7 @@ class JunctionTree:
         Its variables may have any number of states.
     beta : float, default 1
     evidence : dict, optional
-        The observed state of some variables. All answers are conditional on it.
+        The observed state of some variables, by name or number. All answers are conditional on it.
 
     Raises
     ------
@@ -71,6 +74,7 @@ class JunctionTree:
         self.problem, self.beta = as_additive(problem), checks.real("beta", beta, 0)
         self._elimination = _plan(self.problem, evidence)
         self.evidence = dict(evidence or {})
+        self.observed = self._elimination.observed  #: The number of each variable's observed state, or -1.
         self._terms = self.problem.terms.as_tables()
         self._elimination.require_memory(keep_messages=False)
         self._forbidden = self.problem.forbidden_cells(self._terms)
@@ -103,12 +107,14 @@ class JunctionTree:
         """The natural logarithm of Z, the summed weight of the points that agree with the evidence."""
         return self._weights.log_partition(self._log_sum)
 
-    def marginal(self, variables: int | Sequence[int]) -> Floats:
+    def marginal(self, variables: Hashable | Sequence[Hashable]) -> Floats:
         """Return the joint distribution of some variables, with an axis for each in the order given.
 
         Single variables and those of one term are looked up. Any others take a pass through the tree.
         """
-        wanted, _ = Ragged.index_sets("variables", [np.atleast_1d(variables).tolist()], self.problem.n)
+        wanted, _ = Ragged.index_sets(
+            "variables", [self._locator.some("variables", variables)], self.problem.n
+        )
         scope, states = wanted.items.tolist(), self.problem.states
         if not scope:
             return np.ones(())
@@ -146,11 +152,12 @@ class JunctionTree:
 
     def log_probability(self, x: ArrayLike) -> Any:
         """Return the logarithm of `probability`."""
+        x = numbered_points("x", x, self.problem.states, self.problem.labels, state_names_of(self.problem))
         points = checks.configurations("x", x, self.problem.states)
         logs = self._weights.log_probabilities(
             self._terms.scopes.cells(points, self.problem.states), self._log_sum
         )
-        agrees = (points[:, list(self.evidence)] == list(self.evidence.values())).all(axis=1)
+        agrees = ((points == self.observed) | (self.observed < 0)).all(axis=1)
         logs = np.where(agrees, logs, -np.inf)
         return logs if np.ndim(x) == 2 else logs.item()
 
@@ -178,6 +185,10 @@ class JunctionTree:
         order = np.argsort(-scores, kind="stable")  # rounding may have swapped points of nearly equal value
         order = order[scores[order] >= problem.floor]
         return points[order], problem.to_value(scores[order])
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.problem.labels)
 
     @cached_property
     def _weights(self) -> Weights:

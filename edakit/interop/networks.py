@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from edakit.base import checks, optional
-from edakit.base.labels import Labels, checked_labels
+from edakit.base.labels import Labels, checked_labels, in_order, is_keyed
 from edakit.base.types import Numbers
 from edakit.graphs.undirected import Graph
 from edakit.io.triples import entries_of
@@ -28,18 +28,21 @@ def to_networkx(
         A Bayesian network gives a ``DiGraph``, and all others a ``Graph``. Learned graphs, `Ising`, `MaxCut`
         and `Qubo` give their edges a ``weight``; spins have their ``field``, and a QUBO's diagonal becomes
         self-loops. Otherwise, variables are joined if they share a term or a region.
-    labels : sequence, optional
+    labels : sequence or dict, optional
         The nodes; by default the model's own labels, or else numbers. A ``result.model`` has none, so give
-        it ``problem.labels``.
+        it ``problem.labels``. The model's own in another order only set the order, and a dict renames them.
     """
     networkx = optional.require("networkx", "to_networkx")
     if isinstance(model, MarkovModel | Kikuchi):
         model = model.graph if isinstance(model, MarkovModel) else model.to_additive()
     if not isinstance(model, BayesianNetwork | Graph):
         checks.instance("model", model, AdditiveFunction, "a network, a graph or an additive problem")
-    nodes = checked_labels(labels, model.n) or model.labels or tuple(range(model.n))
+    listed = checked_labels(in_order("labels", labels, model.labels), model.n)
+    nodes = listed = listed or model.labels or tuple(range(model.n))
+    if model.labels and not is_keyed(labels) and set(listed) == set(model.labels):
+        nodes = model.labels
     graph = networkx.DiGraph() if isinstance(model, BayesianNetwork) else networkx.Graph()
-    graph.add_nodes_from(nodes)
+    graph.add_nodes_from(listed)
     if isinstance(model, BayesianNetwork):
         parents, children = model.families.items, model.order.repeat(model.families.lengths)
         is_edge = parents != children

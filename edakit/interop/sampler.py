@@ -1,7 +1,7 @@
 """edakit as a dimod sampler. Importing this module imports dimod."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +10,9 @@ from dimod.core.sampler import Sampler
 from dimod.sampleset import SampleSet
 
 from edakit.algorithms import DynamicProgramming, solve
-from edakit.base import checks, memory
+from edakit.base import checks, memory, optional
 from edakit.base.callbacks import require_callable
+from edakit.base.labels import in_order, is_frame, split_frame
 from edakit.base.types import Numbers, Seed
 from edakit.interop.bqm import from_dimod, require_bqm
 from edakit.search import Algorithm, Result
@@ -141,7 +142,7 @@ class DimodSampler(Sampler, Initialized):
         starts = np.empty((0, bqm.num_variables), bool)
         if states is not None:
             try:
-                given = self.parse_initial_states(bqm, states, "none").initial_states
+                given = self.parse_initial_states(bqm, _with_labels(states), "none").initial_states
             except (TypeError, ValueError) as error:
                 raise ValueError(f"initial_states must be samples of the variables of bqm: {error}") from None
             starts = given.record.sample[:, list(map(given.variables.index, bqm.variables))] > 0
@@ -176,6 +177,23 @@ class _Schedule:
             return result.elapsed >= seconds / n_left
 
         return {"time_limit": seconds, "callback": has_had_share}
+
+
+def _with_labels(states: Any) -> Any:
+    """Return named states as rows and their labels.
+
+    dimod would drop the names of a frame or a Series, and mixes up dicts whose keys differ in order.
+    """
+    if optional.is_instance(states, "pandas", "Series"):
+        states = states.to_frame().T
+    if is_frame(states):
+        return split_frame("initial_states", states)[0], states.columns.tolist()
+    if isinstance(states, Iterator):
+        states = list(states)
+    if isinstance(states, Sequence) and states and all(isinstance(state, Mapping) for state in states):
+        labels = tuple(states[0])
+        return np.array([in_order("initial_states", state, labels) for state in states]), list(labels)
+    return states
 
 
 def _sample_set(bqm: Any, bits: Numbers, optimal: Numbers, info: dict[str, Any]) -> SampleSet:

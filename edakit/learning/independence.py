@@ -43,7 +43,7 @@ def independence_graph(points: ArrayLike, *, alpha: float = 0.92, test: Test = "
     [(0, 1), (1, 2)]
     """
     check_test(alpha, test)
-    sample, labels = as_sample(points)
+    sample, labels, _ = as_sample(points)
     graph = find_dependencies(sample, alpha, test)
     graph.labels = labels
     return graph

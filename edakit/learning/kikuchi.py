@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks
 from edakit.base._numerics import log
-from edakit.base.labels import Labels, aligned, position_sets
+from edakit.base.categories import StateNames, numbered_points, stored_names
+from edakit.base.labels import Labels, plain_names, position_sets
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.storage import Storable
 from edakit.base.types import Integers, Seed
@@ -22,6 +23,8 @@ from edakit.inference.embeddings import Embeddings
 from edakit.learning.sample import as_sample
 from edakit.models import BayesianNetwork
 from edakit.models.estimation import count
+from edakit.models.logarithm import log_function
+from edakit.models.matching import matched
 from edakit.problems import AdditiveFunction
 from edakit.problems.tables import FlatTables
 
@@ -57,6 +60,8 @@ class Kikuchi(Storable):
     counting_numbers : ndarray
     labels : tuple or None
         The columns of a frame of points, by which the cliques may be given.
+    state_names : tuple or None
+        The categories of those columns.
 
     Examples
     --------
@@ -67,6 +72,7 @@ class Kikuchi(Storable):
     """
 
     labels: Labels | None = None
+    state_names: StateNames | None = None
 
     def __init__(
         self,
@@ -76,7 +82,7 @@ class Kikuchi(Storable):
         prior: float | None = None,
         bethe: bool = False,
     ) -> None:
-        sample, self.labels = as_sample(points)
+        sample, self.labels, self.state_names = as_sample(points)
         checks.flags(bethe=bethe)
         given = position_sets("cliques", cliques, self.labels)
         sets = posets.maximal(Ragged.index_sets("cliques", given, sample.n)[0], sample.n)
@@ -115,7 +121,7 @@ class Kikuchi(Storable):
             "regions": self._sets,
             "counting_numbers": self.counting_numbers,
             "logs": self._logs,
-        }
+        } | plain_names(labels=self.labels, state_names=self.state_names)
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> Self:
@@ -129,6 +135,7 @@ class Kikuchi(Storable):
         shapes = (np.exp2(self._sets.lengths).sum(),), (len(self._sets),)
         if (self._logs.shape, self.counting_numbers.shape) != shapes:
             raise ValueError("the tables do not fit their regions")
+        self.labels, self.state_names = stored_names(contents, self.n)
         return self
 
     def __repr__(self) -> str:
@@ -141,15 +148,15 @@ class Kikuchi(Storable):
 
     def weight(self, x: ArrayLike) -> Any:
         """Return ``k(x)`` for one point, or many. For a large ``n``, `to_additive` has its logarithm."""
-        x = aligned("x", x, self.labels)
+        x = numbered_points("x", x, self._states, self.labels, self.state_names)
         cells = self._sets.cells(checks.configurations("x", x, self._states), self._states)
         weights = np.exp(self._logs[cells].sum(axis=1))
         return weights if np.ndim(x) == 2 else weights.item()
 
     def to_additive(self) -> AdditiveFunction:
         """Return ``log k(x)`` as a function to be maximised, on which all of `edakit.inference` works."""
-        return AdditiveFunction(
-            self._sets, FlatTables(self._states, self._logs.copy()), sense="max", n=self.n, labels=self.labels
+        return log_function(
+            self._sets, FlatTables(self._states, self._logs.copy()), self.labels, self.state_names
         )
 
     def sample(
@@ -178,6 +185,7 @@ class Kikuchi(Storable):
             checks.instance("start", start, BayesianNetwork, "a BayesianNetwork")
             if start.n != self.n:
                 raise ValueError(f"start has {start.n} variables, but the approximation {self.n}")
+            start = matched("start", start, self.labels, self.state_names)
         size, rng = checks.integer("size", size, 0), checks.generator(rng)
         return self.draw(size, rng, cycles, visit, start).to_array()
 

@@ -20,6 +20,7 @@ from edakit.learning.sample import as_sample
 from edakit.models import BayesianNetwork
 from edakit.models.estimation import Estimator
 from edakit.models.information import x_log_x
+from edakit.models.matching import matched
 
 if TYPE_CHECKING:
     from edakit.learning import _greedy
@@ -84,7 +85,7 @@ def learn_network(
     moves : {"all", "add"}, default "all"
         Whether edges may also be removed and reversed (thesis 9.2), or only added (Alg. 7.1).
     start : BayesianNetwork, optional
-        The edges to begin with.
+        The edges to begin with. Its labels are matched with a frame's columns.
     within : list of lists of int, optional
         Only variables that share one of these sets may be joined. Give the pairs of a known
         dependency graph, or a problem's ``scopes``. A frame's columns may be given by name.
@@ -98,18 +99,18 @@ def learn_network(
     >>> ek.learning.learn_network(truth.sample(1000, rng=1)).edges
     [(0, 2), (1, 2)]
     """
-    sample, labels = as_sample(points)
+    sample, labels, state_names = as_sample(points)
     options = NetworkSearch(penalty=penalty, max_parents=max_parents, moves=moves)
     if start is not None:
         checks.instance("start", start, BayesianNetwork, "a BayesianNetwork")
-        if start.labels and labels and start.labels != labels:
-            raise ValueError("start has other labels than the columns of points, or another order")
+        if start.n == sample.n:
+            start = matched("start", start, labels, None)
     allowed = None
     if within is not None:
         sets = Ragged.index_sets("within", position_sets("within", within, labels), sample.n)[0]
         allowed = Graph.of_sets(sets, sample.n)
     network = options.learn(sample, checks.real("prior", prior, 0, 1e100), start, allowed)
-    network.labels = labels
+    network.labels, network.state_names = labels, state_names
     return network
 
 

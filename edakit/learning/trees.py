@@ -53,9 +53,9 @@ def learn_polytree(
         Draws the directions that are left open.
     """
     search = PolytreeSearch(threshold=threshold, max_parents=max_parents, sampling=sampling)
-    sample, labels = as_sample(points)
+    sample, labels, state_names = as_sample(points)
     network = search.learn(sample, checks.real("prior", prior, 0, 1e100), checks.generator(rng))
-    network.labels = labels
+    network.labels, network.state_names = labels, state_names
     return network
 
 

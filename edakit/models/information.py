@@ -21,11 +21,13 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory, optional
 from edakit.base._numerics import log
-from edakit.base.labels import is_frame, order_of, positions, split_frame
+from edakit.base.categories import count_states, read_data
+from edakit.base.labels import is_frame, plain_name, positions, variable_order
 from edakit.base.ragged import Ragged
 from edakit.base.types import Floats, Integers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
+from edakit.models import frequencies
 
 if TYPE_CHECKING:
     from edakit.models import _pairs
@@ -42,13 +44,20 @@ class Empirical:
     ----------
     points : array_like or pandas.DataFrame of shape (m, n)
         States from 0 on, or categories. The measures then take a frame's columns by name.
-    states : int or array_like, optional
-        The number of states of each variable; by default as many as occur, and at least 2.
+    states : int, array_like or dict, optional
+        The number of states of each variable. By default its column's categories; or as many as occur,
+        and at least 2.
+
+    Attributes
+    ----------
+    labels, state_names : tuple or None
+        A frame's columns, and the categories of each.
     """
 
     def __init__(self, points: ArrayLike, states: ArrayLike | None = None) -> None:
-        points, self.labels = split_frame("points", points)
-        data, counts = checks.data("points", points, states)
+        given = read_data("points", points)
+        self.labels, self.state_names = given.labels, given.state_names
+        data, counts = count_states("points", given, states)
         self.points, self.states = checks.read_only(data.copy()), checks.read_only(counts)
 
     def marginal(self, variables: Variables) -> Floats:
@@ -86,14 +95,18 @@ def mutual_information(
 
 
 def relative_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> float:
-    """Return the Kullback-Leibler divergence (eq. 4.6). It is infinite if `q` lacks a point of `p`."""
+    """Return the Kullback-Leibler divergence (eq. 4.6). It is infinite if `q` lacks a point of `p`.
+
+    Variables and states are matched by name where both have names, as a pandas table has on its axes.
+    """
     first, second = _checked("p", p), _checked("q", q)
+    tables = frequencies.is_named_table(p), frequencies.is_named_table(q)
+    if any(tables) and all(tables[side] or isinstance(own, Empirical) for side, own in enumerate((p, q))):
+        return _divergence(*frequencies.side_by_side(_by_name(p), _by_name(q)), base)
     if _n(first) != _n(second):
         raise ValueError(f"p has {_n(first)} variables, but q has {_n(second)}")
     if isinstance(first, Empirical) and isinstance(second, Empirical):
-        others = second.points
-        if first.labels and second.labels:
-            others = others[:, order_of("the columns of q", second.labels, first.labels)]
+        others = _renumbered(second, first)
         codes, sizes = _codes(np.vstack([first.points, others])), (len(first.points), len(others))
         ps, qs = (np.bincount(own, minlength=sum(sizes)) / len(own) for own in np.split(codes, sizes[:1]))
     elif isinstance(first, Empirical):
@@ -108,8 +121,33 @@ def relative_entropy(p: Distribution, q: Distribution, *, base: float = 2) -> fl
         )
     if ps.shape != qs.shape:
         raise ValueError(f"p has the shape {ps.shape}, but q {qs.shape}")
+    return _divergence(ps, qs, base)
+
+
+def _divergence(ps: Floats, qs: Floats, base: float) -> float:
     ps, qs = ps[ps > 0], qs[ps > 0]
     return max(float(ps @ (np.log(ps) - np.log(qs))), 0.0) / _unit(base) if qs.all() else math.inf
+
+
+def _by_name(p: Any) -> Any:
+    if isinstance(p, Empirical):
+        return frequencies.of_points(p.points, p.labels, p.state_names)
+    return frequencies.of_table(p)
+
+
+def _renumbered(q: Empirical, p: Empirical) -> Integers:
+    """Return the points of `q` in the numbering of `p`. States that `p` lacks come after its own."""
+    n = len(q.states)
+    order = variable_order("q", q.labels or tuple(range(n)), p.labels)
+    points = q.points[:, order]
+    for place, old in enumerate(order):
+        wanted = p.state_names[place] if p.state_names else None
+        own = q.state_names[old] if q.state_names else None
+        if wanted and own:
+            known = {plain_name(name): state for state, name in enumerate(wanted)}
+            numbers = [known.get(plain_name(name), len(wanted) + state) for state, name in enumerate(own)]
+            points[:, place] = np.array(numbers)[points[:, place]]
+    return points
 
 
 def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 2) -> Any:
@@ -117,9 +155,10 @@ def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 
 
     It is an array, or a frame if the points are one with named columns.
     """
-    given, labels = (
-        (points.points, points.labels) if isinstance(points, Empirical) else split_frame("points", points)
-    )
+    if isinstance(points, Empirical):
+        given, labels = points.points, points.labels
+    else:
+        given, labels, *_ = read_data("points", points)
     data, states = checks.data("points", given, None)
     if (states == 2).all():
         pairs = information_of_bits(Population.from_bits(data.astype(np.uint8)), base)

@@ -1,6 +1,6 @@
 """Bayesian networks (thesis 3.2), and the one sampler of all factorized models."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,13 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
-from edakit.base.labels import Labels, aligned, checked_labels, position_sets, positions, split_frame
+from edakit.base.categories import (
+    StateNames,
+    checked_state_names,
+    count_states,
+    numbered_points,
+    read_data,
+    stored_names,
+)
+from edakit.base.labels import Labels, Locator, checked_labels, in_order, plain_names, position_sets
 from edakit.base.ragged import Ragged, Rows, group, offsets
 from edakit.base.storage import Storable
 from edakit.base.types import Floats, Integers, Seed
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.simd import load_kernels
+from edakit.models.logarithm import log_function
 from edakit.problems import AdditiveFunction
 from edakit.problems.tables import FlatTables, flatten_tables
 
@@ -35,6 +44,8 @@ class BayesianNetwork(Storable):
         ``p(variable | parents)``, with an axis for each parent as listed, and a last for the variable.
     labels : sequence, optional
         A name for each variable.
+    state_names : list or dict, optional
+        The names of each variable's states, in their order; None where they go by number.
 
     Attributes
     ----------
@@ -42,6 +53,8 @@ class BayesianNetwork(Storable):
         The number of states of each variable.
     labels : tuple or None
         Those given, or the columns of the frame that the network was learned from.
+    state_names : tuple or None
+        Those given, or the categories of those columns.
 
     Examples
     --------
@@ -52,14 +65,21 @@ class BayesianNetwork(Storable):
     """
 
     labels: Labels | None = None
+    state_names: StateNames | None = None
 
     def __init__(
-        self, parents: Rows, tables: Iterable[ArrayLike], *, labels: Iterable[Hashable] | None = None
+        self,
+        parents: Rows,
+        tables: Iterable[ArrayLike],
+        *,
+        labels: Iterable[Hashable] | None = None,
+        state_names: Iterable[Any] | None = None,
     ) -> None:
         families = _families(parents)
         self.labels = checked_labels(labels, len(families))
         states, values = flatten_tables(families, tables, len(families))
         self._define(families, states, values, given=True)
+        self.state_names = checked_state_names(state_names, self.labels, states)
 
     def _define(self, families: Ragged, states: Integers, values: Floats, *, given: bool) -> None:
         """Take tables in the order of the variables. Those `given` by a user must be normalised already."""
@@ -102,7 +122,7 @@ class BayesianNetwork(Storable):
     @classmethod
     def fit(
         cls,
-        parents: Rows | Iterable[Iterable[Hashable]],
+        parents: Rows | Iterable[Iterable[Hashable]] | Mapping[Hashable, Iterable[Hashable]],
         points: ArrayLike,
         *,
         states: ArrayLike | None = None,
@@ -113,16 +133,19 @@ class BayesianNetwork(Storable):
         Parameters
         ----------
         parents : list of lists of int
-            Or of the names of a frame's columns.
+            Or of the names of a frame's columns; or a dict of such lists by column.
         points : array_like or pandas.DataFrame of shape (m, n)
-        states : int or array_like, optional
-            The number of states of each variable; by default as many as occur, and at least 2.
+        states : int, array_like or dict, optional
+            The number of states of each variable. By default its column's categories; or as many as occur,
+            and at least 2.
         prior : float, default 0
             The count added to each cell.
         """
-        points, labels = split_frame("points", points)
-        families = _families(position_sets("parents", parents, labels))
-        data, n_states = checks.data("points", points, states, len(families))
+        given = read_data("points", points)
+        families = _families(
+            position_sets("parents", in_order("parents", parents, given.labels), given.labels)
+        )
+        data, n_states = count_states("points", given, states, len(families))
         n_cells = families.reduce(np.multiply, n_states[families.items].astype(float), 1).sum()
         memory.require(64 * n_cells, "the network's tables", "give the variables fewer parents")
         counts = np.full(int(n_cells), checks.real("prior", prior, 0, 1e100), np.float64)
@@ -130,11 +153,12 @@ class BayesianNetwork(Storable):
             np.add.at(counts, families.cells(piece, n_states).ravel(), 1.0)
         network = cls.__new__(cls)
         network._define(families, n_states, counts, given=False)
-        network.labels = labels
+        network.labels, network.state_names = given.labels, given.state_names
         return network
 
     def _contents(self) -> dict[str, Any]:
-        return {"families": self._families, "states": self.states, "tables": self._tables}
+        names = plain_names(labels=self.labels, state_names=self.state_names)
+        return {"families": self._families, "states": self.states, "tables": self._tables} | names
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> Self:
@@ -148,7 +172,9 @@ class BayesianNetwork(Storable):
             or not (tables >= 0).all()
         ):
             raise ValueError("the network's tables do not fit its families")
-        return cls.from_flat(families, states, families.table_starts(states), tables)
+        network = cls.from_flat(families, states, families.table_starts(states), tables)
+        network.labels, network.state_names = stored_names(contents, len(states))
+        return network
 
     def __repr__(self) -> str:
         return f"BayesianNetwork(n={self.n}, {len(self._families.items) - self.n} edges)"
@@ -189,13 +215,13 @@ class BayesianNetwork(Storable):
 
     def log_probability(self, x: ArrayLike) -> Any:
         """Return the natural logarithm of `probability`."""
-        x = aligned("x", x, self.labels)
+        x = numbered_points("x", x, self.states, self.labels, self.state_names)
         cells = self._families.cells(checks.configurations("x", x, self.states), self.states)
         logs = self._log_tables()[cells].sum(axis=1)
         return logs if np.ndim(x) == 2 else logs.item()
 
     def probability(self, x: ArrayLike) -> Any:
-        """Return the probability of one point, or of each of many."""
+        """Return the probability of one point, or of each of many. A frame, Series or dict goes by name."""
         probabilities = np.exp(self.log_probability(x))
         return probabilities if np.ndim(x) == 2 else probabilities.item()
 
@@ -205,12 +231,8 @@ class BayesianNetwork(Storable):
 
     def to_additive(self) -> AdditiveFunction:
         """Return the logarithm of the probability as a function to be maximised."""
-        return AdditiveFunction(
-            self._families,
-            FlatTables(self.states, self._log_tables()),
-            sense="max",
-            n=self.n,
-            labels=self.labels,
+        return log_function(
+            self._families, FlatTables(self.states, self._log_tables()), self.labels, self.state_names
         )
 
     def sample(self, size: int, rng: Seed = None) -> Integers:
@@ -249,10 +271,13 @@ class BayesianNetwork(Storable):
     def _nodes(self) -> Integers:
         return np.argsort(self.order)
 
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.labels)
+
     def _node(self, variable: Hashable) -> int:
-        if self.labels is not None and not isinstance(variable, int | np.integer):
-            (variable,) = positions("variable", [variable], self.labels)
-        return int(self._nodes[checks.integer("variable", variable, 0, self.n - 1)])
+        place = self._locator.one("variable", variable)
+        return int(self._nodes[checks.integer("variable", place, 0, self.n - 1)])
 
 
 def normalise_rows(values: Floats, row_lengths: Integers) -> Floats:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edakit.base import checks, optional
+from edakit.base.labels import Labels, aligned, in_order, is_frame
 from edakit.base.types import Numbers
 
 if TYPE_CHECKING:
@@ -52,9 +52,13 @@ def circle(n: int) -> Numbers:
     return np.column_stack([np.sin(angles), np.cos(angles)])
 
 
-def places(positions: ArrayLike, n: int) -> Numbers:
-    """Return the argument `positions`, which must place `n` variables in the plane."""
-    given = checks.numeric("positions", positions)
+def places(positions: Any, n: int, labels: Labels | None) -> Numbers:
+    """Return the argument `positions`, which must place `n` variables in the plane: in order, or by label."""
+    if is_frame(positions):
+        given = aligned("positions", positions.T, labels).T
+    else:
+        given = in_order("positions", positions, labels)
+    given = checks.numeric("positions", given)
     if given.shape != (n, 2):
         raise ValueError(f"positions must have the shape ({n}, 2), not {given.shape}")
-    return given
+    return np.asarray(given)

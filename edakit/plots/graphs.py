@@ -2,13 +2,14 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
+from edakit.base.labels import in_order, is_frame, is_keyed
 from edakit.base.types import Numbers
 from edakit.graphs import RegionGraph
 from edakit.learning import Graph
@@ -23,7 +24,7 @@ def network(
     model: BayesianNetwork | Graph,
     *,
     labels: Iterable[object] | None = None,
-    positions: ArrayLike | None = None,
+    positions: ArrayLike | Mapping[Any, ArrayLike] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw the variables and their edges: arrows from parents, or lines as wide as a graph's weights.
@@ -32,22 +33,21 @@ def network(
     ----------
     model : BayesianNetwork or edakit.learning.Graph
         Such as ``result.model``; for `KikuchiEDA` and its kin, ``result.model.graph``.
-    labels : sequence, optional
+    labels : sequence or dict, optional
         Of the variables, such as ``problem.labels``. By default the model's; or their numbers, up to 100.
-    positions : array_like of shape (n, 2), optional
+        A dict gives the text for each of these.
+    positions : array_like of shape (n, 2), or dict by label, optional
         By default on a circle.
     ax : matplotlib.axes.Axes, optional
     """
     if not isinstance(model, Graph):
         checks.instance("model", model, BayesianNetwork, "a BayesianNetwork or a Graph")
     n = model.n
-    places = canvas.circle(n) if positions is None else canvas.places(positions, n)
-    labels = getattr(model, "labels", None) if labels is None else labels
-    if labels is not None:
-        checks.instance("labels", labels, Iterable, "a sequence")
-    names = [str(label) for label in (range(n) if labels is None else labels)]
-    if len(names) != n:
-        raise ValueError(f"labels must name {n} variables, not {len(names)}")
+    labels = model.labels if labels is None else _checked_labels(labels, model)
+    names = list(range(n) if labels is None else labels)
+    # A model without labels takes those that it is shown with, as ``result.model`` does its problem's.
+    keys = model.labels or (tuple(names) if _has_keys(positions, names) else None)
+    places = canvas.circle(n) if positions is None else canvas.places(positions, n, keys)
     ax, diameter = canvas.axes(ax), float(np.clip(750 / n, 2, 22))
     ends = places[np.array(model.edges, int).reshape(-1, 2)]
     if isinstance(model, Graph):
@@ -68,7 +68,9 @@ def network(
     ax.scatter(places[:, 0], places[:, 1], diameter**2, "#d6e6f4", edgecolors="C0", linewidths=0.6, zorder=2)
     if labels is not None or n <= 100:
         for (x, y), name in zip(places, names, strict=True):
-            ax.text(x, y, name, ha="center", va="center", size=np.clip(diameter / 2, 4, 9), **canvas.PLAIN)
+            ax.text(
+                x, y, str(name), ha="center", va="center", size=np.clip(diameter / 2, 4, 9), **canvas.PLAIN
+            )
     ax.set_aspect("equal")
     ax.set_axis_off()
     return ax
@@ -106,6 +108,24 @@ def region_graph(graph: RegionGraph, *, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlim=(0, 1), ylim=(0.6 - max(len(rows), 1), 0.4))
     ax.set_axis_off()
     return ax
+
+
+def _checked_labels(labels: Iterable[object], model: BayesianNetwork | Graph) -> Iterable[object]:
+    checks.instance("labels", labels, Iterable, "a sequence")
+    given = list(in_order("labels", labels, model.labels))
+    if len(given) != model.n:
+        raise ValueError(f"labels must name {model.n} variables, not {len(given)}")
+    # The model's own labels in another order still name the same variables.
+    is_own = model.labels and not is_keyed(labels) and set(map(str, given)) == set(map(str, model.labels))
+    return model.labels if model.labels and is_own else given
+
+
+def _has_keys(positions: Any, names: list[Any]) -> bool:
+    """Return whether `positions` is a dict, a Series or a frame whose keys are the `names`."""
+    if not (is_keyed(positions) or is_frame(positions)):
+        return False
+    keys = positions if isinstance(positions, Mapping) else positions.index
+    return set(map(str, keys)) == set(map(str, names))
 
 
 def _inward_bend(start: Numbers, end: Numbers) -> float:

@@ -1,12 +1,14 @@
 """A configuration of a spin glass."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
+from edakit.base.labels import aligned
 from edakit.base.types import Numbers
 from edakit.plots import canvas
 from edakit.problems import Ising
@@ -17,7 +19,11 @@ if TYPE_CHECKING:
 
 
 def spin_glass(
-    problem: Ising, x: ArrayLike, *, positions: ArrayLike | None = None, ax: "Axes | None" = None
+    problem: Ising,
+    x: ArrayLike,
+    *,
+    positions: ArrayLike | Mapping[Any, ArrayLike] | None = None,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw the spins, and in red the frustrated bonds: those that raise the energy. Stronger bonds are wider.
 
@@ -25,14 +31,14 @@ def spin_glass(
     ----------
     problem : Ising
     x : array_like of shape (n,)
-        Zeros and ones, such as ``result.x``.
-    positions : array_like of shape (n, 2), optional
+        Zeros and ones, such as ``result.x``. A dict or a Series goes by label.
+    positions : array_like of shape (n, 2), or dict by label, optional
         By default a grid, row by row from the top, if the bonds fit one; otherwise a circle. A bond around
         the edge of a periodic grid is a stub at each of its spins.
     ax : matplotlib.axes.Axes, optional
     """
     checks.instance("problem", problem, Ising, "an Ising problem")
-    bits = checks.bits("x", x, problem.n)
+    bits = checks.bits("x", aligned("x", x, problem.labels), problem.n)
     if bits.ndim != 1:
         raise ValueError(f"x must be one point, not the shape {bits.shape}")
     terms = zip(problem.scopes, problem.tables, strict=True)
@@ -40,7 +46,11 @@ def spin_glass(
     pairs, energies = np.array(list(bonds), int).reshape(-1, 2), np.array(list(bonds.values()), float)
     grid = _grid(pairs, problem.n) if positions is None else None
     if grid is None:
-        places = canvas.circle(problem.n) if positions is None else canvas.places(positions, problem.n)
+        places = (
+            canvas.circle(problem.n)
+            if positions is None
+            else canvas.places(positions, problem.n, problem.labels)
+        )
         ends, diameter = (
             places[pairs],
             min(12, 500 / problem.n if positions is None else 120 / problem.n**0.5),

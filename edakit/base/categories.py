@@ -1,0 +1,183 @@
+"""Names of states, and the data and points that carry them."""
+
+import numbers
+import reprlib
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias, cast
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.base.labels import (
+    Labels,
+    axis_labels,
+    checked_labels,
+    in_order,
+    is_frame,
+    is_keyed,
+    plain_name,
+    plain_names,
+    split_frame,
+    variable_order,
+)
+from edakit.base.types import Integers
+
+#: For each variable the names of its states in their order, or None if they go by number.
+StateNames: TypeAlias = tuple[Labels | None, ...]
+
+
+class Data(NamedTuple):
+    """Points in which each state is a number, and what their frame says of the columns."""
+
+    values: Any
+    labels: Labels | None = None
+    state_names: StateNames | None = None
+    declared: Integers | None = None  #: The states that each column's categories need; 0 without any.
+
+
+def read_data(name: str, points: Any) -> Data:
+    """Take the names off a frame. Other data stay as they are."""
+    if not is_frame(points):
+        return Data(points)
+    names: list[Labels | None] = [None] * points.shape[1]
+    declared, numbered = np.zeros(points.shape[1], np.int64), points.copy(deep=False)
+    for place, dtype in enumerate(points.dtypes):
+        if dtype.name != "category" or not len(dtype.categories):
+            continue
+        categories = dtype.categories
+        if _are_state_numbers(categories):
+            declared[place] = max(int(categories.max()) + 1, 2)
+        else:
+            names[place], declared[place] = tuple(categories.tolist()), len(categories)
+            codes = points.iloc[:, place].cat.codes
+            numbered.isetitem(place, codes.where(codes >= 0))  # -1 is a missing value
+    values, labels = split_frame(name, numbered)
+    return Data(values, labels, tuple(names) if any(names) else None, declared)
+
+
+def count_states(name: str, data: Data, states: Any, n: int | None = None) -> tuple[Integers, Integers]:
+    """Like `checks.data`, but a declared category is a state even if it does not occur."""
+    points, counts = checks.data(name, data.values, in_order("states", states, data.labels), n)
+    if data.declared is None:
+        return points, counts
+    if states is None:
+        return points, np.where(data.declared > 0, data.declared, counts)
+    if (counts < data.declared).any():
+        place = int(np.argmax(counts < data.declared))
+        raise ValueError(
+            f"states gives column {_label(place, data.labels)!r} of {name} {counts[place]} states, "
+            f"but its categories need {data.declared[place]}"
+        )
+    return points, counts
+
+
+def checked_state_names(given: Any, labels: Labels | None, states: Integers) -> StateNames | None:
+    """Return the argument `state_names`, which is a sequence, or a dict by label."""
+    if given is None:
+        return None
+    checks.instance("state_names", given, Iterable, "a sequence or a dict")
+    if isinstance(given, Mapping):
+        given = dict.fromkeys(labels or range(len(states))) | dict(given)
+    names = tuple(None if own is None else tuple(own) for own in in_order("state_names", given, labels))
+    if len(names) != len(states):
+        raise ValueError(f"state_names must have an entry for each of the {len(states)} variables")
+    for place, (own, count) in enumerate(zip(names, states.tolist(), strict=True)):
+        if own is not None and not len(own) == len(set(own)) == count:
+            raise ValueError(f"state_names must give {_label(place, labels)!r} {count} different names")
+    return names if any(names) else None
+
+
+def stored_names(contents: dict[str, Any], n: int) -> tuple[Labels | None, StateNames | None]:
+    """Return the labels and the state names among the contents of a stored model of `n` variables."""
+    names = plain_names(labels=contents.get("labels"), state_names=contents.get("state_names"))
+    state_names = names.get("state_names")
+    if state_names is not None and len(state_names) != n:
+        raise ValueError("the state names do not fit the variables")
+    return checked_labels(names.get("labels"), n), state_names
+
+
+def numbered_points(
+    name: str, points: Any, states: Integers, labels: Labels | None, state_names: StateNames | None
+) -> Any:
+    """Return a frame, a Series or a dict in a model's order of variables and numbers of states.
+
+    Other points stay as they are.
+    """
+    if not is_frame(points):
+        if not is_keyed(points):
+            return points
+        cells = in_order(name, points, labels)
+        if state_names is None or len(cells) != len(states):
+            return cells
+        return [
+            state_number(f"{name}[{_label(place, labels)!r}]", cell, names)
+            for place, (cell, names) in enumerate(zip(cells, state_names, strict=True))
+        ]
+    order = variable_order(name, axis_labels(name, points.columns), labels)
+    if len(order) != len(states):
+        raise ValueError(f"{name} must have {len(states)} columns, not {len(order)}")
+    frame = points.iloc[:, order].copy(deep=False)
+    for place, (label, dtype) in enumerate(frame.dtypes.items()):
+        title = f"column {label!r} of {name}"
+        if names := state_names and state_names[place]:
+            frame.isetitem(place, _numbered_column(title, frame.iloc[:, place], names))
+        elif _lacks_states(dtype, states[place]):
+            raise ValueError(
+                f"{title} has the categories {reprlib.repr(dtype.categories.tolist())}, but the model "
+                f"has no names for its {states[place]} states; declare them all, or give their numbers"
+            )
+    return read_data(name, frame).values
+
+
+def state_number(name: str, state: Any, names: Labels | None) -> Any:
+    """Return the number of a state. Unless a name is a number, the state may also be given by number."""
+    return state if names is None else state_numbers(name, [state], names)[0]
+
+
+def state_numbers(name: str, given: Iterable[Hashable], names: Labels) -> list[int]:
+    """Return the `state_number` of each of some states of one variable."""
+    places = {plain_name(own): place for place, own in enumerate(names)}
+    by_number = not any(map(_is_numeral, names))
+    found = []
+    for state in given:
+        key = plain_name(state)
+        # read_csv makes categories of text, even where the same column is otherwise read as numbers.
+        place = places.get(key, places.get(str(key)))
+        if place is None and by_number and not isinstance(key, bool) and key in range(len(names)):
+            place = int(cast(float, key))
+        if place is None:
+            raise ValueError(f"{name} has the state {state!r}, which is not among {reprlib.repr(names)}")
+        found.append(place)
+    return found
+
+
+def _numbered_column(name: str, column: Any, names: Labels) -> Integers:
+    if column.hasnans:
+        raise ValueError(f"{name} has missing values")
+    codes, occurring = column.factorize()
+    return np.take(
+        np.array(state_numbers(name, occurring.tolist(), names), np.int64), np.asarray(codes, np.int64)
+    )
+
+
+def _lacks_states(dtype: Any, n_states: int) -> bool:
+    """With no names to match, only a full list of categories tells which state each of them is."""
+    if dtype.name != "category" or _are_state_numbers(dtype.categories):
+        return False
+    return len(dtype.categories) != n_states
+
+
+def _is_numeral(name: Hashable) -> bool:
+    return isinstance(name, numbers.Real) or (isinstance(name, str) and name.lstrip("+-").isdecimal())
+
+
+def _are_state_numbers(categories: Any) -> bool:
+    """Return whether categories are whole numbers from 0 on, which stand for themselves in any order."""
+    if categories.dtype.kind not in "biuf":
+        return False
+    values = categories.to_numpy(np.float64)
+    return bool(((values >= 0) & (values < 2**31) & (values == np.floor(values))).all())
+
+
+def _label(place: int, labels: Labels | None) -> Hashable:
+    return labels[place] if labels else place
