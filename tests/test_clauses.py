@@ -63,6 +63,7 @@ def test_parallel_walks_stop_at_a_solution():
     assert result.counters["sweeps"] < 50 * 256
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("regime", ["auto", "firm", "gentle"])
 @pytest.mark.parametrize("real", [False, True])
 @pytest.mark.parametrize("seed", range(6))
@@ -72,6 +73,7 @@ def test_weighting_finds_the_brute_force_optimum(regime, real, seed):
     assert result.fun == problem.evaluate(all_points(13)).min()
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("regime", [FIRM, GENTLE])
 def test_a_weighted_search_keeps_track_of_its_best_point(regime):
     rng = np.random.default_rng(0)
@@ -139,6 +141,7 @@ def test_the_number_of_searches():
     assert [n_side_by_side(age, 8) for age in (0, 0.9, 1, 3.9, 4, 15, 16, 1e9)] == [1, 1, 2, 2, 4, 4, 8, 8]
 
 
+@pytest.mark.kernels
 def test_surveys_follow_their_equations():
     rng = np.random.default_rng(0)
     formula = ek.MaxSat(random_sat(15, 30, rng=rng).clauses + random_sat(15, 9, 4, rng=rng).clauses)
@@ -164,6 +167,7 @@ def test_surveys_follow_their_equations():
     assert products == pytest.approx([expected[literals == k].prod() for k in range(30)], abs=1e-6)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(3))
 def test_the_remainder_breaks_what_the_whole_would(seed):
     formula, rng = untidy(seed), np.random.default_rng(seed)
@@ -187,6 +191,7 @@ def test_trivial_surveys_fix_nothing():
     assert (surveys.decimate(random_sat(1000, 3000, rng=0), 0.01, 0.5, np.random.default_rng(0)) < 0).all()
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("backtracking", [0, 0.99])
 @pytest.mark.parametrize("share", [1e-9, 1])
 def test_decimation_ends_on_contradictions(share, backtracking):

@@ -155,7 +155,7 @@ def test_other_processes_and_simd_levels_agree(level, tmp_path):
         "EDAKIT_SIMD": level,
         "NPY_DISABLE_CPU_FEATURES": " ".join(features),
         "PYTHONHASHSEED": str(len(level)),
-        "PYTHONPATH": os.path.dirname(__file__),
+        "PYTHONPATH": os.pathsep.join([os.path.dirname(__file__), *sys.path]),
     }
     script = "import edakit, test_contract; print(edakit.SIMD_LEVEL, test_contract.fingerprint())"
     printed = subprocess.check_output(

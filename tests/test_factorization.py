@@ -28,6 +28,7 @@ def test_the_eight_orientations_differ():
     )
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(20))
 def test_choice_always_takes_a_subfunction_of_largest_overlap(seed):
     problem = ek.problems.kauffman(20, 3, rng=seed)
@@ -39,6 +40,7 @@ def test_choice_always_takes_a_subfunction_of_largest_overlap(seed):
     assert len(placed) == 20
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", range(5))
 def test_merge_covers_every_subfunction_unless_capped(kind, seed):

@@ -9,6 +9,8 @@ from reference import all_points, manifest
 
 import edakit as ek
 
+pytestmark = pytest.mark.kernels
+
 SAMPLES = {
     "cnf": ("c two clauses\np cnf 2 2\n1 -2 0\n2 0\n", [1, 1, 1, 0]),
     "wcnf": ("p wcnf 2 3 9\n9 1 2 0\n4 -1 0\n3 -2 0\n", [8, 3, 4, 7]),

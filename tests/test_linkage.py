@@ -34,6 +34,7 @@ def hiff(x):
     return sum(2**level * (own % 2**level == 0).sum(axis=1) for level, own in enumerate(sums, 1))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("size", [5, 64, 150])
 def test_distances_are_those_of_the_entropies(size):
     bits = np.random.default_rng(size).integers(2, size=(size, 9))
@@ -46,6 +47,7 @@ def test_distances_are_those_of_the_entropies(size):
     np.testing.assert_allclose(_linkage.distances(pack(bits.T.copy()), size), expected, atol=1e-6)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("n", [2, 3, 40])
 def test_the_tree_is_that_of_average_linkage(n):
     distances = np.random.default_rng(n).random(n * (n - 1) // 2)

@@ -69,6 +69,7 @@ def is_chordal(graph):
     return not left
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(30))
 def test_cliques_and_what_is_made_of_them(seed):
     graph = random_graph(seed)
@@ -101,6 +102,7 @@ def test_cliques_and_what_is_made_of_them(seed):
     assert chordal.weights.sum() == pytest.approx(graph.weights.sum())
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("r", [1, 2, 4])
 def test_refining_and_splitting(seed, r):

@@ -16,6 +16,7 @@ BUILDERS = [
 RING = ek.Ising(dict.fromkeys([(0, 1), (1, 2), (2, 3), (0, 3)], 1.0))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(20))
 def test_cluster_variation_agrees_with_its_definition(seed):
     problem, _ = tables(np.random.default_rng(seed), 9, False)
@@ -46,6 +47,7 @@ def test_built_graphs_count_each_variable_and_subfunction_once(build, kind, seed
         assert RegionGraph(problem, graph.regions, graph.edges).is_valid()
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(3))
 def test_the_short_loops_of_a_shuffled_grid_are_its_blocks(seed):
     names = np.random.default_rng(seed).permutation(42).reshape(6, 7)

@@ -56,6 +56,7 @@ def random_problem(format, rng, real):
     return ek.Qubo(matrix, sense=sense, n=n + 1)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("format", [format for format in ek.io.FORMATS if format not in ("uai", "lg")])
 @pytest.mark.parametrize("real", [False, True])
 def test_random_problems_come_back_bit_for_bit(again, format, real):
