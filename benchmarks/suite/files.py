@@ -17,7 +17,7 @@ def problem_for(format, n_terms):
         clauses = rng.integers(1, n + 1, (n_terms, 3)) * rng.choice([-1, 1], (n_terms, 3))
         return ek.MaxSat(clauses, weights if format == "wcnf" else None, n=n)
     pairs = np.sort(rng.integers(n - 1, size=(n_terms, 2))) + np.array([0, 1])
-    if format == "uai":
+    if format in ("uai", "lg"):
         return ek.AdditiveFunction(pairs, rng.normal(size=(n_terms, 2, 2)), sense="max", n=n)
     values = rng.normal(size=n_terms) if format == "spinglass" else 2 * weights
     matrix = sparse.coo_array((values, pairs.T), (n, n))
