@@ -3,6 +3,7 @@
 import numbers
 import reprlib
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import compress
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from edakit.base import checks
 from edakit.base.labels import (
     Labels,
+    are_positions,
     axis_labels,
     checked_labels,
+    column_values,
     in_order,
     is_frame,
     is_keyed,
@@ -20,7 +23,7 @@ from edakit.base.labels import (
     split_frame,
     variable_order,
 )
-from edakit.base.types import Integers
+from edakit.base.types import Integers, Numbers
 
 #: For each variable the names of its states in their order, or None if they go by number.
 StateNames: TypeAlias = tuple[Labels | None, ...]
@@ -37,22 +40,19 @@ class Data(NamedTuple):
 
 def read_data(name: str, points: Any) -> Data:
     """Take the names off a frame. Other data stay as they are."""
-    if not is_frame(points):
-        return Data(points)
-    names: list[Labels | None] = [None] * points.shape[1]
-    declared, numbered = np.zeros(points.shape[1], np.int64), points.copy(deep=False)
-    for place, dtype in enumerate(points.dtypes):
-        if dtype.name != "category" or not len(dtype.categories):
-            continue
-        categories = dtype.categories
-        if _are_state_numbers(categories):
-            declared[place] = max(int(categories.max()) + 1, 2)
-        else:
-            names[place], declared[place] = tuple(categories.tolist()), len(categories)
-            codes = points.iloc[:, place].cat.codes
-            numbered.isetitem(place, codes.where(codes >= 0))  # -1 is a missing value
-    values, labels = split_frame(name, numbered)
-    return Data(values, labels, tuple(names) if any(names) else None, declared)
+    if not is_frame(points) or not _has_categories(points):
+        return Data(*split_frame(name, points))
+    labels = axis_labels(name, points.columns)
+    columns, names, declared = zip(
+        *(_read_column(f"column {label!r} of {name}", column) for label, column in points.items()),
+        strict=True,
+    )
+    return Data(
+        np.array(columns).T,
+        None if are_positions(labels) else labels,
+        names if any(names) else None,
+        np.array(declared),
+    )
 
 
 def count_states(name: str, data: Data, states: Any, n: int | None = None) -> tuple[Integers, Integers]:
@@ -116,17 +116,15 @@ def numbered_points(
     order = variable_order(name, axis_labels(name, points.columns), labels)
     if len(order) != len(states):
         raise ValueError(f"{name} must have {len(states)} columns, not {len(order)}")
-    frame = points.iloc[:, order].copy(deep=False)
-    for place, (label, dtype) in enumerate(frame.dtypes.items()):
-        title = f"column {label!r} of {name}"
-        if names := state_names and state_names[place]:
-            frame.isetitem(place, _numbered_column(title, frame.iloc[:, place], names))
-        elif _lacks_states(dtype, states[place]):
-            raise ValueError(
-                f"{title} has the categories {reprlib.repr(dtype.categories.tolist())}, but the model "
-                f"has no names for its {states[place]} states; declare them all, or give their numbers"
-            )
-    return read_data(name, frame).values
+    if state_names is None and not _has_categories(points):
+        values = split_frame(name, points)[0]
+        return values if order == sorted(order) else values[:, order]
+    given = list(points.items())
+    columns = []
+    for place, names, n_states in zip(order, state_names or [None] * len(order), states, strict=True):
+        label, column = given[place]
+        columns.append(_numbered_column(f"column {label!r} of {name}", column, names, n_states))
+    return np.array(columns).T
 
 
 def state_number(name: str, state: Any, names: Labels | None) -> Any:
@@ -151,20 +149,44 @@ def state_numbers(name: str, given: Iterable[Hashable], names: Labels) -> list[i
     return found
 
 
-def _numbered_column(name: str, column: Any, names: Labels) -> Integers:
-    if column.hasnans:
+def _has_categories(frame: Any) -> bool:
+    return any(dtype.name == "category" for dtype in frame.dtypes.tolist())
+
+
+def _read_column(name: str, column: Any) -> tuple[Numbers, Labels | None, int]:
+    """Return a column's states, any names of them, and how many its categories need."""
+    if column.dtype.name != "category":
+        return column_values(name, column), None, 0
+    codes, categories = column.array.codes, column.dtype.categories
+    if (codes < 0).any():
         raise ValueError(f"{name} has missing values")
-    codes, occurring = column.factorize()
-    return np.take(
-        np.array(state_numbers(name, occurring.tolist(), names), np.int64), np.asarray(codes, np.int64)
-    )
+    if not _are_state_numbers(categories):
+        return codes, tuple(categories.tolist()), len(categories)
+    states = categories.to_numpy(np.int64)
+    return states[codes], None, int(states.max(initial=1)) + 1
 
 
-def _lacks_states(dtype: Any, n_states: int) -> bool:
-    """With no names to match, only a full list of categories tells which state each of them is."""
-    if dtype.name != "category" or _are_state_numbers(dtype.categories):
-        return False
-    return len(dtype.categories) != n_states
+def _numbered_column(name: str, column: Any, names: Labels | None, n_states: int) -> Numbers:
+    """Return a column as the numbers of a model's states, which may have `names`."""
+    if names is None:
+        states, own_names, _ = _read_column(name, column)
+        # With no names to match, only a full list of categories tells which state each of them is.
+        if own_names is not None and len(own_names) != n_states:
+            raise ValueError(
+                f"{name} has the categories {reprlib.repr(own_names)}, but the model has no names "
+                f"for its {n_states} states; declare them all, or give their numbers"
+            )
+        return states
+    if column.dtype.name == "category":
+        codes, own = column.array.codes, column.dtype.categories
+    else:
+        codes, own = column.factorize()
+    if (codes < 0).any():
+        raise ValueError(f"{name} has missing values")
+    occurs = np.bincount(codes, minlength=len(own)) > 0  # the model need not know the others
+    states = np.zeros(len(own), np.min_scalar_type(len(names)))
+    states[occurs] = state_numbers(name, compress(own.tolist(), occurs), names)
+    return np.asarray(states.take(codes))
 
 
 def _is_numeral(name: Hashable) -> bool:

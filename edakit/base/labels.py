@@ -112,7 +112,9 @@ def split_frame(name: str, data: Any) -> tuple[Any, Labels | None]:
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(data.dtypes)) or data.empty:
         values = data.to_numpy()
     else:  # pandas would make a Python object of every cell
-        values = np.array([_column(f"column {label!r} of {name}", cells) for label, cells in data.items()]).T
+        values = np.array(
+            [column_values(f"column {label!r} of {name}", cells) for label, cells in data.items()]
+        ).T
     if values.dtype.kind == "f" and (missing := np.isnan(values).any(axis=0)).any():
         raise ValueError(f"column {labels[missing.argmax()]!r} of {name} has missing values")
     return values, None if are_positions(labels) else labels
@@ -174,7 +176,8 @@ def plain_names(**names: Any) -> dict[str, Any]:
     return {key: plain_name(own) for key, own in names.items() if own is not None}
 
 
-def _column(name: str, column: Any) -> Numbers:
+def column_values(name: str, column: Any) -> Numbers:
+    """Return a frame's column as numbers."""
     if column.dtype == bool:
         return np.asarray(column)
     if column.hasnans:
