@@ -13,7 +13,6 @@ from edakit.local.climber import Unfinished
 from edakit.local.tabu import Couplings, Plan
 from edakit.local.tabu_walk import TabuWalk
 
-pytestmark = pytest.mark.kernels
 DEFAULT = ek.TabuSearch(rivals=[ek.Renormalization()])
 
 
@@ -34,6 +33,7 @@ def gaussian(n, rng=0):
     return np.triu(np.random.default_rng(rng).normal(size=(n, n)), 1)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("kind", [pair_tables, ising, maxcut, qubo, two_sat])
 @pytest.mark.parametrize("real", [False, True])
 @pytest.mark.parametrize("n", [3, 18, 33])
@@ -42,6 +42,7 @@ def test_small_optima_are_found(kind, real, n):
     assert ek.solve(problem, ek.TabuSearch(), rng=0).fun == pytest.approx(optimum(problem))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("widest", [2**15 - 2, 2**15 - 1, 2**15, 2**31 - 2, 2**31 - 1, 2**31, 2**50])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_gains_at_the_limit_of_each_width_are_exact(widest, sign):
@@ -52,6 +53,7 @@ def test_gains_at_the_limit_of_each_width_are_exact(widest, sign):
     assert ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=8).fun == optimum(problem)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("scale", [1, 10**5, 0.1])
 @pytest.mark.parametrize("n", [31, 64, 130])
 def test_a_search_ends_in_a_local_optimum_that_is_no_worse_than_its_start(scale, n):
@@ -68,6 +70,7 @@ def test_a_search_ends_in_a_local_optimum_that_is_no_worse_than_its_start(scale,
         assert problem.score(x ^ np.eye(n, dtype=np.uint8)).max() <= problem.score(x) + 1e-9
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("kind", [pair_tables, ising, maxcut, qubo, two_sat])
 @pytest.mark.parametrize("real", [False, True])
 def test_a_generation_ends_at_the_target_and_no_sooner(kind, real):
@@ -84,6 +87,7 @@ def test_a_generation_ends_at_the_target_and_no_sooner(kind, real):
     assert easy.counters["flips"] < whole.counters["flips"]
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("algorithm", [DEFAULT, ek.ClauseWeighting()])
 def test_a_generation_that_ended_at_the_target_is_made_again_for_a_harder_one(algorithm, tmp_path):
     problem, path = ek.problems.random_sat(200, 4000, 2, rng=0), tmp_path / "run"
@@ -94,6 +98,7 @@ def test_a_generation_that_ended_at_the_target_is_made_again_for_a_harder_one(al
     assert outcome(ek.solve(problem, algorithm, max_generations=5, checkpoint=path)) == outcome(whole)
 
 
+@pytest.mark.kernels
 def test_rounding_does_not_end_a_generation_short_of_a_huge_target():
     problem = ek.Qubo(np.random.default_rng(0).integers(-100, 101, (100, 100)), offset=2**62 + 500)
     whole = ek.solve(problem, ek.TabuSearch(), rng=0, max_generations=3)
@@ -111,6 +116,7 @@ def test_the_default_takes_no_rival_that_the_memory_limit_would_refuse():
     assert n_rivals == {0, 1, 2}
 
 
+@pytest.mark.kernels
 def test_pinned_and_unused_variables_do_not_hide_the_rest():
     couplings, field = np.pad(gaussian(16), (0, 300)), np.zeros(316)
     field[3] = 1e9
@@ -119,6 +125,7 @@ def test_pinned_and_unused_variables_do_not_hide_the_rest():
     assert result.fun == pytest.approx(optimum(problem), abs=1e-5)
 
 
+@pytest.mark.kernels
 def test_a_halted_search_keeps_what_it_has_reached():
     problem, points = ek.Ising(gaussian(200)), np.zeros((2, 200), np.uint8)
     couplings = Couplings(problem.terms)
@@ -148,11 +155,13 @@ def test_the_default_packs_a_quadratic_knapsack_as_well_as_a_population(seed):
     assert ek.solve(problem, rng=seed, callback=lambda result: result.fun < good).fun < good
 
 
+@pytest.mark.kernels
 def test_a_walk_that_goes_round_known_points_starts_anew():
     needle = ek.BlackBox(lambda x: x.sum() or 100, 8, sense="max")
     assert ek.solve(needle, ek.TabuSearch(), rng=0, max_evaluations=1000).fun == 100
 
 
+@pytest.mark.kernels
 def test_only_many_couplings_of_one_scale_count_as_dense():
     def chosen(problem):
         return ek.solve(problem, callback=lambda _: True).algorithm
@@ -172,6 +181,7 @@ def test_the_rival_takes_over_where_tabu_search_fails():
     assert "descents" not in ek.solve(problem, DEFAULT, rng=0, max_generations=2).counters
 
 
+@pytest.mark.kernels
 def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
     problem, x, recent = ek.Ising(gaussian(12)), np.zeros(12, int), []
     walk = TabuWalk(np.zeros(1, np.uint64), problem.score(x).item(), 12, (3, 3), np.random.default_rng(0))
