@@ -60,6 +60,11 @@ def test_points_go_by_the_names_of_their_states(name, tmp_path):
         for x in one, one.astype("category"), one.iloc[0], one.iloc[0].to_dict(), [1, 1]:
             assert chance(model, x) == pytest.approx(0.2)
             assert inference.JunctionTree(model.to_additive()).probability(x) == pytest.approx(0.2)
+            assert np.exp(model.to_additive().evaluate(x)) == pytest.approx(0.2)
+        two = {"lawn": ["wet", "wet"], "rain": ["no", "yes"]}
+        for x in two, pd.DataFrame(two).to_dict("records"):
+            assert chance(model, x) == pytest.approx([0.15, 0.2])
+            assert inference.JunctionTree(model.to_additive()).probability(x) == pytest.approx([0.15, 0.2])
         assert chance(model, backwards(FRAME)).tolist() == chance(model, FRAME).tolist()
     assert one.to_numpy().tolist() == [["wet", "yes"]]
 

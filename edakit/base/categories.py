@@ -99,20 +99,22 @@ def stored_names(contents: dict[str, Any], n: int) -> tuple[Labels | None, State
 def numbered_points(
     name: str, points: Any, states: Integers, labels: Labels | None, state_names: StateNames | None
 ) -> Any:
-    """Return a frame, a Series or a dict in a model's order of variables and numbers of states.
+    """Return points that carry names in a model's order of variables and numbers of states.
 
-    Other points stay as they are.
+    A frame, a Series, a dict, and a list of the last two do. Other points stay as they are.
     """
-    if not is_frame(points):
-        if not is_keyed(points):
-            return points
+    if isinstance(points, list | tuple) and points and is_keyed(points[0]):
+        return [numbered_points(name, point, states, labels, state_names) for point in points]
+    if is_keyed(points):
         cells = in_order(name, points, labels)
-        if state_names is None or len(cells) != len(states):
-            return cells
-        return [
-            state_number(f"{name}[{_label(place, labels)!r}]", cell, names)
-            for place, (cell, names) in enumerate(zip(cells, state_names, strict=True))
-        ]
+        if state_names is not None and len(cells) == len(states):
+            cells = [
+                _numbered_cell(f"{name}[{_label(place, labels)!r}]", cell, names)
+                for place, (cell, names) in enumerate(zip(cells, state_names, strict=True))
+            ]
+        return checks.array(name, cells).T  # a dict may hold a column for each variable
+    if not is_frame(points):
+        return points
     order = variable_order(name, axis_labels(name, points.columns), labels)
     if len(order) != len(states):
         raise ValueError(f"{name} must have {len(states)} columns, not {len(order)}")
@@ -147,6 +149,12 @@ def state_numbers(name: str, given: Iterable[Hashable], names: Labels) -> list[i
             raise ValueError(f"{name} has the state {state!r}, which is not among {reprlib.repr(names)}")
         found.append(place)
     return found
+
+
+def _numbered_cell(name: str, cell: Any, names: Labels | None) -> Any:
+    """Return the number of a state, or those of a column of states."""
+    is_column = np.iterable(cell) and not isinstance(cell, str | tuple)
+    return state_numbers(name, cell, names) if names and is_column else state_number(name, cell, names)
 
 
 def _has_categories(frame: Any) -> bool:

@@ -163,7 +163,8 @@ class JunctionTree:
 
     def probability(self, x: ArrayLike) -> Any:
         """Return the probability of one point, or of each of many."""
-        return np.exp(self.log_probability(x)) if np.ndim(x) == 2 else math.exp(self.log_probability(x))
+        logs = self.log_probability(x)
+        return np.exp(logs) if np.ndim(logs) else math.exp(logs)
 
     def sample(self, size: int, rng: Seed = None) -> Integers:
         """Return `size` independent points, one to a row."""

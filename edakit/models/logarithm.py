@@ -1,6 +1,8 @@
 """A model's logarithm as a problem, on which inference works."""
 
-from edakit.base.categories import StateNames
+from typing import Any
+
+from edakit.base.categories import StateNames, numbered_points
 from edakit.base.labels import Labels
 from edakit.base.ragged import Ragged
 from edakit.problems import AdditiveFunction
@@ -11,6 +13,9 @@ class NamedLogarithm(AdditiveFunction):
     """The logarithm of a model whose states have names, by which evidence and points may give them."""
 
     state_names: StateNames
+
+    def in_order(self, name: str, x: Any) -> Any:
+        return numbered_points(name, x, self.states, self.labels, self.state_names)
 
 
 def log_function(

@@ -223,7 +223,7 @@ class BayesianNetwork(Storable):
     def probability(self, x: ArrayLike) -> Any:
         """Return the probability of one point, or of each of many. A frame, Series or dict goes by name."""
         probabilities = np.exp(self.log_probability(x))
-        return probabilities if np.ndim(x) == 2 else probabilities.item()
+        return probabilities if np.ndim(probabilities) else probabilities.item()
 
     def log_likelihood(self, points: ArrayLike) -> float:
         """Return the natural logarithm of the probability of drawing all the points."""
