@@ -39,8 +39,8 @@ kernels = [
   ['bits', '_cpu', once],
   ['bits', '_packed', levels],
   ['problems', '_evaluate', levels],
-  ['graphs', '_ordering', once],
-  ['graphs', '_orders', once],
+  ['graphs', '_factorization', once],
+  ['graphs', '_triangulation', once],
   ['graphs', '_regions', once],
   ['graphs', '_cliques', once],
   ['models', '_network', levels],
@@ -58,13 +58,13 @@ kernels = [
   ['learning', '_gibbs', levels],
   ['learning', '_linkage', once],
   ['io', '_scan', once],
-  ['local', '_climb', levels],
-  ['local', '_walk', once],
-  ['local', '_blocks', levels, ['-fno-loop-unroll-and-jam']],
-  ['local', '_tabu', levels, ['-fno-loop-unroll-and-jam']],
-  ['local', '_parallel', levels],
-  ['local', '_surveys', once],
-  ['local', '_moves', once],
+  ['algorithms/climbing', '_climb', levels],
+  ['algorithms/clauses', '_walk', once],
+  ['algorithms/annealing', '_blocks', levels, ['-fno-loop-unroll-and-jam']],
+  ['algorithms/tabu', '_tabu', levels, ['-fno-loop-unroll-and-jam']],
+  ['algorithms/clauses', '_triples', levels],
+  ['algorithms/clauses', '_surveys', once],
+  ['algorithms/black_box', '_moves', once],
 ]
 foreach kernel : kernels
   package = kernel[0]
@@ -72,7 +72,7 @@ foreach kernel : kernels
     name = kernel[1] + suffix
     py.extension_module(
       name, 'edakit' / package / kernel[1] + '.pyx',
-      cython_args: ['--module-name', '.'.join('edakit', package, name)],
+      cython_args: ['--module-name', '.'.join('edakit', package.replace('/', '.'), name)],
       c_args: flags + cc.get_supported_arguments(kernel.get(3, [])), install: true, subdir: 'edakit' / package,
     )
   endforeach

@@ -12,20 +12,29 @@ from .algorithms import (
     SGA,
     UMDA,
     AdaptiveEDA,
+    Boltzmann,
     ClauseWeighting,
     Decomposer,
     DynamicProgramming,
+    FirstAscent,
     GeneralizedEDA,
+    KernighanLin,
     KikuchiEDA,
     Measures,
     ParallelWalk,
     PopulationAlgorithm,
     PopulationAnnealing,
+    Proportional,
     Pyramid,
     Renormalization,
+    Result,
     SearchThenProve,
+    Selection,
+    SteepestAscent,
     SurveyDecimation,
     TabuSearch,
+    Tournament,
+    Truncation,
     Walksat,
     solve,
 )
@@ -34,23 +43,17 @@ from .base.storage import NotStored
 from .bits import SIMD_LEVEL, SIMD_LEVELS
 from .graphs import Factorization, RegionGraph
 from .io import FormatError, read, write
-from .local import Climber, FirstAscent, KernighanLin, SteepestAscent
 from .models import BayesianNetwork, information
 from .problems import AdditiveFunction, BlackBox, Ising, MaxCut, MaxSat, Problem, Qubo, spins
 from .search import (
     Algorithm,
-    Boltzmann,
+    Climber,
     Fixation,
     MaximumPercentage,
     NoProgress,
     Plateau,
-    Proportional,
-    Result,
     Search,
-    Selection,
     StoppingRule,
-    Tournament,
-    Truncation,
 )
 
 __version__: str

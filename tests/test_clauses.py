@@ -5,13 +5,13 @@ import pytest
 from reference import all_points, clauses, manifest
 
 import edakit as ek
-from edakit.algorithms.weighting import n_side_by_side
+from edakit.algorithms.clauses import _surveys, surveys
+from edakit.algorithms.clauses.clause_weighting import n_side_by_side
+from edakit.algorithms.clauses.triples import Triples
+from edakit.algorithms.clauses.weights import FIRM, GENTLE, WeightedClauses
 from edakit.base.ragged import Ragged
 from edakit.base.threads import Workers
 from edakit.bits import Population
-from edakit.local import _surveys, surveys
-from edakit.local.parallel import Triples
-from edakit.local.weighting import FIRM, GENTLE, WeightedClauses
 
 random_sat = ek.problems.random_sat
 

@@ -3,7 +3,7 @@ import pytest
 from reference import KINDS, all_points, clauses
 
 import edakit as ek
-from edakit.local import hillclimbers
+from edakit.algorithms.climbing import hillclimbers
 
 pytestmark = pytest.mark.kernels
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import edakit as ek
+from edakit.algorithms.black_box._moves import Flippers, Mixers
 from edakit.bits.rows import pack, unpack
-from edakit.local._moves import Flippers, Mixers
 
 pytestmark = pytest.mark.kernels
 N = 70

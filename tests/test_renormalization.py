@@ -5,11 +5,11 @@ import pytest
 from reference import KINDS
 
 import edakit as ek
+from edakit.algorithms.annealing.blocks import Descents
 from edakit.base.threads import Workers
 from edakit.bits import Population
 from edakit.bits.rows import unpack
 from edakit.inference import JunctionTree
-from edakit.local.blocks import Descents
 
 pytestmark = pytest.mark.kernels
 MELTING, FROZEN = (50.0, 50.0, 50.0), (1e-9, 1e-9, 1e-9)

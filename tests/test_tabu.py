@@ -7,11 +7,11 @@ from scipy.optimize import linear_sum_assignment
 from test_contract import outcome
 
 import edakit as ek
+from edakit.algorithms.tabu.matrix import Couplings, Plan
+from edakit.algorithms.tabu.walk import TabuWalk
 from edakit.base import halt
 from edakit.base.threads import Workers
-from edakit.local.climber import Unfinished
-from edakit.local.tabu import Couplings, Plan
-from edakit.local.tabu_walk import TabuWalk
+from edakit.search.climber import Unfinished
 
 DEFAULT = ek.TabuSearch(rivals=[ek.Renormalization()])
 

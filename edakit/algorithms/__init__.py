@@ -1,29 +1,36 @@
-"""The named algorithms, and `solve`."""
+"""The named algorithms, and `solve`.
 
-from edakit.algorithms.adaptive import AdaptiveEDA, Measures
-from edakit.algorithms.annealing import PopulationAnnealing
-from edakit.algorithms.beda import BEDA
-from edakit.algorithms.bkda import BKDA
-from edakit.algorithms.decimation import SurveyDecimation
-from edakit.algorithms.decomposer import Decomposer
-from edakit.algorithms.eda import EDA
+Users get `Result` from here, so that every class which a stored result can name has been defined.
+"""
+
+from edakit.algorithms.annealing.population_annealing import PopulationAnnealing
+from edakit.algorithms.annealing.renormalization import Renormalization
+from edakit.algorithms.black_box.decomposer import Decomposer
+from edakit.algorithms.black_box.pyramid import Pyramid
+from edakit.algorithms.clauses.bit_parallel_walk import ParallelWalk
+from edakit.algorithms.clauses.clause_weighting import ClauseWeighting
+from edakit.algorithms.clauses.survey_decimation import SurveyDecimation
+from edakit.algorithms.clauses.walksat import Walksat
+from edakit.algorithms.climbing.hillclimbers import FirstAscent, KernighanLin, SteepestAscent
+from edakit.algorithms.climbing.iterated import IMKLH, RSKLH
+from edakit.algorithms.eda.adaptive import AdaptiveEDA, Measures
+from edakit.algorithms.eda.beda import BEDA
+from edakit.algorithms.eda.bkda import BKDA
+from edakit.algorithms.eda.fda import FDA
+from edakit.algorithms.eda.lfda import LFDA
+from edakit.algorithms.eda.markov import GeneralizedEDA, KikuchiEDA
+from edakit.algorithms.eda.mefda import MEFDA
+from edakit.algorithms.eda.own_model import EDA
+from edakit.algorithms.eda.pada import PADA
+from edakit.algorithms.eda.population import PopulationAlgorithm
+from edakit.algorithms.eda.selection import Boltzmann, Proportional, Selection, Tournament, Truncation
+from edakit.algorithms.eda.sga import SGA
+from edakit.algorithms.eda.umda import UMDA
 from edakit.algorithms.exact import DynamicProgramming
-from edakit.algorithms.fda import FDA
-from edakit.algorithms.iterated import IMKLH, RSKLH, Walksat
-from edakit.algorithms.lfda import LFDA
-from edakit.algorithms.markov import GeneralizedEDA, KikuchiEDA
-from edakit.algorithms.mefda import MEFDA
-from edakit.algorithms.pada import PADA
-from edakit.algorithms.parallel import ParallelWalk
-from edakit.algorithms.population import PopulationAlgorithm
 from edakit.algorithms.proving import SearchThenProve
-from edakit.algorithms.pyramid import Pyramid
-from edakit.algorithms.renormalization import Renormalization
-from edakit.algorithms.sga import SGA
 from edakit.algorithms.solving import solve
-from edakit.algorithms.tabu import TabuSearch
-from edakit.algorithms.umda import UMDA
-from edakit.algorithms.weighting import ClauseWeighting
+from edakit.algorithms.tabu.tabu_search import TabuSearch
+from edakit.search import Result
 
 __all__ = [
     "BEDA",
@@ -38,20 +45,29 @@ __all__ = [
     "SGA",
     "UMDA",
     "AdaptiveEDA",
+    "Boltzmann",
     "ClauseWeighting",
     "Decomposer",
     "DynamicProgramming",
+    "FirstAscent",
     "GeneralizedEDA",
+    "KernighanLin",
     "KikuchiEDA",
     "Measures",
     "ParallelWalk",
     "PopulationAlgorithm",
     "PopulationAnnealing",
+    "Proportional",
     "Pyramid",
     "Renormalization",
+    "Result",
     "SearchThenProve",
+    "Selection",
+    "SteepestAscent",
     "SurveyDecimation",
     "TabuSearch",
+    "Tournament",
+    "Truncation",
     "Walksat",
     "solve",
 ]

@@ -1,6 +1,6 @@
 """The method that `solve` uses on a black box when none is given."""
 
-from edakit.algorithms.decomposer import SAMPLER, Decomposer
+from edakit.algorithms.black_box.decomposer import SAMPLER, Decomposer
 from edakit.problems import BlackBox, Problem
 from edakit.search import Algorithm
 from edakit.search.limits import Limits

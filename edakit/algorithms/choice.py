@@ -4,20 +4,21 @@ import math
 
 import numpy as np
 
-from edakit.algorithms import clauses
+from edakit.algorithms import clause_choice as clauses
+from edakit.algorithms.annealing.blocks import MAX_SCOPE, descent_bytes
+from edakit.algorithms.annealing.renormalization import Renormalization
+from edakit.algorithms.clauses.walksat import Walksat
+from edakit.algorithms.climbing.hillclimbers import KernighanLin
+from edakit.algorithms.climbing.iterated import IMKLH
+from edakit.algorithms.climbing.landscape import landscape_bytes
+from edakit.algorithms.eda.fda import FDA
+from edakit.algorithms.eda.umda import UMDA
 from edakit.algorithms.exact import DynamicProgramming, is_narrow
-from edakit.algorithms.fda import FDA
-from edakit.algorithms.iterated import IMKLH, Walksat
 from edakit.algorithms.proving import SearchThenProve
-from edakit.algorithms.renormalization import Renormalization
-from edakit.algorithms.tabu import TabuSearch
-from edakit.algorithms.umda import UMDA
+from edakit.algorithms.tabu.matrix import matrix_bytes
+from edakit.algorithms.tabu.tabu_search import TabuSearch
 from edakit.base import halt, memory
 from edakit.base.threads import Workers
-from edakit.local import KernighanLin
-from edakit.local.blocks import MAX_SCOPE, descent_bytes
-from edakit.local.landscape import landscape_bytes
-from edakit.local.tabu import matrix_bytes
 from edakit.problems import AdditiveFunction, MaxSat, Problem
 from edakit.search import Algorithm
 from edakit.search.driver import Driver

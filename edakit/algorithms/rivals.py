@@ -8,8 +8,8 @@ import numpy as np
 
 from edakit.base.types import Words
 from edakit.bits import Population
-from edakit.local.climber import Climber, improve
 from edakit.problems import AdditiveFunction
+from edakit.search.climber import Climber, improve
 from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from edakit.algorithms.black_boxes import choose_for_black_box
 from edakit.algorithms.choice import choose_for_additive
-from edakit.algorithms.iterated import IMKLH
+from edakit.algorithms.climbing.iterated import IMKLH
 from edakit.base import checks, halt
 from edakit.base.callbacks import require_callable
 from edakit.base.storage import PathLike

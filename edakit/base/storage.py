@@ -15,7 +15,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn, Self, TextIO, TypeAlias
 
@@ -137,7 +136,6 @@ def write(path: PathLike, contents: dict[str, Any]) -> None:
 
 def read(path: PathLike) -> dict[str, Any]:
     """Return what `write` was given. Any other file raises a ValueError that names it."""
-    import_module("edakit.algorithms")  # and with it every class that a file can name
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

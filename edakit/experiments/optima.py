@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.base import checks, memory
 from edakit.base.types import Floats, Integers, Numbers, Seed, Words
 from edakit.bits.rows import pack
-from edakit.local import Climber, KernighanLin
 from edakit.models.information import pairwise_mutual_information
 from edakit.problems.problem import Problem, require_problem
+from edakit.search.climber import Climber
 
 _BLOCK = 2**16  # distances at a time, which stay in the processor's cache
 

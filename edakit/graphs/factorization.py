@@ -11,7 +11,7 @@ from edakit.base.ragged import Ragged, Rows
 from edakit.base.storage import Storable
 from edakit.base.types import Floats, Indices, Integers, Seed
 from edakit.bits.population import kernel_seed
-from edakit.graphs import _ordering
+from edakit.graphs import _factorization
 from edakit.problems import AdditiveFunction
 from edakit.problems.families import grid_blocks
 
@@ -20,7 +20,7 @@ Drop: TypeAlias = Literal["weakest", "random"]
 
 
 class Rule(IntEnum):
-    """How sets are made of terms. ``_ordering.pyx`` has the same numbers."""
+    """How sets are made of terms. ``_factorization.pyx`` has the same numbers."""
 
     CHOOSE = 0  # Alg. 2.6
     MERGE = 1  # Alg. 5.1
@@ -228,7 +228,9 @@ def cover(sets: Ragged, n: int) -> Factorization:
 def join_cliques(cliques: Ragged, n: int, tree: bool) -> Factorization:
     """Return the junction graph or tree of cliques that hold all variables. Of equal ones, the first wins."""
     rule = Rule.TREE if tree else Rule.GRAPH
-    builder = _ordering.Builder(cliques, cliques.inverse(n), np.zeros(len(cliques)), rule, n, False, False, 0)
+    builder = _factorization.Builder(
+        cliques, cliques.inverse(n), np.zeros(len(cliques)), rule, n, False, False, 0
+    )
     starts, items = np.zeros(n + 1, np.int64), np.empty(len(cliques.items), np.int32)
     n_sets = builder.build(0, starts, items)
     return Factorization.from_flat(Ragged(starts[: n_sets + 1], items[: starts[n_sets]]), n)
@@ -274,7 +276,7 @@ def _build(
     capacity = min(n * max_size, int((scopes.lengths**2).sum()))
     memory.require(48 * capacity + 64 * len(scopes), "finding the factorization", "set a max_size")
     ascending, rule = scopes.ascending(), Rule.MERGE if merge else Rule.CHOOSE
-    builder = _ordering.Builder(
+    builder = _factorization.Builder(
         ascending, ascending.inverse(n), strengths, rule, max_size, ties == "random", drop == "random", seed
     )
     starts, items = np.zeros(n + 1, np.int64), np.empty(capacity, np.int32)

@@ -9,9 +9,9 @@ import numpy as np
 from edakit.base import memory
 from edakit.base.ragged import Ragged, group
 from edakit.base.types import Floats, Indices, Integers
-from edakit.graphs import _orders
+from edakit.graphs import _triangulation
 
-MAX_WIDTH = 100  # as in _orders.pyx
+MAX_WIDTH = 100  # as in _triangulation.pyx
 _MAX_TRIES = 100
 _LUCK = 100  # the factor in cells by which other ties may beat the first try
 _MAX_WORK = 5e8  # about half a second
@@ -89,7 +89,7 @@ def eliminate(
     nodes[order] = np.arange(n)
     ranked = Ragged(scopes.starts, nodes[scopes.items])
     buckets = group(ranked.reduce(np.minimum, ranked.items, n), n + 1)  # the last has the constant terms
-    found = _orders.separators(ranked, buckets, states[order], max_cells)
+    found = _triangulation.separators(ranked, buckets, states[order], max_cells)
     return found and Triangulation(order, states[order], ranked, Ragged(*found[:2]), found[2])
 
 
@@ -118,7 +118,7 @@ def sweep(scopes: Ragged, n: int) -> Indices:
     """Return the variables by falling distance from one end of the graph."""
     terms_of, order = scopes.inverse(n), np.arange(n, dtype=np.int32)
     for _ in range(2):
-        order = _orders.breadth_first(scopes, terms_of, order)[::-1].copy()
+        order = _triangulation.breadth_first(scopes, terms_of, order)[::-1].copy()
     return order
 
 
@@ -133,7 +133,7 @@ def _least_fill(scopes: Ragged, states: Integers, max_cells: float) -> Triangula
             48 * max_edges
         ):
             break
-        greedy = _orders.LeastFill(n, max_edges, seed)
+        greedy = _triangulation.LeastFill(n, max_edges, seed)
         # On a wide graph the work for each variable soars long before the cells run out.
         max_work = 1e7 + 1000 * len(scopes.items) + max_cells / 100
         order = greedy.order(scopes, states, max_cells * (1 if seed else _LUCK), max_work)

@@ -8,7 +8,7 @@ from edakit.inference.fitting import Fit, ipf, ipf_on_tree
 from edakit.inference.iteration import ConvergenceWarning
 from edakit.inference.junction_tree import JunctionTree, TreeSize
 from edakit.inference.maxima import Decoded, max_product
-from edakit.inference.naive import mean_field
+from edakit.inference.mean_field_method import mean_field
 from edakit.inference.propagation import gbp
 from edakit.inference.sampling import Draws, sample
 

@@ -1,23 +1,19 @@
-"""The driver of all runs, and the parts of the generation loop."""
+"""The driver of all runs, with their limits, results and checkpoints."""
 
 from edakit.search.algorithm import Algorithm
 from edakit.search.asktell import Search
+from edakit.search.climber import Climber
 from edakit.search.result import Result
-from edakit.search.selection import Boltzmann, Proportional, Selection, Tournament, Truncation
 from edakit.search.stopping import Fixation, MaximumPercentage, NoProgress, Plateau, StoppingRule
 
 __all__ = [
     "Algorithm",
-    "Boltzmann",
+    "Climber",
     "Fixation",
     "MaximumPercentage",
     "NoProgress",
     "Plateau",
-    "Proportional",
     "Result",
     "Search",
-    "Selection",
     "StoppingRule",
-    "Tournament",
-    "Truncation",
 ]

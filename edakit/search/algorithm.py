@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from edakit.base.storage import Storable
 from edakit.base.types import Seed
-from edakit.local import Climber
 from edakit.problems import BlackBox, Problem
 from edakit.problems.problem import require_problem
 from edakit.search.asktell import Search
+from edakit.search.climber import Climber
 from edakit.search.driver import Driver
 from edakit.search.limits import Limits
 from edakit.search.stopping import StoppingRule

@@ -16,9 +16,9 @@ from edakit.base.types import Bits, Seed, Words
 from edakit.base.version import VERSION
 from edakit.bits import Population
 from edakit.bits.rows import pack, unpack
-from edakit.local.climber import Kernel, Unfinished, improve
 from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.search import limits as endings
+from edakit.search.climber import Kernel, Unfinished, improve
 from edakit.search.confirming import Repeats, is_repeatable
 from edakit.search.finals import Finals
 from edakit.search.inquiry import Inquirer, InquiringTrial

@@ -5,9 +5,8 @@ from typing import cast
 from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits import Population
-from edakit.local import Climber
-from edakit.local.neighbours import Ascent
 from edakit.problems import BlackBox
+from edakit.search.climber import Ascent, Climber
 from edakit.search.record import Generation, Record
 
 

@@ -1,0 +1,75 @@
+"""Annealing on ever larger blocks of variables: the operator of `Renormalization`."""
+
+import operator
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edakit.base import halt, memory
+from edakit.base.threads import Workers
+from edakit.base.types import Numbers, Words
+from edakit.bits.rows import pack
+from edakit.bits.simd import load_kernels
+from edakit.problems.terms import Terms
+from edakit.search.climber import Unfinished
+
+if TYPE_CHECKING:
+    from edakit.algorithms.annealing import _blocks
+else:
+    _blocks = load_kernels("edakit.algorithms.annealing._blocks")
+
+LANES, MAX_SCOPE = 32, 6  # as in _contraction.pxd
+_TERM_BYTES = [0.0, 0.0, 52.0, *(48.0 + 37 * size + (30 << size) for size in range(3, MAX_SCOPE + 1))]
+
+
+def descent_bytes(terms: Terms) -> float:
+    """Return the memory of one descent. The levels that all descents share take less."""
+    return 150 * terms.n + sum(map(operator.mul, terms.size_counts, _TERM_BYTES))
+
+
+class Descents:
+    """Takes 32 individuals to one point, for `terms` of at most `MAX_SCOPE` bits."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms, self._n_bytes = terms, descent_bytes(terms)
+        memory.require(1.5 * self._n_bytes, "annealing", "choose a smaller problem")
+        self._loss = _blocks.Loss(terms, terms.scores.astype(float, copy=False))
+
+    def __reduce__(self) -> tuple[type["Descents"], tuple[Terms]]:
+        return Descents, (self._terms,)
+
+    def run(
+        self,
+        starts: Sequence[Numbers],
+        sweeps: int,
+        temperatures: tuple[float, float, float],
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> tuple[Words, int]:
+        """Return the packed point that each of the `starts` leads to, and the work, in about nanoseconds.
+
+        A start has a word of individuals for each variable. Its individual 0 is kept as it is, so the point
+        is no worse. The `temperatures` are the highest of the first level, that of the others, and the
+        lowest. A halt raises `Unfinished`.
+        """
+        n_at_once = min(len(starts), workers.count)
+        memory.require((n_at_once + 0.5) * self._n_bytes, f"annealing on {n_at_once} workers", "use fewer")
+        seeds = rng.bit_generator.random_raw(len(starts)).tolist()
+        points = np.empty((len(starts), self._terms.n), np.uint8)
+
+        def descend(i: int) -> tuple[int, bool]:
+            if i and halt.due():
+                return 0, True
+            descent = _blocks.Descent(self._loss, seeds[i])
+            try:
+                descent.run(starts[i], points[i], sweeps, *temperatures)
+            except halt.Halted:
+                return descent.work, True
+            return descent.work, descent.halted
+
+        works, halts = zip(*workers.map(descend, range(len(starts))), strict=True)
+        if any(halts):
+            raise Unfinished(pack(points[np.array(works) > 0]), Counter()) if any(works) else halt.Halted
+        return pack(points), sum(works)

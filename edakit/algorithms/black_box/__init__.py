@@ -1,0 +1,1 @@
+"""Searches that learn the structure of a function from its values."""

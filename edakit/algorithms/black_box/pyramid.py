@@ -1,0 +1,128 @@
+"""A pyramid of populations that mix along linkage trees."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.algorithms.black_box._moves import Flippers, Mixers
+from edakit.base import checks
+from edakit.base.types import Words
+from edakit.bits import Population
+from edakit.bits.population import kernel_seed
+from edakit.bits.rows import from_keys, to_keys
+from edakit.learning.linkage import linkage_clusters
+from edakit.problems import Problem
+from edakit.search import Algorithm
+from edakit.search.inquiry import Inquirer, Inquiry
+from edakit.search.record import Generation, Record
+
+BATCH_BITS = 2**23  # of the points that are asked for at once
+_MAX_GROUP = 64
+_MIXING_BATCH = 32  # a smaller group tries several moves on each point, to fill it
+_FULL_BATCH = 256  # up to which it tries more, if few succeed
+_BITS_PER_MOVE = 16  # of those tried at once, so that they seldom interact
+_MAX_LEVEL = 2**13  # points; a level forgets its oldest
+# A run without limits makes so many starts, and so many more for each up to its best point.
+_LEAST_STARTS, _IDLE_STARTS = 32, 3
+_MOST_EFFORT = 2000  # its evaluations for each variable, after which it starts no more
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pyramid(Algorithm):
+    """Climb from random points, and mix them with ever better populations. It has no size to choose.
+
+    This follows the parameter-less population pyramid (Goldman and Punch 2014). A local optimum joins
+    the lowest level. At each level it copies clusters of bits from the members, and keeps what does no
+    harm; if it has gained, it joins the next level. The clusters are a tree of the level's dependencies.
+
+    Points go up in groups, whose trials are evaluated together. A generation is a group's climb,
+    or its turn at one level. Only values are used, so an additive problem is taken as a black box.
+
+    Parameters
+    ----------
+    growth : float, default 0.25
+        A group has one point, and this share of those before it; at most 64. The second has at least
+        ``2 * log2(n)``, so that its tree shows true links.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> ek.solve(ek.problems.deceptive(40, 4).as_black_box(), ek.Pyramid(), rng=1).fun
+    40
+    """
+
+    growth: float = 0.25
+    inquires = True
+
+    def __post_init__(self) -> None:
+        checks.real("growth", self.growth, 0, 100)
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> "Levels":
+        return Levels(problem.n, self.growth, rng)
+
+
+class Levels(Inquirer):
+    """The pyramid, and the group that is on its way up. The next group begins with any `seed`."""
+
+    def __init__(self, n: int, growth: float, rng: np.random.Generator) -> None:
+        self._n, self._growth, self._rng = n, growth, np.random.default_rng(kernel_seed(rng))
+        self._levels: list[list[bytes]] = []
+        self._members: set[bytes] = set()
+        self._level = -1  # the group's next; -1 is the climb
+        self._n_starts = self._n_starts_to_best = 0
+        self._max_batch = max(BATCH_BITS // n, 1)
+        self.seed: Words | None = None
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        if self._level < 0:
+            size = 1 + int(self._growth * self._n_starts)
+            if self._n_starts == 1:  # with fewer, unrelated bits would agree in all points by chance
+                size = max(size, 2 * (self._n - 1).bit_length())
+            size = min(size, _MAX_GROUP, self._max_batch)
+            rows = Population.random(size, self._n, rng).rows()
+            if self.seed is not None:
+                rows[0] = self.seed
+            return Population.from_rows(rows, self._n)
+        donors = list(dict.fromkeys(self._levels[self._level] + to_keys(self.generation.points.rows())))
+        self._donors = from_keys(donors, self._n)[rng.permutation(len(donors))]
+        self._clusters = linkage_clusters(Population.from_rows(self._donors, self._n), rng)
+        return self.generation.points
+
+    def inquire(self, rows: Words, scores: list[float]) -> Inquiry:
+        n, size, self._scores_before = self._n, len(rows), scores
+        batch = math.isqrt(n) if self._level < 0 else _MIXING_BATCH
+        longest = max(min(_FULL_BATCH, self._max_batch) // size, 1)
+        blocks = max(min(batch // size, n // _BITS_PER_MOVE, longest), 1), longest
+        if self._level < 0:
+            orders = self._rng.permuted(np.tile(np.arange(n, dtype=np.int32), (size, 1)), axis=1)
+            return Flippers(rows.copy(), scores.copy(), blocks, orders)
+        seeds = self._rng.bit_generator.random_raw(size)
+        return Mixers(rows.copy(), scores.copy(), blocks, self._clusters, self._donors, seeds)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation, points = climbed, to_keys(climbed.points.rows())
+        if self._level < 0:
+            self._n_starts, self.seed = self._n_starts + len(points), None
+            record.counters["climbs"] += len(points)
+        for point, before, after in zip(points, self._scores_before, climbed.scores.tolist(), strict=True):
+            if (self._level < 0 or after > before) and point not in self._members:
+                self._join(point, self._level + 1)
+        if record.nit_best == len(record.history):
+            self._n_starts_to_best = self._n_starts
+        self._level += 1
+        if self._level == len(self._levels) or self._n_starts == 1:
+            self._level = -1
+
+    def _join(self, point: bytes, level: int) -> None:
+        if level == len(self._levels):
+            self._levels.append([])
+        self._levels[level].append(point)
+        self._members.add(point)
+        if len(self._levels[level]) > min(_MAX_LEVEL, 32 * self._max_batch):
+            self._members.remove(self._levels[level].pop(0))
+
+    def stalled(self, record: Record, patience: int) -> bool:
+        enough = _LEAST_STARTS + _IDLE_STARTS * self._n_starts_to_best
+        is_costly = record.nfev >= patience * _MOST_EFFORT * self._n
+        return self._level < 0 and (self._n_starts >= patience * enough or is_costly)

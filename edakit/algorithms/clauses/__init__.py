@@ -1,0 +1,1 @@
+"""Searches on formulas: walks, clause weighting and survey propagation."""

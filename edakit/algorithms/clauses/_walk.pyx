@@ -1,0 +1,258 @@
+"""Walks on a Landscape of clauses: Walksat (Alg. 8.4), and the search of ``_weighting.pxd``.
+
+Mispredicted branches are most of a flip's time, so the loops over clauses have none, and a mended
+clause leaves its list only when it is drawn.
+"""
+
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+from edakit.base._pace cimport check_halt, halt_due
+from edakit.bits._random cimport next_below, next_word
+from edakit.bits._words cimport pack_row, unpack_row, word
+from edakit.algorithms.climbing._gains cimport literal, sole_support, tally_clauses
+from edakit.algorithms.clauses._weighting cimport Regime, Search, begin_search, flip_weighted, next_flip
+
+cdef enum:
+    LISTED = 1  # added to the state of a clause while it is in a list
+
+cdef struct Walk:
+    Py_ssize_t n, n_clauses, n_soft
+    const int64_t* link_starts
+    const int32_t* links
+    const int64_t* weights  # NULL if all are 1
+    Py_ssize_t width  # of every clause, or 0 if they differ
+    const int64_t* scope_starts
+    const int32_t* variables
+    uint8_t* x
+    int64_t* states  # as in _gains.pxd
+    int64_t* breaks  # the weight that each variable alone satisfies
+    int32_t* soft  # the broken clauses, and some that have been mended since
+    int32_t* hard
+    int32_t* tied  # room for the variables of a clause
+    Py_ssize_t n_soft_listed, n_hard_listed
+    int64_t cost
+    uint64_t seed
+
+
+cdef inline int64_t _weight(const Walk* walk, Py_ssize_t clause) noexcept nogil:
+    return walk.weights[clause] if walk.weights else 1
+
+
+cdef inline void _credit(Walk* walk, int64_t state, int64_t weight, size_t spare) noexcept nogil:
+    """Add to the break count of a clause's only true variable, or else to a `spare` one beyond them."""
+    walk.breaks[min(sole_support(state), spare)] += weight
+
+
+cdef inline void _note_if_broken(Walk* walk, Py_ssize_t clause, int64_t state) noexcept nogil:
+    walk.soft[walk.n_soft_listed] = clause
+    walk.n_soft_listed += state == 0
+    walk.states[clause] = state + (state == 0)
+
+
+cdef inline void _move_hard_clauses(Walk* walk, Py_ssize_t first) noexcept nogil:
+    """Sort the clauses that were noted from the place `first` on into the two lists."""
+    cdef Py_ssize_t i, clause, stop = walk.n_soft_listed
+    walk.n_soft_listed = first
+    for i in range(first, stop):
+        clause = walk.soft[i]
+        walk.soft[walk.n_soft_listed] = walk.hard[walk.n_hard_listed] = clause
+        walk.n_soft_listed += clause < walk.n_soft
+        walk.n_hard_listed += clause >= walk.n_soft
+
+
+cdef inline void _begin(Walk* walk) noexcept nogil:
+    cdef Py_ssize_t clause
+    tally_clauses(walk.states, walk.n_clauses, walk.x, walk.n, walk.link_starts, walk.links)
+    memset(walk.breaks, 0, walk.n * sizeof(int64_t))
+    walk.n_soft_listed = walk.n_hard_listed = walk.cost = 0
+    for clause in range(walk.n_clauses):
+        _credit(walk, walk.states[clause], _weight(walk, clause), walk.n + clause % 8)
+        if _weight(walk, clause) and walk.states[clause] == 0:
+            walk.cost += _weight(walk, clause)
+            _note_if_broken(walk, clause, 0)
+    _move_hard_clauses(walk, 0)
+
+
+cdef inline void _flip(Walk* walk, Py_ssize_t variable) noexcept nogil:
+    cdef Py_ssize_t link, clause, first = walk.n_soft_listed, was_false = 2 * variable + walk.x[variable]
+    cdef int64_t state, weight, made = 0
+    cdef size_t spare = walk.n  # a new one each time, so that no addition waits for the last
+    walk.x[variable] ^= 1
+    for link in range(walk.link_starts[was_false], walk.link_starts[was_false + 1]):
+        clause = walk.links[link]
+        state, weight = walk.states[clause], _weight(walk, clause)
+        walk.states[clause] = state + literal(variable)
+        made += weight * (state <= LISTED)
+        _credit(walk, state, -weight, spare)
+        spare += 1
+    for link in range(walk.link_starts[was_false ^ 1], walk.link_starts[(was_false ^ 1) + 1]):
+        clause = walk.links[link]
+        state = walk.states[clause] - literal(variable)
+        _note_if_broken(walk, clause, state)
+        _credit(walk, state, _weight(walk, clause), spare)
+        spare += 1
+    walk.cost += walk.breaks[variable] - made
+    walk.breaks[variable] = made
+    if walk.n_soft < walk.n_clauses:
+        _move_hard_clauses(walk, first)
+
+
+cdef inline Py_ssize_t _take_broken(Walk* walk, int32_t* listed, Py_ssize_t* count) noexcept nogil:
+    """Take random clauses off a list until one is still broken, and return that; or -1."""
+    cdef Py_ssize_t place, clause
+    while count[0]:
+        place = next_below(&walk.seed, count[0])
+        count[0] -= 1
+        clause, listed[place] = listed[place], listed[count[0]]
+        walk.states[clause] -= LISTED
+        if walk.states[clause] == 0:
+            return clause
+    return -1
+
+
+cdef int64_t _loss(const Walk* walk, Py_ssize_t variable) noexcept nogil:
+    """Return how much a flip would add to the cost."""
+    cdef Py_ssize_t link, false = 2 * variable + walk.x[variable]
+    cdef int64_t loss = walk.breaks[variable]
+    for link in range(walk.link_starts[false], walk.link_starts[false + 1]):
+        loss -= _weight(walk, walk.links[link]) * (walk.states[walk.links[link]] <= LISTED)
+    return loss
+
+
+cdef inline Py_ssize_t _choose(Walk* walk, uint64_t noise, bint by_fitness) noexcept nogil:
+    """Pick a broken clause, a hard one if there is any, and then one of its variables."""
+    cdef Py_ssize_t i, n_tied = 0, clause = _take_broken(walk, walk.hard, &walk.n_hard_listed)
+    if clause < 0:
+        clause = _take_broken(walk, walk.soft, &walk.n_soft_listed)
+    cdef Py_ssize_t start = clause * walk.width, size = walk.width
+    if not size:
+        start = walk.scope_starts[clause]
+        size = walk.scope_starts[clause + 1] - start
+    cdef const int32_t* variables = walk.variables + start
+    cdef word random = next_word(&walk.seed)
+    cdef int64_t loss, least = INT64_MAX
+    for i in range(size):
+        least = min(least, walk.breaks[variables[i]])
+    cdef int64_t is_noise = (least > 0) & (<uint32_t>random < noise)
+    if by_fitness and least > 0 and not is_noise:
+        least = INT64_MAX
+        for i in range(size):
+            loss = _loss(walk, variables[i])
+            if loss < least:
+                least, n_tied = loss, 0
+            walk.tied[n_tied] = variables[i]
+            n_tied += loss == least
+    else:
+        least |= -is_noise & INT64_MAX
+        for i in range(size):
+            walk.tied[n_tied] = variables[i]
+            n_tied += walk.breaks[variables[i]] <= least
+    return walk.tied[(random >> 32) * n_tied >> 32]
+
+
+cdef inline void _catch_up(uint8_t* best_x, const uint8_t* x, Py_ssize_t n, const int32_t* trail,
+                           Py_ssize_t n_since) noexcept nogil:
+    """Make `best_x` equal to `x`, which is `n_since` flips ahead. `trail` has the first n of them."""
+    cdef Py_ssize_t i
+    if n_since > n:
+        memcpy(best_x, x, n)
+    else:
+        for i in range(n_since):
+            best_x[trail[i]] ^= 1
+
+
+def walk_from(landscape, Py_ssize_t n_soft, double noise, bint by_fitness, int64_t max_flips,
+              word[:, ::1] rows, const uint64_t[::1] seeds):
+    """Replace each row by the best point of a walk from it. The result is as for ``_climb.climb``."""
+    cdef const int64_t[::1] link_starts = landscape.links.starts, weights = landscape.scores
+    cdef const int64_t[::1] scope_starts = landscape.terms.scopes.starts
+    cdef const int32_t[::1] links = landscape.links.items, variables = landscape.terms.scopes.items
+    cdef Py_ssize_t n = landscape.terms.n, n_clauses = weights.shape[0]
+    cdef int64_t[::1] sums = np.zeros(2 * n_clauses + n + 8, np.int64)
+    cdef int32_t[::1] lists = np.empty(2 * n_clauses + 2 * n + 4, np.int32)
+    cdef uint8_t[::1] bits = np.empty(2 * n, np.uint8)
+    cdef int32_t* trail = &lists[2 * n_clauses + 2]  # the flips since the best point, up to n of them
+    cdef uint8_t* best_x = &bits[n]
+    cdef const int64_t* own_weights = NULL if (landscape.scores == 1).all() else &weights[0]
+    widths = landscape.terms.scopes.lengths
+    cdef Py_ssize_t width = widths[0] if n_clauses and (widths == widths[0]).all() else 0
+    cdef Walk walk = Walk(
+        n=n, n_clauses=n_clauses, n_soft=n_soft, link_starts=&link_starts[0], links=&links[0],
+        weights=own_weights, width=width,
+        scope_starts=&scope_starts[0], variables=&variables[0], x=&bits[0],
+        states=&sums[0], breaks=&sums[n_clauses], soft=&lists[0], hard=&lists[n_clauses + 1],
+        tied=trail + n + 1, n_soft_listed=0, n_hard_listed=0, cost=0, seed=0,
+    )
+    cdef uint64_t threshold = <uint64_t>(noise * 4294967296.0)
+    cdef Py_ssize_t variable, n_since, n_begun = 0, work = 0, per_flip = 40 + 8 * links.shape[0] // n
+    cdef int64_t best_cost, n_left, n_flips = 0
+    cdef bint halted = False
+    with nogil:
+        while n_begun < rows.shape[0] and not halted:
+            unpack_row(walk.x, &rows[n_begun, 0], n)
+            memcpy(best_x, walk.x, n)
+            _begin(&walk)
+            walk.seed, best_cost, n_since, n_left = seeds[n_begun], walk.cost, 0, max_flips
+            while walk.cost and n_left and not halted:
+                variable = trail[min(n_since, n)] = _choose(&walk, threshold, by_fitness)
+                _flip(&walk, variable)
+                n_since += 1
+                n_left -= 1
+                if walk.cost < best_cost:
+                    _catch_up(best_x, walk.x, n, trail, n_since)
+                    best_cost, n_since = walk.cost, 0
+                halted = halt_due(&work, per_flip)
+            pack_row(&rows[n_begun, 0], best_x, n)
+            n_flips += max_flips - n_left
+            n_begun += 1
+            halted = halted or halt_due(&work, 4 * (n + n_clauses + links.shape[0]))
+    return n_begun, n_begun, n_flips, halted
+
+
+def weigh_from(landscape, Py_ssize_t n_soft, const int64_t[::1] bases, Regime regime, uint8_t[::1] x,
+               int64_t[::1] weights, uint8_t[::1] best_x, int64_t work_allowed, int64_t enough,
+               uint64_t seed):
+    """Carry `x` and `weights` forward, at most to a cost of `enough`, and put the best point into `best_x`.
+
+    Returns the flips, and how many soft and how many hard clauses the best point breaks.
+    """
+    cdef const int64_t[::1] link_starts = landscape.links.starts, costs = landscape.scores
+    cdef const int64_t[::1] scope_starts = landscape.terms.scopes.starts
+    cdef const int32_t[::1] links = landscape.links.items, variables = landscape.terms.scopes.items
+    cdef Py_ssize_t n = x.shape[0], n_clauses = costs.shape[0]
+    cdef int64_t[::1] sums = np.zeros(n_clauses + 2 * n + 1, np.int64)
+    cdef int32_t[::1] lists = np.empty(3 * n_clauses + 2 * n + 3, np.int32)
+    cdef uint8_t[::1] listed = np.empty(n + 1, np.uint8)
+    cdef Search search
+    search.n, search.n_clauses, search.n_soft, search.seed = n, n_clauses, n_soft, seed
+    search.link_starts, search.links, search.costs = &link_starts[0], &links[0], &costs[0]
+    search.scope_starts, search.variables, search.bases = &scope_starts[0], &variables[0], &bases[0]
+    search.weights, search.x, search.listed = &weights[0], &x[0], &listed[0]
+    search.states, search.stamps, search.gains = &sums[0], &sums[n_clauses], &sums[n_clauses + n]
+    search.broken, search.places, search.changed = &lists[0], &lists[n_clauses], &lists[2 * n_clauses]
+    search.candidates = &lists[3 * n_clauses + 1]
+    cdef int32_t* trail = search.candidates + n + 1
+    cdef Py_ssize_t variable, n_since = 0, n_flips = 0, work = 0
+    cdef int64_t best_cost, work_before
+    cdef Py_ssize_t[2] best_ends
+    with nogil:
+        begin_search(&search)
+        memcpy(&best_x[0], search.x, n)
+        best_cost, best_ends[0], best_ends[1] = search.cost, search.ends[0], search.ends[1]
+        while search.cost > enough and search.work < work_allowed:
+            work_before = search.work
+            variable = next_flip(&search, &regime)
+            if variable >= 0:
+                flip_weighted(&search, variable)
+                trail[min(n_since, n)] = variable
+                n_since += 1
+                n_flips += 1
+                if search.cost < best_cost:
+                    _catch_up(&best_x[0], search.x, n, trail, n_since)
+                    n_since = 0
+                    best_cost, best_ends[0], best_ends[1] = search.cost, search.ends[0], search.ends[1]
+            check_halt(&work, 2 * (search.work - work_before))
+    return n_flips, best_ends[0], best_ends[1] - n_soft

@@ -1,0 +1,1 @@
+"""Hillclimbers, and the searches that iterate them."""

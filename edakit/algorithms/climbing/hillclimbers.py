@@ -1,0 +1,80 @@
+"""The deterministic hillclimbers of thesis 8.1. Among equal gains, all take the lowest variable."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from edakit.algorithms.climbing import neighbours
+from edakit.algorithms.climbing.landscape import Landscape, arrange
+from edakit.base import checks
+from edakit.base.types import Words
+from edakit.bits.simd import SIMD_LEVEL, load_kernels
+from edakit.problems import AdditiveFunction, BlackBox
+from edakit.search.climber import Ascent, Climber, Kernel
+
+if TYPE_CHECKING:
+    from edakit.algorithms.climbing import _climb
+else:
+    _climb = load_kernels("edakit.algorithms.climbing._climb")
+
+_FIRST_ASCENT, _STEEPEST_ASCENT, _KERNIGHAN_LIN = range(3)  # as in _climb.pyx
+# How many keys a scan reads in the time of one step up the tree.
+_KEYS_PER_STEP = {"baseline": 2, "avx2": 3, "avx512": 12}[SIMD_LEVEL]
+
+
+@dataclass(frozen=True)
+class FirstAscent(Climber):
+    """Go through the variables in a cycle, and make every flip that improves."""
+
+    def kernel(self, problem: AdditiveFunction) -> Kernel:
+        return partial(_run, arrange(problem.terms), _FIRST_ASCENT, 0)
+
+    def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
+        return neighbours.FirstAscent(problem, row, score)
+
+
+@dataclass(frozen=True)
+class SteepestAscent(Climber):
+    """Make the best flip for as long as it improves (Alg. 8.1)."""
+
+    def kernel(self, problem: AdditiveFunction) -> Kernel:
+        return partial(_run, arrange(problem.terms), _STEEPEST_ASCENT, 0)
+
+    def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
+        return neighbours.Passes(problem, row, score, 1)
+
+
+@dataclass(frozen=True)
+class KernighanLin(Climber):
+    """Cross valleys by passes of best flips, improving or not (Alg. 8.2).
+
+    A pass flips no variable twice. The climber moves to the first best point of the pass, and ends
+    when that is no improvement. Each pass counts as a phase, the last too.
+
+    Parameters
+    ----------
+    max_flips : int, optional
+        The length of a pass; by default all variables.
+    """
+
+    max_flips: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_flips is not None:
+            checks.integer("max_flips", self.max_flips, 1)
+
+    def kernel(self, problem: AdditiveFunction) -> Kernel:
+        return partial(
+            _run, arrange(problem.terms), _KERNIGHAN_LIN, min(self.max_flips or problem.n, problem.n)
+        )
+
+    def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
+        return neighbours.Passes(problem, row, score, self.max_flips or problem.n)
+
+
+def _run(
+    landscape: Landscape, method: int, max_flips: int, rows: Words, _seeds: Words
+) -> tuple[int, int, int, bool]:
+    n = landscape.terms.n
+    scan = method == _FIRST_ASCENT or n <= _KEYS_PER_STEP * n.bit_length() * (landscape.mean_updates + 2)
+    return _climb.climb(landscape, scan, method, max_flips, rows)

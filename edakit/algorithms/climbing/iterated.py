@@ -1,0 +1,86 @@
+"""Algorithms that keep a single point, and call a local search once a generation (thesis 8.2.1)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.algorithms.climbing.hillclimbers import KernighanLin
+from edakit.base import checks, memory
+from edakit.bits import Population
+from edakit.problems import Problem
+from edakit.search import Algorithm
+from edakit.search.climber import Climber
+from edakit.search.record import Generation, Record
+from edakit.search.strategy import Strategy
+
+
+class IteratedSearch(Strategy):
+    """Climb from the kept point after `n_flips` random flips, or from a random point if that is None."""
+
+    _saved = ("_started",)
+
+    def __init__(self, n: int, n_flips: int | None, patience: int) -> None:
+        memory.require(16 * n + 8 * (n_flips or 0), "keeping the point", "choose a smaller problem")
+        self.n, self.n_flips, self.patience = n, n_flips, patience
+        self._started = False
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        if self.n_flips is None or not self._started:
+            return Population.random(1, self.n, rng)
+        words = self.generation.points.words.copy()
+        np.bitwise_xor.at(words[:, 0], rng.integers(self.n, size=self.n_flips), np.uint64(1))
+        return Population(words, 1)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        if len(climbed.scores) > 1:  # several points were given as x0
+            best = np.array([climbed.scores.argmax()])
+            climbed = Generation(climbed.points.take(best), climbed.scores[best])
+        if self.n_flips is None or not self._started or climbed.scores[0] >= self.generation.scores[0]:
+            self.generation, self._started = climbed, True
+
+
+@dataclass(frozen=True, kw_only=True)
+class RSKLH(Algorithm):
+    """Random start Kernighan-Lin: climb from a new random point in every generation.
+
+    Parameters
+    ----------
+    local_search : Climber, default KernighanLin()
+    """
+
+    local_search: Climber = KernighanLin()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        checks.instance("local_search", self.local_search, Climber, "a climber, such as KernighanLin()")
+
+    @property
+    def climber(self) -> Climber:
+        return self.local_search
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        return IteratedSearch(problem.n, None, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IMKLH(RSKLH):
+    """Iterated mutation Kernighan-Lin: mutate, climb, and keep the new point unless it is worse (Alg. 8.3).
+
+    Parameters
+    ----------
+    mutations : int, optional
+        R, the number of random flips, which may repeat. By default ``n / 2`` as in Table 8.2, but at
+        most ``7 * sqrt(n)``, beyond which a large problem would lose what it had gained.
+    local_search : Climber, default KernighanLin()
+    """
+
+    mutations: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mutations is not None:
+            checks.integer("mutations", self.mutations, 1)
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+        default = min((problem.n + 1) // 2, int(7 * math.sqrt(problem.n)))
+        return IteratedSearch(problem.n, self.mutations or default, 1000)

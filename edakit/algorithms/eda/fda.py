@@ -1,0 +1,45 @@
+"""The factorized distribution algorithm."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from edakit.algorithms.eda.generations import Breeder
+from edakit.algorithms.eda.population import PopulationAlgorithm, sample_network
+from edakit.algorithms.eda.structure import Factorizing
+from edakit.models.estimation import Estimator
+from edakit.problems import Problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class FDA(Factorizing, PopulationAlgorithm):
+    """Sample from a factorization that follows the structure of the function (Alg. 2.5).
+
+    Parameters
+    ----------
+    factorization : {"merge", "choose"} or Factorization, default "merge"
+        Subfunction merge (Alg. 5.1) or choice (Alg. 2.6), with a start and ties drawn from the run's
+        seed. A black box needs a given one.
+    max_size : int, optional
+        The most variables in a set of "merge" or "choose". By default 5, or the size of the
+        problem's largest table.
+    drop : {"weakest", "random"}, default "weakest"
+        Which dependencies a larger set loses.
+    **options
+        Those of `PopulationAlgorithm`.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> ek.solve(ek.problems.deceptive(100, 5), ek.FDA(), rng=1).fun
+    100
+    """
+
+    def __post_init__(self) -> None:
+        PopulationAlgorithm.__post_init__(self)
+        Factorizing.__post_init__(self)
+
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
+        factorization = self._factorize(problem, rng)
+        return partial(sample_network, Estimator(factorization, self.prior)), factorization.max_size

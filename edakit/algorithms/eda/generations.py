@@ -1,0 +1,138 @@
+"""The one generation loop: select, learn a model, sample it, and keep the elite (Alg. 2.5)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from edakit.algorithms.eda.selection import Selection
+from edakit.base import memory
+from edakit.base._numerics import moments
+from edakit.base.types import Integers, Numbers, Words
+from edakit.bits import Population
+from edakit.search.record import Generation, Record
+from edakit.search.strategy import Strategy
+
+_IDLE_GENERATIONS = 4  # before a restart
+_MAX_DOUBLINGS = 4  # so that a number of generations bounds the work
+_IDLE_RESTARTS = 3  # before a run without limits ends
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    """A population, with how often each individual was selected."""
+
+    points: Population
+    scores: Numbers
+    weights: Numbers
+
+    @cached_property
+    def chosen(self) -> Integers:
+        """The selected individuals, each as often as it was selected."""
+        return np.arange(len(self.weights)).repeat(self.weights)
+
+    @cached_property
+    def rows(self) -> Words:
+        """Their points, one to a row."""
+        return self.points.rows()[self.chosen]
+
+    @cached_property
+    def sample(self) -> Population:
+        """The same by variable, with the spare bits 0."""
+        return Population.from_rows(self.rows, self.points.n)
+
+
+#: Takes the selected points, the previous model, a size and a generator. Returns a model and its sample.
+Breeder: TypeAlias = Callable[[Selected, Any, int, np.random.Generator], tuple[Any, Population]]
+
+
+@dataclass(eq=False, kw_only=True)
+class GenerationLoop(Strategy):
+    """The state of a population algorithm. `edakit.algorithms.PopulationAlgorithm` explains the options."""
+
+    n: int
+    breed: Breeder
+    size: int
+    selection: Selection
+    elitism: int
+    flip_to_best: bool
+    baldwinian: bool
+    restarts: bool
+    stores_models: bool  # whether all that breeding remembers is in a model that can be stored
+
+    def __post_init__(self) -> None:
+        self._saved = "size", "_restart_times", "_fresh", "_best", "_best_mean", "_n_idle"
+        self._restart_times: list[int] = []
+        self._next_model = None
+        self._begin()
+
+    def _begin(self) -> None:
+        self._fresh, self._best, self._best_mean, self._n_idle = True, -math.inf, -math.inf, 0
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        if self._fresh:
+            self._next_model = None
+            self.require_memory(self.size)
+            return Population.random(self.size, self.n, rng)
+        points, scores = self.generation.points, self.generation.scores
+        if self.flip_to_best:
+            points = points.flipped_towards(int(scores.argmax()))
+        self._next_model, children = self._children(points, rng)
+        return children
+
+    def require_memory(self, size: int) -> None:
+        """Refuse a population that is too large."""
+        memory.require(_bytes(size, self.n), f"a population of {size} x {self.n}", "use a smaller one")
+
+    def _children(self, points: Population, rng: np.random.Generator) -> tuple[Any, Population]:
+        return self.breed(
+            self._select(points, self.selection, rng), self.model, self.size - self.elitism, rng
+        )
+
+    def _select(self, points: Population, selection: Selection, rng: np.random.Generator) -> Selected:
+        return Selected(points, self.generation.scores, selection.weights(self.generation.scores, rng))
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        points, scores = proposed if self.baldwinian else climbed.points, climbed.scores
+        if self.elitism and not self._fresh:
+            old = self.generation
+            elite = _best(old.scores, self.elitism)
+            points, scores = points.extended(old.points, elite), np.concatenate([scores, old.scores[elite]])
+        self.generation, self.model, self._fresh = Generation(points, scores), self._next_model, False
+        if self.restarts and self._has_converged(scores):
+            self._restart_times.append(len(record.history))
+            record.counters["restarts"] += 1
+            if len(self._restart_times) <= _MAX_DOUBLINGS and memory.fits(4 * _bytes(self.size, self.n)):
+                self.size *= 2
+            self._begin()
+
+    def state(self) -> dict[str, Any] | None:
+        return super().state() if self.stores_models else None
+
+    def stalled(self, record: Record, patience: int) -> bool:
+        if not self.restarts:
+            return super().stalled(record, patience)
+        # The first restart after an improvement only ends the population that made it.
+        n_idle = sum(time >= record.nit_best for time in self._restart_times) - 1
+        return bool(2**n_idle >= patience * 2**_IDLE_RESTARTS)
+
+    def _has_converged(self, scores: Numbers) -> bool:
+        """Return whether neither the best score nor the mean has set a record for a while."""
+        best, mean = scores.max().item(), moments(scores)[0]
+        self._n_idle = 0 if best > self._best or mean > self._best_mean else self._n_idle + 1
+        self._best, self._best_mean = max(best, self._best), max(mean, self._best_mean)
+        return self._n_idle >= _IDLE_GENERATIONS
+
+
+def _best(scores: Numbers, count: int) -> Integers:
+    if count == 1:
+        return np.array([scores.argmax()])
+    return len(scores) - 1 - np.argsort(scores[::-1], kind="stable")[: -count - 1 : -1]
+
+
+def _bytes(size: int, n: int) -> float:
+    """Return the memory for two generations, a working copy, and the scores."""
+    return size * (3 * n / 8 + 48)

@@ -1,0 +1,48 @@
+"""The polytree approximation distribution algorithm."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edakit.algorithms.eda.generations import Breeder, Selected
+from edakit.algorithms.eda.population import PopulationAlgorithm
+from edakit.bits import Population
+from edakit.learning.trees import PolytreeSearch
+from edakit.models import BayesianNetwork
+from edakit.models.information import require_pairs
+from edakit.problems import Problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class PADA(PolytreeSearch, PopulationAlgorithm):
+    """PADA2: learn a polytree from the pairs of the selected points, and sample it (thesis 5.2).
+
+    Parameters
+    ----------
+    threshold, max_parents, sampling
+        As for `edakit.learning.learn_polytree`, with "maxent" as the default. A threshold of 0 gives
+        Chow-Liu trees.
+    **options
+        Those of `PopulationAlgorithm`. The default size is that for sets of 5 variables.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> ek.solve(ek.problems.deceptive(20, 4).as_black_box(), ek.PADA(), rng=1).fun
+    20
+    """
+
+    def __post_init__(self) -> None:
+        PopulationAlgorithm.__post_init__(self)
+        PolytreeSearch.__post_init__(self)
+
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
+        require_pairs(problem.n)
+        return self._breed, 5
+
+    def _breed(
+        self, selected: Selected, previous: Any, size: int, rng: np.random.Generator
+    ) -> tuple[BayesianNetwork, Population]:
+        network = self.learn(selected.sample, self.prior, rng)
+        return network, network.draw(size, rng)

@@ -1,0 +1,126 @@
+"""The options that all population algorithms share."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edakit.algorithms.eda.generations import Breeder, GenerationLoop, Selected
+from edakit.algorithms.eda.selection import Selection, Truncation
+from edakit.base import checks
+from edakit.base.storage import Storable
+from edakit.bits import Population
+from edakit.models.estimation import Estimator
+from edakit.models.network import BayesianNetwork
+from edakit.problems import BlackBox, Problem
+from edakit.search import Algorithm
+from edakit.search.climber import Climber
+
+
+@dataclass(frozen=True, kw_only=True)
+class PopulationAlgorithm(Algorithm):
+    """Select, learn from the selected points, and sample the next generation.
+
+    Parameters
+    ----------
+    population_size : int, optional
+        By default ``6 * 2**k * sqrt(n)`` for a model with sets of ``k`` variables, or 64 with local
+        search; less for very large ``n``.
+    selection : Selection, default Truncation(0.3)
+    elitism : int, default 1
+        How many of the best individuals pass on unchanged. A noisy function has none.
+    prior : float, optional
+        The count added to each configuration (eq. 4.84), which acts as mutation. By default that
+        of eq. 4.85, which flips about one bit of each point. The papers' tables use 0.
+    local_search : Climber, optional
+        Applied to every new point (thesis 8.2.2).
+    baldwinian : bool, default False
+        Whether a point only takes the value that local search reaches, and keeps its bits.
+    flip_to_best : bool, optional
+        Whether to invert the points that differ from the best in most bits before learning
+        (thesis 6.1.2). By default, this is done if the problem is known to be symmetric.
+    restarts : bool, default False
+        Whether to begin anew once neither the best value nor the mean improves. The first four
+        restarts double the population.
+    """
+
+    population_size: int | None = None
+    selection: Selection = Truncation(0.3)  # noqa: RUF009 (frozen)
+    elitism: int = 1
+    prior: float | None = None
+    local_search: Climber | None = None
+    baldwinian: bool = False
+    flip_to_best: bool | None = None
+    restarts: bool = False
+
+    def __post_init__(self) -> None:
+        size = math.inf
+        if self.population_size is not None:
+            size = checks.integer("population_size", self.population_size, 2, 2**31 - 1)
+        checks.instance("selection", self.selection, Selection, "a selection, such as Truncation(0.3)")
+        checks.integer("elitism", self.elitism, 0, size - 1)
+        if self.prior is not None:
+            checks.real("prior", self.prior, 0, 1e100)
+        if self.local_search is not None:
+            checks.instance("local_search", self.local_search, Climber, "a climber, such as KernighanLin()")
+        elif self.baldwinian:
+            raise ValueError("baldwinian needs a local_search")
+        checks.flags(baldwinian=self.baldwinian, restarts=self.restarts)
+        checks.choice("flip_to_best", self.flip_to_best, (None, False, True))
+
+    @property
+    def climber(self) -> Climber | None:
+        return self.local_search
+
+    @abstractmethod
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
+        """Return what makes a generation from the selected points, and how many variables it joins."""
+
+    def strategy(self, problem: Problem, rng: np.random.Generator) -> GenerationLoop:
+        self.selection.require_fit(problem)
+        breed, order = self.breeder(problem, rng)
+        return self._loop(
+            problem,
+            n=problem.n,
+            breed=breed,
+            size=self.population_size or max(self._default_size(problem.n, order), 2 * self.elitism),
+            selection=self.selection,
+            elitism=0 if isinstance(problem, BlackBox) and problem.noisy else self.elitism,
+            flip_to_best=problem.symmetric if self.flip_to_best is None else self.flip_to_best,
+            baldwinian=self.baldwinian,
+            restarts=self.restarts,
+            stores_models=not self._runs_users_code(),
+        )
+
+    def _runs_users_code(self) -> bool:
+        """Return whether this is a user's subclass, or holds a function or object that may have a memory."""
+        options = self, *self._contents().values()
+        return any(
+            (callable(one) or isinstance(one, Storable)) and not type(one).__module__.startswith("edakit.")
+            for one in options
+        )
+
+    def _loop(self, problem: Problem, **options: Any) -> GenerationLoop:
+        return GenerationLoop(**options)
+
+    def _default_size(self, n: int, order: int) -> int:
+        if self.local_search is not None:
+            return max(8, min(64, 2**22 // n))
+        return max(32, min(int(6 * 2 ** min(order, 10) * math.sqrt(n)), 2**28 // n))
+
+
+def sample_network(
+    estimator: Estimator, selected: Selected, previous: Any, size: int, rng: np.random.Generator
+) -> tuple[BayesianNetwork, Population]:
+    """Breed by fitting a fixed factorization."""
+    network = estimator.fit(selected.points, selected.weights)
+    return network, network.draw(size, rng)
+
+
+def mutation_rate(prior: float | None, selected: Selected) -> float:
+    """Return the rate at which mutation does what a prior does to single bits (thesis 4.3)."""
+    if prior is None:
+        return min(1 / selected.points.n, 0.5)
+    return prior / (int(selected.weights.sum()) + 2 * prior)

@@ -1,0 +1,1 @@
+"""Tabu search, on a matrix of couplings or on a black box."""

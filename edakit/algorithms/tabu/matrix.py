@@ -1,0 +1,63 @@
+"""The searches of `TabuSearch`, on a full matrix of couplings."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, TypedDict
+
+import numpy as np
+
+from edakit.base import memory
+from edakit.base.threads import Workers
+from edakit.base.types import Bits
+from edakit.bits.rows import pack
+from edakit.bits.simd import load_kernels
+from edakit.problems.terms import Terms
+from edakit.search.climber import Unfinished
+
+if TYPE_CHECKING:
+    from edakit.algorithms.tabu import _tabu
+else:
+    _tabu = load_kernels("edakit.algorithms.tabu._tabu")
+
+
+class Plan(TypedDict):
+    """One stretch of search. ``_tabu.pyx`` has the same fields."""
+
+    n_steps: int
+    shortest: int  # tenure; short ones are drawn more often
+    longest: int
+    kicks: bool  # whether it first flips up to half the bits
+    goal: float  # the score at which it ends early
+
+
+def matrix_bytes(terms: Terms) -> float:
+    """Return the most memory that a search takes."""
+    return 8 * (terms.n + 32) ** 2 + 8 * (len(terms.scopes) + len(terms.scores))
+
+
+class Couplings:
+    """The matrix of `terms` of at most two bits."""
+
+    def __init__(self, terms: Terms) -> None:
+        memory.require(matrix_bytes(terms), "a full matrix of couplings", "use Renormalization")
+        self._terms = terms
+        self._matrix = _tabu.Matrix(terms, terms.scores.astype(float, copy=False))
+
+    @property
+    def step_work(self) -> int:
+        """About the nanoseconds of a flip."""
+        return self._matrix.step_work
+
+    def __reduce__(self) -> tuple[type["Couplings"], tuple[Terms]]:
+        return Couplings, (self._terms,)
+
+    def search(self, points: Bits, plan: Plan, rng: np.random.Generator, workers: Workers) -> int:
+        """Search from each of the `points`, leave its best there, and return the flips of all.
+
+        A halt raises `Unfinished`.
+        """
+        seeds = rng.bit_generator.random_raw(len(points)).tolist()
+        reports = workers.map(lambda i: self._matrix.search(points[i], plan, seeds[i]), range(len(points)))
+        steps, halts = zip(*reports, strict=True)
+        if any(halts):
+            raise Unfinished(pack(points), Counter(flips=sum(steps)))
+        return sum(steps)

@@ -1,8 +1,0 @@
-from edakit.base.types import Bits, Floats
-from edakit.local.tabu import Plan
-from edakit.problems.terms import Terms
-
-class Matrix:
-    step_work: int
-    def __init__(self, terms: Terms, scores: Floats) -> None: ...
-    def search(self, x: Bits, plan: Plan, seed: int) -> tuple[int, bool]: ...

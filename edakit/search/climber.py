@@ -1,0 +1,120 @@
+"""What all local searches have in common."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edakit.base import checks, halt
+from edakit.base.storage import Storable
+from edakit.base.threads import Workers
+from edakit.base.types import Integers, Numbers, Seed, Words
+from edakit.bits.rows import pack, unpack
+from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems.problem import require_problem
+
+#: Improves rows in place, given a seed for each. Returns the rows begun, phases, flips and whether halted.
+Kernel: TypeAlias = Callable[[Words, Words], tuple[int, int, int, bool]]
+
+
+@dataclass(eq=False)
+class Unfinished(halt.Halted):
+    """A halt in the middle of climbing. `rows` are the points that were improved, wholly or in part."""
+
+    rows: Words
+    counters: Counter[str]
+
+
+class Ascent(ABC):
+    """One climb. `wanted` and `take` alternate; `row` and `score` are the best point so far."""
+
+    def __init__(self, problem: BlackBox, row: Words, score: float) -> None:
+        self.problem, self.row, self.score = problem, row.copy(), score
+        self.n_phases, self.n_flips = 1, 0
+
+    @abstractmethod
+    def wanted(self) -> Words | None:
+        """Return the packed points whose scores are needed next, or None at the end."""
+
+    @abstractmethod
+    def take(self, scores: list[float]) -> None:
+        """Go on with the scores of the points wanted."""
+
+    def _may_flip(self, row: Words) -> Numbers:
+        bits = unpack(row, self.problem.n)
+        return self.problem.allows(bits.sum() + 1 - 2 * bits)
+
+
+class Climber(Storable, ABC):
+    """A local search. Give it to an algorithm as `local_search`, or call `climb`."""
+
+    @abstractmethod
+    def kernel(self, problem: AdditiveFunction) -> Kernel:
+        """Prepare to climb with incremental gains."""
+
+    @abstractmethod
+    def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
+        """Begin to climb from one packed point, by asking for the values of its neighbours."""
+
+    def require_fit(self, problem: Problem) -> None:
+        """Refuse a kind of problem that this climber cannot take."""
+        if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
+            raise ValueError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
+
+    def climb(self, problem: Problem, x: ArrayLike, *, rng: Seed = None, workers: int = 1) -> Integers:
+        """Return the points that the climber reaches from `x`.
+
+        Parameters
+        ----------
+        problem : Problem
+        x : array_like of shape (n,) or (m, n)
+        rng : int or numpy.random.Generator, optional
+            Only Walksat is random.
+        workers : int, default 1
+            Threads, for additive problems.
+
+        Examples
+        --------
+        >>> import edakit as ek
+        >>> ek.KernighanLin().climb(ek.problems.deceptive(4, 4), [0, 0, 0, 0])
+        array([1, 1, 1, 1])
+        """
+        require_problem(problem)
+        self.require_fit(problem)
+        points = checks.bits("x", x, problem.n)
+        rows = pack(np.atleast_2d(points))
+        if isinstance(problem, AdditiveFunction):
+            problem.require_bits()
+            with Workers(workers) as pool:
+                improve(self.kernel(problem), rows, checks.generator(rng), pool)
+        elif isinstance(problem, BlackBox):
+            for row, score in zip(rows, problem.score(points).tolist(), strict=True):
+                ascent = self.ascent(problem, row, score)
+                while (wanted := ascent.wanted()) is not None:
+                    ascent.take(problem.score(unpack(wanted, problem.n, np.uint8)).tolist())
+                row[:] = ascent.row
+        return unpack(rows, problem.n).reshape(points.shape)
+
+
+def improve(kernel: Kernel, rows: Words, rng: np.random.Generator, workers: Workers) -> Counter[str]:
+    """Climb from each row in place, and return the work done. A halt raises `Unfinished`."""
+    seeds = rng.bit_generator.random_raw(len(rows))
+    step = max(1, len(rows) // (1 if workers.count == 1 else 4 * workers.count))
+    starts = range(0, len(rows), step)
+
+    def climb_piece(start: int) -> tuple[int, int, int, bool]:
+        if start and halt.due():
+            return 0, 0, 0, True
+        return kernel(rows[start : start + step], seeds[start : start + step])
+
+    reports = workers.map(climb_piece, starts)
+    n_begun, n_phases, n_flips, n_halted = map(sum, zip((0, 0, 0, 0), *reports, strict=True))
+    counters = Counter(climbs=n_begun, phases=n_phases, flips=n_flips)
+    if n_halted:
+        pieces = [rows[start : start + report[0]] for start, report in zip(starts, reports, strict=True)]
+        raise Unfinished(np.concatenate(pieces), counters)
+    return counters
