@@ -39,6 +39,7 @@ kernels = [
   ['bits', '_cpu', once],
   ['bits', '_packed', levels],
   ['problems', '_evaluate', levels],
+  ['problems', '_couplings', once],
   ['graphs', '_factorization', once],
   ['graphs', '_triangulation', once],
   ['graphs', '_regions', once],

@@ -1,13 +1,15 @@
 """The exact optimum of a problem of small width."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from edakit.base import halt, memory
 from edakit.bits import Population
 from edakit.inference.elimination import Elimination
-from edakit.problems import AdditiveFunction, Problem
+from edakit.problems import AdditiveFunction
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
@@ -44,10 +46,9 @@ class DynamicProgramming(Algorithm):
     (-164.473406, True)
     """
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        if not isinstance(problem, AdditiveFunction):
-            raise ValueError("DynamicProgramming needs an additive problem, not a black box")
-        return _Optimum(problem)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        formulation.require_terms("DynamicProgramming")
+        return _Optimum(cast(AdditiveFunction, formulation.problem))
 
 
 def is_narrow(problem: AdditiveFunction, max_cells: float) -> bool:

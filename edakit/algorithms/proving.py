@@ -8,7 +8,8 @@ import numpy as np
 from edakit.algorithms.exact import DynamicProgramming, is_narrow
 from edakit.base import checks, halt
 from edakit.bits import Population
-from edakit.problems import AdditiveFunction, Problem
+from edakit.problems import AdditiveFunction
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
@@ -50,10 +51,11 @@ class SearchThenProve(Algorithm):
         checks.integer("generations", self.generations, 1)
         checks.real("max_cells", self.max_cells, 0)
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        problem = formulation.problem
         if not isinstance(problem, AdditiveFunction):
             raise ValueError("SearchThenProve needs an additive problem, not a black box")
-        return _Relay(self, problem, self.search.strategy(problem, rng))
+        return _Relay(self, problem, self.search.strategy(formulation, rng))
 
 
 class _Relay(Strategy):
@@ -69,7 +71,7 @@ class _Relay(Strategy):
         if self._turn == options.generations:
             halt.check()  # a plan that was cut short says nothing about the width
         if self._is_proving:
-            return DynamicProgramming().strategy(problem, rng).propose(rng)
+            return DynamicProgramming().strategy(Formulation(problem), rng).propose(rng)
         return self.delegate(self._search, rng)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.problems import AdditiveFunction
+from edakit.problems.formulation import Formulation
 from edakit.search.climber import Climber, improve
 from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.record import Generation, Record
@@ -78,7 +79,7 @@ class Climbing(Strategy):
     """A rival with a `climber`, which the driver knows nothing of."""
 
     def __init__(self, search: Strategy, climber: Climber, problem: AdditiveFunction) -> None:
-        self._search, self._kernel = search, climber.kernel(problem)
+        self._search, self._kernel = search, climber.kernel(Formulation(problem))
         self._flip_work = 120 + 2 * len(problem.terms.scopes.items) // problem.n
 
     def propose(self, rng: np.random.Generator) -> Population:

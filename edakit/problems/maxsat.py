@@ -10,7 +10,7 @@ from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Indices, Numbers
 from edakit.problems.additive import AdditiveFunction
-from edakit.problems.problem import Problem
+from edakit.problems.problem import Problem, UnfitError
 from edakit.problems.terms import Kind, Terms, check_total, magnitude
 
 # The bytes at the peak of making a formula.
@@ -113,7 +113,7 @@ def require_formula(problem: Problem, name: str) -> MaxSat:
 
 def refuse_non_formula(problem: Problem, name: str) -> NoReturn:
     """Say that the method `name` takes only formulas."""
-    raise TypeError(f"{name} needs a MaxSat problem, not {problem!r}")
+    raise UnfitError(f"{name} needs a MaxSat problem, not {problem!r}")
 
 
 def _check_literals(name: str, clauses: Ragged, n: int) -> None:

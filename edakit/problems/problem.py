@@ -19,6 +19,10 @@ _TARGET_SHARE = 1e-9  # of a target, by which it may be off for having been comp
 _SIX_DECIMALS = 5e-7  # the rounding of "%f", which is how a number of unknown origin may have been printed
 
 
+class UnfitError(ValueError, TypeError):
+    """A method does not apply to a problem. A portfolio goes on without it."""
+
+
 class Problem(ABC):
     """A function of `n` variables, to be maximised or minimised.
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from edakit.base.storage import Storable
 from edakit.base.types import Seed
 from edakit.problems import BlackBox, Problem
+from edakit.problems.formulation import Formulation
 from edakit.problems.problem import require_problem
 from edakit.search.asktell import Search
 from edakit.search.climber import Climber
@@ -17,6 +18,9 @@ from edakit.search.driver import Driver
 from edakit.search.limits import Limits
 from edakit.search.stopping import StoppingRule
 from edakit.search.strategy import Strategy
+
+_SETUP_CALLS = 50_000  # nanoseconds in Python
+_SETUP_PASSES = 20  # over the problem
 
 
 class Algorithm(Storable, ABC):
@@ -30,8 +34,12 @@ class Algorithm(Storable, ABC):
         return None
 
     @abstractmethod
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        """Return the state of a new run."""
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        """Return the state of a new run, or raise `UnfitError` with the reason why it does not apply."""
+
+    def setup_work(self, formulation: Formulation) -> float:
+        """Return about the nanoseconds that `strategy` takes."""
+        return _SETUP_CALLS + _SETUP_PASSES * formulation.size
 
     def start(
         self,

@@ -15,6 +15,7 @@ from edakit.base.threads import Workers
 from edakit.base.types import Integers, Numbers, Seed, Words
 from edakit.bits.rows import pack, unpack
 from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems.formulation import Formulation
 from edakit.problems.problem import require_problem
 
 #: Improves rows in place, given a seed for each. Returns the rows begun, phases, flips and whether halted.
@@ -53,7 +54,7 @@ class Climber(Storable, ABC):
     """A local search. Give it to an algorithm as `local_search`, or call `climb`."""
 
     @abstractmethod
-    def kernel(self, problem: AdditiveFunction) -> Kernel:
+    def kernel(self, formulation: Formulation) -> Kernel:
         """Prepare to climb with incremental gains."""
 
     @abstractmethod
@@ -90,7 +91,7 @@ class Climber(Storable, ABC):
         if isinstance(problem, AdditiveFunction):
             problem.require_bits()
             with Workers(workers) as pool:
-                improve(self.kernel(problem), rows, checks.generator(rng), pool)
+                improve(self.kernel(Formulation(problem)), rows, checks.generator(rng), pool)
         elif isinstance(problem, BlackBox):
             for row, score in zip(rows, problem.score(points).tolist(), strict=True):
                 ascent = self.ascent(problem, row, score)

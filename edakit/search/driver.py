@@ -17,6 +17,7 @@ from edakit.base.version import VERSION
 from edakit.bits import Population
 from edakit.bits.rows import pack, unpack
 from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems.formulation import Formulation
 from edakit.search import limits as endings
 from edakit.search.climber import Kernel, Unfinished, improve
 from edakit.search.confirming import Repeats, is_repeatable
@@ -131,9 +132,10 @@ class Driver:
 
     def prepare(self) -> None:
         """Set the algorithm up for the problem, which may take a while."""
-        self.strategy = self.algorithm.strategy(self.problem, self._rng)
+        formulation = Formulation(self.problem)
+        self.strategy = self.algorithm.strategy(formulation, self._rng)
         if self.algorithm.climber is not None and isinstance(self.problem, AdditiveFunction):
-            self._kernel = self.algorithm.climber.kernel(self.problem)
+            self._kernel = self.algorithm.climber.kernel(formulation)
         self._prepared = True
 
     def state(self) -> dict[str, Any] | None:

@@ -24,7 +24,7 @@ class Strategy(ABC):
     workers = Workers()  # the run's threads, while it proposes
     goal = math.inf  # the score that ends the run
     heeds_goal = False  # whether a generation ends as soon as it reaches that
-    work = 0  # of the last `propose`, in about nanoseconds, if it counts that
+    work: float = 0  # in about nanoseconds: of the last `propose`, and before the first an estimate of that
     exact = False  # whether a generation is proven to hold an optimum
     patience = 100  # generations without a better point, after which a run without limits ends
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from edakit.base.types import Floats
 from edakit.bits import Population
 from edakit.inference.sampling import resample
 from edakit.inference.sweeps import LANES, Polynomial, softened
-from edakit.problems import AdditiveFunction, Problem
+from edakit.problems import AdditiveFunction
+from edakit.problems.formulation import Formulation
 from edakit.problems.terms import magnification
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
@@ -61,10 +63,9 @@ class PopulationAnnealing(Algorithm):
         checks.real("growth", self.growth, 1, 10)
         checks.real("cold", self.cold, 1e-9, checks.real("hot", self.hot, 1e-9, 1e9))
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        if not isinstance(problem, AdditiveFunction):
-            raise ValueError("PopulationAnnealing needs an additive problem; a black box can take LFDA")
-        return _Cycles(self, problem)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        formulation.require_terms("PopulationAnnealing")
+        return _Cycles(self, cast(AdditiveFunction, formulation.problem))
 
 
 class _Cycles(Strategy):

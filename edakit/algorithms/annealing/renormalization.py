@@ -10,7 +10,7 @@ from edakit.base import checks
 from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
 from edakit.bits.rows import n_words, pack
-from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
@@ -58,24 +58,18 @@ class Renormalization(Algorithm):
         warm = checks.real("warm", self.warm, 1e-9, checks.real("hot", self.hot, 1e-9, 1e9))
         checks.real("cold", self.cold, 1e-9, warm)
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        if not isinstance(problem, AdditiveFunction):
-            raise ValueError("Renormalization needs an additive problem, not a black box")
-        if (size := len(problem.terms.size_counts) - 1) > MAX_SCOPE:
-            raise ValueError(
-                f"Renormalization takes terms of at most {MAX_SCOPE} variables, not {size}; "
-                "PopulationAnnealing has no such limit"
-            )
-        return _Turns(self, problem)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        formulation.require_terms("Renormalization", MAX_SCOPE, "PopulationAnnealing")
+        return _Turns(self, formulation)
 
 
 class _Turns(Strategy):
     _saved = "_latest", "_best", "_n_starts", "_recombines", "_work", "_work_to_best"
 
-    def __init__(self, options: Renormalization, problem: AdditiveFunction) -> None:
-        self._options, self._n, self._descents = options, problem.n, Descents(problem.terms)
-        self._is_large = len(problem.terms.scopes) >= _MANY_TERMS
-        self._latest = self._best = np.zeros((0, n_words(problem.n)), np.uint64)
+    def __init__(self, options: Renormalization, formulation: Formulation) -> None:
+        self._options, self._n, self._descents = options, formulation.n, Descents(formulation.terms)
+        self._is_large = len(formulation.terms.scopes) >= _MANY_TERMS
+        self._latest = self._best = np.zeros((0, n_words(formulation.n)), np.uint64)
         self._n_starts = self._work = self._work_to_best = 0
         self._recombines = False
 

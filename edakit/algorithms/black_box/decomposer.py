@@ -22,7 +22,8 @@ from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import pack
 from edakit.learning.expansion import Bisections, Expansion, Variables
-from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems import AdditiveFunction, BlackBox
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.driver import Driver
 from edakit.search.inquiry import Inquirer, Inquiry
@@ -83,10 +84,10 @@ class Decomposer(Algorithm):
         checks.real("effort", self.effort, 0)
         checks.instance("fallback", self.fallback, Pyramid, "a Pyramid")
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        if isinstance(problem, BlackBox) and problem.noisy:
-            return SAMPLER.strategy(problem, rng)
-        return _Decomposition(self, problem, rng)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        if isinstance(formulation.problem, BlackBox) and formulation.problem.noisy:
+            return SAMPLER.strategy(formulation, rng)
+        return _Decomposition(self, formulation, rng)
 
 
 class _Stage(Enum):
@@ -101,9 +102,11 @@ class _Stage(Enum):
 
 
 class _Decomposition(Inquirer):
-    def __init__(self, options: Decomposer, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(self, options: Decomposer, formulation: Formulation, rng: np.random.Generator) -> None:
+        problem = formulation.problem
         self._options, self._problem, self._stage = options, problem, _Stage.START
-        self._pyramid, self._sampler = options.fallback.strategy(problem, rng), SAMPLER.strategy(problem, rng)
+        self._pyramid = options.fallback.strategy(formulation, rng)
+        self._sampler = SAMPLER.strategy(formulation, rng)
         self._mixer: Inquirer = self._pyramid
         self._rng = np.random.default_rng(kernel_seed(rng))
         self._max_batch = max(BATCH_BITS // problem.n, 1)

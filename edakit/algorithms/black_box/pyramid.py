@@ -12,7 +12,7 @@ from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import from_keys, to_keys
 from edakit.learning.linkage import linkage_clusters
-from edakit.problems import Problem
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.record import Generation, Record
@@ -58,8 +58,8 @@ class Pyramid(Algorithm):
     def __post_init__(self) -> None:
         checks.real("growth", self.growth, 0, 100)
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> "Levels":
-        return Levels(problem.n, self.growth, rng)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> "Levels":
+        return Levels(formulation.n, self.growth, rng)
 
 
 class Levels(Inquirer):

@@ -7,7 +7,8 @@ import numpy as np
 from edakit.algorithms.clauses.triples import WALKS, Triples
 from edakit.base import checks
 from edakit.bits import Population
-from edakit.problems import MaxSat, Problem
+from edakit.problems import MaxSat
+from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
@@ -44,8 +45,8 @@ class ParallelWalk(Algorithm):
     def __post_init__(self) -> None:
         checks.real("noise", self.noise, 0, 1)
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        return _Walks(require_formula(problem, "ParallelWalk"), self.noise)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return _Walks(require_formula(formulation.problem, "ParallelWalk"), self.noise)
 
 
 class _Walks(Strategy):

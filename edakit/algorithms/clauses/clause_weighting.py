@@ -10,6 +10,7 @@ from edakit.base import checks, memory
 from edakit.base.types import Bits, Integers
 from edakit.bits import Population
 from edakit.problems import MaxSat, Problem
+from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
 from edakit.search.record import Generation, Record
@@ -50,8 +51,8 @@ class ClauseWeighting(Algorithm):
     def __post_init__(self) -> None:
         checks.choice("regime", self.regime, ("auto", *_REGIMES))
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        return _Searches(require_formula(problem, "ClauseWeighting"), self.regime)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return _Searches(require_formula(formulation.problem, "ClauseWeighting"), self.regime)
 
 
 class _Searches(Strategy):

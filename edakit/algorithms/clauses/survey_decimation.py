@@ -12,6 +12,7 @@ from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import pack
 from edakit.problems import MaxSat, Problem
+from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
@@ -62,8 +63,8 @@ class SurveyDecimation(Algorithm):
     def climber(self) -> Climber:
         return _LastWalk(max_flips=self.max_flips)
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        return _Attempts(require_formula(problem, "SurveyDecimation"), self)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return _Attempts(require_formula(formulation.problem, "SurveyDecimation"), self)
 
 
 class _LastWalk(Walk):
@@ -95,7 +96,7 @@ class _Attempts(Strategy):
         share = self._options.share / min((1 + self._turn) / 2, _MAX_CARE)
         fixed = surveys.decimate(formula, share, self._options.backtracking, rng)
         row = pack(np.where(fixed < 0, rng.integers(2, size=formula.n), fixed)[None])
-        walk = Walk(max_flips=self._options.max_flips).kernel(surveys.remainder(formula, fixed))
+        walk = Walk(max_flips=self._options.max_flips).kernel(Formulation(surveys.remainder(formula, fixed)))
         _, _, n_flips, halted = walk(row, np.array([kernel_seed(rng)], np.uint64))
         if halted:
             raise halt.Halted

@@ -11,7 +11,8 @@ from edakit.algorithms.climbing import landscape
 from edakit.algorithms.climbing.iterated import IteratedSearch
 from edakit.base import checks
 from edakit.base.types import Words
-from edakit.problems import AdditiveFunction, BlackBox, MaxSat, Problem
+from edakit.problems import BlackBox, MaxSat, Problem
+from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import refuse_non_formula, require_formula
 from edakit.search import Algorithm
 from edakit.search.climber import Climber, Kernel
@@ -36,10 +37,10 @@ class Walk(Climber):
     def require_fit(self, problem: Problem) -> None:
         require_formula(problem, "Walksat")
 
-    def kernel(self, problem: AdditiveFunction) -> Kernel:
-        max_flips = self.max_flips or max(100_000, self._flips_per_clause * len(problem.terms.scopes))
-        clauses = landscape.clauses(problem.terms, bound_gains=False)
-        n_soft = cast(MaxSat, problem).n_soft_terms
+    def kernel(self, formulation: Formulation) -> Kernel:
+        max_flips = self.max_flips or max(100_000, self._flips_per_clause * len(formulation.terms.scopes))
+        clauses = landscape.clauses(formulation.terms, bound_gains=False)
+        n_soft = cast(MaxSat, formulation.problem).n_soft_terms
         return partial(_walk.walk_from, clauses, n_soft, self.noise, self.rule == "fitness", max_flips)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> NoReturn:
@@ -82,5 +83,5 @@ class Walksat(Walk, Algorithm):
     def climber(self) -> Climber:
         return self
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        return IteratedSearch(problem.n, None if self.restart else 0, 200)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return IteratedSearch(formulation.n, None if self.restart else 0, 200)

@@ -9,7 +9,8 @@ from edakit.algorithms.climbing.landscape import Landscape, arrange
 from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits.simd import SIMD_LEVEL, load_kernels
-from edakit.problems import AdditiveFunction, BlackBox
+from edakit.problems import BlackBox
+from edakit.problems.formulation import Formulation
 from edakit.search.climber import Ascent, Climber, Kernel
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ _KEYS_PER_STEP = {"baseline": 2, "avx2": 3, "avx512": 12}[SIMD_LEVEL]
 class FirstAscent(Climber):
     """Go through the variables in a cycle, and make every flip that improves."""
 
-    def kernel(self, problem: AdditiveFunction) -> Kernel:
-        return partial(_run, arrange(problem.terms), _FIRST_ASCENT, 0)
+    def kernel(self, formulation: Formulation) -> Kernel:
+        return partial(_run, arrange(formulation.terms), _FIRST_ASCENT, 0)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         return neighbours.FirstAscent(problem, row, score)
@@ -37,8 +38,8 @@ class FirstAscent(Climber):
 class SteepestAscent(Climber):
     """Make the best flip for as long as it improves (Alg. 8.1)."""
 
-    def kernel(self, problem: AdditiveFunction) -> Kernel:
-        return partial(_run, arrange(problem.terms), _STEEPEST_ASCENT, 0)
+    def kernel(self, formulation: Formulation) -> Kernel:
+        return partial(_run, arrange(formulation.terms), _STEEPEST_ASCENT, 0)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         return neighbours.Passes(problem, row, score, 1)
@@ -63,9 +64,12 @@ class KernighanLin(Climber):
         if self.max_flips is not None:
             checks.integer("max_flips", self.max_flips, 1)
 
-    def kernel(self, problem: AdditiveFunction) -> Kernel:
+    def kernel(self, formulation: Formulation) -> Kernel:
         return partial(
-            _run, arrange(problem.terms), _KERNIGHAN_LIN, min(self.max_flips or problem.n, problem.n)
+            _run,
+            arrange(formulation.terms),
+            _KERNIGHAN_LIN,
+            min(self.max_flips or formulation.n, formulation.n),
         )
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:

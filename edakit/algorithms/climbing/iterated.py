@@ -8,7 +8,7 @@ import numpy as np
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.base import checks, memory
 from edakit.bits import Population
-from edakit.problems import Problem
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.record import Generation, Record
@@ -58,8 +58,8 @@ class RSKLH(Algorithm):
     def climber(self) -> Climber:
         return self.local_search
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        return IteratedSearch(problem.n, None, 1000)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return IteratedSearch(formulation.n, None, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +81,6 @@ class IMKLH(RSKLH):
         if self.mutations is not None:
             checks.integer("mutations", self.mutations, 1)
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        default = min((problem.n + 1) // 2, int(7 * math.sqrt(problem.n)))
-        return IteratedSearch(problem.n, self.mutations or default, 1000)
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        default = min((formulation.n + 1) // 2, int(7 * math.sqrt(formulation.n)))
+        return IteratedSearch(formulation.n, self.mutations or default, 1000)

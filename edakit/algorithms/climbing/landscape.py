@@ -4,7 +4,7 @@ Climbers count in integers. Gains then never drift, and a strict improvement can
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged, group
 from edakit.base.types import Floats, Integers
+from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Kind, Terms, magnitude
 
 _KEY_BITS = 59  # that the largest gain of a float problem shares with a variable's index
@@ -89,32 +90,11 @@ def _tables(terms: Terms) -> Landscape:
 
 def _pairs(terms: Terms) -> Landscape:
     scores, max_gain = _integer_scores(terms)
-    scopes, linear = terms.scopes, np.zeros(terms.n, np.int64)
-    singles, pairs = np.flatnonzero(scopes.lengths == 1), np.flatnonzero(scopes.lengths == 2)
-    f0, f1 = _cells(terms, scores, singles, 1)
-    np.add.at(linear, scopes.items[scopes.starts[singles]], f1 - f0)
-    f00, f01, f10, f11 = _cells(terms, scores, pairs, 2)
-    halt.check()
-    ends = scopes.items[np.concatenate([scopes.starts[pairs], scopes.starts[pairs] + 1])]
-    np.add.at(linear, ends, np.concatenate([f10 - f00, f01 - f00]))
-    halt.check()
-    places = group(ends, terms.n)
-    halt.check()
-    links = Ragged(places.starts, np.roll(ends, len(pairs))[places.items])
-    halt.check()
-    couplings = np.tile(f01 + f10 - f00 - f11, 2)[places.items]
-    return Landscape(Shape.PAIRS, terms, links, linear, max_gain, 1 + len(ends) / terms.n, couplings)
-
-
-def _cells(terms: Terms, scores: Integers, which: Integers, size: int) -> list[Integers]:
-    """Return the scores of terms that have `size` variables, for each configuration in turn."""
-    halt.check()
-    starts = terms.score_starts[which]
-    if terms.kind == Kind.MATCH:
-        pattern = sum(terms.pattern[terms.scopes.starts[which] + i] << size - 1 - i for i in range(size))
-        return [scores[starts + (pattern == cell)] for cell in range(2**size)]
-    parity = terms.kind == Kind.PARITY
-    return [scores[starts + (cell.bit_count() & 1 if parity else cell)] for cell in range(2**size)]
+    pairs = Pairs.of(replace(terms, scores=scores, constant=0))
+    links, couplings = pairs.neighbours
+    return Landscape(
+        Shape.PAIRS, terms, links, pairs.fields, max_gain, 1 + len(couplings) / terms.n, -couplings
+    )
 
 
 def landscape_bytes(terms: Terms) -> float:

@@ -20,6 +20,7 @@ from edakit.inference.potentials import Potentials, highest_beta, typical_range
 from edakit.inference.propagation import Propagation
 from edakit.models import BayesianNetwork
 from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.record import Generation, Record
@@ -86,8 +87,8 @@ class BKDA(Factorizing, Algorithm):
     def climber(self) -> Climber | None:
         return self.local_search
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
-        return _Cooling(self, _require_additive(problem))
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return _Cooling(self, _require_additive(formulation.problem))
 
     def model(self, problem: AdditiveFunction, beta: float, rng: Seed = None) -> BayesianNetwork:
         """Return the distribution at `beta` once the beliefs have converged (eq. 6.134).

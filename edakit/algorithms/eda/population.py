@@ -15,6 +15,7 @@ from edakit.bits import Population
 from edakit.models.estimation import Estimator
 from edakit.models.network import BayesianNetwork
 from edakit.problems import BlackBox, Problem
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
 
@@ -78,7 +79,8 @@ class PopulationAlgorithm(Algorithm):
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
         """Return what makes a generation from the selected points, and how many variables it joins."""
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> GenerationLoop:
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> GenerationLoop:
+        problem = formulation.problem
         self.selection.require_fit(problem)
         breed, order = self.breeder(problem, rng)
         return self._loop(

@@ -15,7 +15,8 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import unpack
-from edakit.problems import AdditiveFunction, Problem
+from edakit.problems import AdditiveFunction
+from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.record import Generation, Record
@@ -78,7 +79,8 @@ class TabuSearch(Algorithm):
             )
         object.__setattr__(self, "rivals", tuple(self.rivals))
 
-    def strategy(self, problem: Problem, rng: np.random.Generator) -> Strategy:
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        problem = formulation.problem
         if not isinstance(problem, AdditiveFunction):
             if self.rivals:
                 raise ValueError("rivals need an additive problem, not a black box")
@@ -100,7 +102,9 @@ class TabuSearch(Algorithm):
 
 
 def _rival(algorithm: Algorithm, problem: AdditiveFunction) -> Strategy:
-    search = algorithm.strategy(problem, np.random.default_rng(0))  # neither kind draws while it is set up
+    search = algorithm.strategy(
+        Formulation(problem), np.random.default_rng(0)
+    )  # neither kind draws while it is set up
     return search if algorithm.climber is None else Climbing(search, algorithm.climber, problem)
 
 

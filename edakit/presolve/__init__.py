@@ -1,0 +1,1 @@
+"""Exact reductions of a problem, each with its way back."""
