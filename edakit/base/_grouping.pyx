@@ -22,6 +22,27 @@ def counting_sort(const int32_t[::1] keys, const int32_t[::1] items, int64_t[::1
             check_halt(&work, 5)
 
 
+cdef inline int32_t _root(int32_t* parents, int32_t item) noexcept nogil:
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]  # halves the path for the next time
+        item = parents[item]
+    return item
+
+
+def join_rows(const int64_t[::1] starts, const int32_t[::1] items, int32_t[::1] roots):
+    """Turn the `roots` 0, 1, 2 and so on into the lowest item with which rows connect each."""
+    cdef Py_ssize_t row, i, work = 0
+    cdef int32_t one, other
+    with nogil:
+        for row in range(starts.shape[0] - 1):
+            for i in range(starts[row] + 1, starts[row + 1]):
+                one, other = _root(&roots[0], items[i - 1]), _root(&roots[0], items[i])
+                roots[max(one, other)] = min(one, other)
+            check_halt(&work, 20)
+        for i in range(roots.shape[0]):
+            roots[i] = roots[roots[i]]  # a parent is lower, and so has its root already
+
+
 def strides(const int64_t[::1] starts, const int32_t[::1] items, const int64_t[::1] states, int64_t[::1] out):
     """Write for each item the product of the states of those after it in its row."""
     cdef Py_ssize_t row, i

@@ -13,6 +13,8 @@ from edakit.base import checks
 from edakit.base.types import Numbers
 
 _limit = ContextVar("memory_limit", default=4e9)
+_held = ContextVar("memory_held", default=0.0)
+_asked: ContextVar[list[float] | None] = ContextVar("memory_asked", default=None)
 _NESTED = (list, tuple, range)  # what NumPy makes an axis of
 
 
@@ -30,23 +32,47 @@ def memory_limit(n_bytes: float) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def beside(n_bytes: float) -> Iterator[None]:
+    """Count `n_bytes` that others hold against the limit, inside a ``with`` block."""
+    token = _held.set(_held.get() + n_bytes)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+@contextmanager
+def tally() -> Iterator[list[float]]:
+    """Give a list, to which the bytes of each job inside a ``with`` block are added."""
+    asked: list[float] = []
+    token = _asked.set(asked)
+    try:
+        yield asked
+    finally:
+        _asked.reset(token)
+
+
 def limit() -> float:
     """Return the bytes that one job may take."""
-    return _limit.get()
+    return _limit.get() - _held.get()
 
 
 def fits(n_bytes: float) -> bool:
     """Return whether `n_bytes` is within the limit."""
-    return n_bytes <= _limit.get()
+    return n_bytes <= limit()
 
 
 def require(n_bytes: float, job: str, alternative: str) -> None:
     """Refuse a `job` that needs more than the limit, and name the `alternative`."""
     if not fits(n_bytes):
+        besides = f" besides {_held.get() / 1e9:.3g} GB in use" if _held.get() else ""
         raise TooLargeError(
-            f"{job} needs {n_bytes / 1e9:.3g} GB, above the memory limit of {_limit.get() / 1e9:.3g} GB; "
+            f"{job} needs {n_bytes / 1e9:.3g} GB{besides}, above the memory limit of {_limit.get() / 1e9:.3g} GB; "
             f"{alternative}, or raise the memory_limit"
         )
+    if (asked := _asked.get()) is not None:
+        asked.append(n_bytes)
 
 
 def n_cells(values: Any) -> int:

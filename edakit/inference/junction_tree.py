@@ -77,7 +77,7 @@ class JunctionTree:
         self.observed = self._elimination.observed  #: The number of each variable's observed state, or -1.
         self._terms = self.problem.terms.as_tables()
         self._elimination.require_memory(keep_messages=False)
-        self._forbidden = self.problem.forbidden_cells(self._terms)
+        self._forbidden = self.problem.forbidden_cells()
         if self._forbidden.any():
             # Weights of 0 and 1 tell whether any point is possible, whatever beta is.
             log_count, _ = self._elimination.sums(

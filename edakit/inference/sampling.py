@@ -75,7 +75,7 @@ def sample(
     memory.require(8 * (size + count / 16) * problem.n + 80 * count, f"{size} samples", "draw fewer")
     logs, forbidden = (
         softened(problem, checks.real("beta", beta, 0), 20),
-        problem.forbidden_cells(problem.terms),
+        problem.violations.scores > 0,
     )
     if logs.scores.min(initial=0) < -LARGEST_LOG:
         raise ValueError(f"at beta={beta}, log weights differ by over {LARGEST_LOG:g}; lower it")

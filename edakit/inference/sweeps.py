@@ -31,7 +31,7 @@ def softened(problem: AdditiveFunction, beta: float, margin: float) -> Terms:
 
     Breaking one costs the `margin`, and twice the most that a flip can gain otherwise; or else 1.
     """
-    terms, forbidden = problem.terms, problem.forbidden_cells(problem.terms)
+    terms, forbidden = problem.terms, problem.violations.scores > 0
     gaps = float(beta) * np.where(
         forbidden, 0, terms.scores - terms.highest.repeat(np.diff(terms.score_starts))
     )

@@ -119,7 +119,7 @@ def _log_tables(problem: AdditiveFunction) -> tuple[Ragged, Integers, Floats]:
         raise FormatError(f"a variable has more states than the limit of {_MAX_STATES}")
     terms = problem.terms.as_tables()
     scopes, starts = terms.scopes, terms.score_starts
-    logs = np.where(problem.forbidden_cells(terms), -np.inf, terms.scores)
+    logs = np.where(problem.forbidden_cells(), -np.inf, terms.scores)
     if problem.offset:
         scopes = Ragged.from_lengths(np.append(scopes.lengths, 0), scopes.items)
         starts, logs = np.append(starts, starts[-1] + 1), np.append(logs, problem.offset)

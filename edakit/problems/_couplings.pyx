@@ -1,9 +1,9 @@
 """Turns terms of at most two bits into fields and couplings, and arranges those for the searches."""
 
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 from edakit.base._pace cimport check_halt
-from edakit.problems._terms cimport MATCH, picked
+from edakit.problems._terms cimport MATCH, TABLE, picked
 
 ctypedef fused number:
     int64_t
@@ -16,11 +16,25 @@ ctypedef fused entry:
     float
     double
 
+cdef union Double:
+    double value
+    uint64_t bits
+
+
+def mark_exponents(const number[::1] scores, uint8_t[::1] is_present):
+    """Mark the binary exponents, from 0 to 2047, that the scores have as doubles."""
+    cdef Double score
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(scores.shape[0]):
+            score.value = <double>scores[i]
+            is_present[score.bits >> 52 & 2047] = 1
+
 
 def expand(terms, const number[::1] scores, number[::1] fields, number[::1] couplings):
     """Add to the `fields`, and write a coupling for each term of two bits. Return the sum at all zeros."""
     cdef const int64_t[::1] starts = terms.scopes.starts
-    cdef const int64_t[::1] score_starts = terms.score_starts
+    cdef const int64_t[::1] table_starts = terms.table_starts
     cdef const int32_t[::1] variables = terms.scopes.items
     cdef const uint8_t[::1] pattern = terms.pattern
     cdef int kind = terms.kind
@@ -34,7 +48,7 @@ def expand(terms, const number[::1] scores, number[::1] fields, number[::1] coup
         for term in range(starts.shape[0] - 1):
             first = starts[term]
             size = starts[term + 1] - first
-            own = &scores[score_starts[term]]
+            own = &scores[table_starts[term] if kind == TABLE else 2 * term]
             wanted = &pattern[first if kind == MATCH else 0]
             if size == 2:
                 for cell in range(4):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Integers, Numbers, Sense
 from edakit.bits import Population
 from edakit.problems.blackbox import BlackBox
+from edakit.problems.fixed import Partial, condition
 from edakit.problems.naming import as_labels, scopes_by_position
 from edakit.problems.problem import Problem
 from edakit.problems.tables import flatten_tables, read_the_same_backwards
@@ -48,7 +49,9 @@ class AdditiveFunction(Problem):
     states : ndarray of shape (n,)
         The number of states of each variable.
     terms : Terms
-        The function as the kernels see it.
+        The function as the kernels see it, with a penalty for each violation.
+    forbidden : ndarray or None
+        Which of the scores of the `terms` are violations, if any can be.
 
     Examples
     --------
@@ -60,6 +63,8 @@ class AdditiveFunction(Problem):
 
     _forbids = False  # whether an infeasible point's value is infinite
     _binary = True
+    forbidden: Numbers | None = None
+    is_rounded = False  # whether the `terms` are floats that stand for integers too large for them
 
     def __init__(
         self,
@@ -89,7 +94,7 @@ class AdditiveFunction(Problem):
             largest = magnitude(np.maximum.reduceat(np.abs(values), starts[:-1]))
             largest = largest + abs(checks.value("offset", offset)) or 1.0
             values[forbidden] = self.signed(-4 * largest)
-            self.floor, self._forbids = -2 * largest, True
+            self.floor, self._forbids, self.forbidden = -2 * largest, True, forbidden
         self.symmetric = self._binary and read_the_same_backwards(values, starts)
         self._define("tables", Kind.TABLE, sets, values, offset, labels, starts=starts)
 
@@ -118,7 +123,8 @@ class AdditiveFunction(Problem):
             np.subtract(0, scores, out=scores)  # as `signed` does
         constant = self.signed(self.offset if scores.dtype == np.int64 else float(self.offset))
         self.terms = Terms(kind, self.n, scopes, starts, scores, constant, pattern)
-        self.bound = self.to_value(np.array(self.terms.checked_bound(name))).item()
+        self.highest_score = self.terms.checked_bound(name)
+        self.bound = self.value_of(self.highest_score)
 
     @cached_property
     def states(self) -> Integers:
@@ -142,19 +148,50 @@ class AdditiveFunction(Problem):
         terms = self.terms.as_tables()
         values = self.signed(terms.scores).copy()
         if self._forbids:
-            values[self.forbidden_cells(terms)] = self.signed(-math.inf)
+            values[self.forbidden_cells()] = self.signed(-math.inf)
         pieces = zip(self.scopes, pairwise(terms.score_starts.tolist()), strict=True)
         return [values[start:stop].reshape(self.states[list(scope)]) for scope, (start, stop) in pieces]
 
-    def forbidden_cells(self, tables: Terms) -> Numbers:
+    @property
+    def violations(self) -> Terms:
+        """The constraints apart from the objective: a sum that counts those that a point breaks."""
+        broken = np.zeros(len(self.terms.scores), bool) if self.forbidden is None else self.forbidden
+        return replace(self.terms, scores=broken.astype(np.int64), constant=0)
+
+    def forbidden_cells(self) -> Numbers:
         """Return which entries of ``terms.as_tables()`` make a point infeasible."""
-        return tables.scores < self.floor
+        return self.violations.as_tables().scores > 0
+
+    def without(self, fixed: Partial) -> Self:
+        self.require_bits()
+        left = copy.copy(self)
+        for name in "states", "scopes":  # what is cached
+            vars(left).pop(name, None)
+        left.terms, places = condition(self.terms, fixed)
+        left.n, left.labels, left.fixed, left.symmetric = left.terms.n, None, None, False
+        left.highest_score = left.terms.checked_bound("terms")
+        left._take_scores(places)
+        left.bound = left.value_of(left.highest_score)
+        return left
+
+    def _take_scores(self, places: Integers) -> None:
+        """Follow the `terms`, whose scores have been taken from these `places`."""
+        if self.forbidden is not None:
+            self.forbidden = self.forbidden[places]
+
+    def _violations(self, points: Numbers) -> Integers:
+        if self.forbidden is None:
+            return np.zeros(len(checks.configurations("x", points, self.states)), np.int64)
+        return self._sums(self.violations, points)
+
+    def _n_states(self, variable: int) -> int:
+        return int(self.states[variable])
 
     def as_black_box(self) -> BlackBox:
         """Return the same function with its structure hidden, to compare algorithms by evaluations."""
         self.require_bits()
         box = BlackBox(self.evaluate, self.n, sense=self.sense, vectorized=True)
-        box.bound, box.floor, box.labels = self.bound, self.floor, self.labels
+        box.bound, box.floor, box.labels, box.fixed = self.bound, self.floor, self.labels, self.fixed
         return box
 
     def magnified(self) -> tuple["AdditiveFunction", float]:
@@ -190,15 +227,15 @@ class AdditiveFunction(Problem):
         memory.require(fixed_bytes + point_bytes, "evaluating x", "pass fewer points at a time")
         batch_size = int((memory.limit() - fixed_bytes) // point_bytes)
         if len(points) <= batch_size:
-            return self._score_batch(points)
+            return self._sums(self.terms, points)
         firsts = range(0, len(points), batch_size)
-        return np.concatenate([self._score_batch(points[first : first + batch_size]) for first in firsts])
+        return np.concatenate([self._sums(self.terms, points[first : first + batch_size]) for first in firsts])
 
-    def _score_batch(self, points: Numbers) -> Numbers:
+    def _sums(self, terms: Terms, points: Numbers) -> Numbers:
         if self._binary:
-            return self.terms.evaluate(Population.from_bits(checks.bits("x", points, self.n)))
-        cells = self.terms.scopes.cells(checks.configurations("x", points, self.states), self.states)
-        picked = np.insert(self.terms.scores[cells], 0, self.terms.constant, axis=1)
+            return terms.evaluate(Population.from_bits(checks.bits("x", points, self.n)))
+        cells = terms.scopes.cells(checks.configurations("x", points, self.states), self.states)
+        picked = np.insert(terms.scores[cells], 0, terms.constant, axis=1)
         return np.cumsum(picked, axis=1)[:, -1].copy()  # a view would keep all the partial sums
 
     def to_value(self, scores: Numbers) -> Numbers:
@@ -216,6 +253,7 @@ class AdditiveFunction(Problem):
             terms.scores,
             terms.constant,
             terms.pattern,
+            *([] if self.fixed is None else [self.fixed]),
         ]
 
     def _sum_rounding(self, score: float) -> float:

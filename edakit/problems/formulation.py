@@ -6,6 +6,7 @@ from typing import cast
 
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.pairs import Pairs
+from edakit.problems.penalties import tamed
 from edakit.problems.problem import Problem, UnfitError
 from edakit.problems.terms import Terms
 
@@ -16,26 +17,32 @@ class Formulation:
     A search begins with a ``require`` method, which says why it does not apply.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.n = problem.n
+    def __init__(self, problem: Problem, n_best: int = 1) -> None:
+        self.problem, self.n = problem, problem.n
+        self.n_best = n_best  # the points that are sought
+        self.is_additive = isinstance(problem, AdditiveFunction)
+        #: The variables and their uses in terms: about the nanoseconds that a look at all of them takes.
+        self.size = self.n
+        #: The memory that the problem itself holds.
+        self.n_bytes = 0
+        if isinstance(problem, AdditiveFunction):
+            self.size += len(problem.terms.scopes.items)
+            self.n_bytes = problem.terms.n_bytes
+
+    @property
+    def additive(self) -> AdditiveFunction:
+        """The problem, once it is known to be no black box."""
+        return cast(AdditiveFunction, self.problem)
 
     @cached_property
     def terms(self) -> Terms:
-        """A sum that ranks the points of an additive problem as that does."""
-        return cast(AdditiveFunction, self.problem).terms
+        """A sum that ranks the points as an additive problem does, without any overwhelming penalty."""
+        return tamed(self.additive.terms)
 
     @cached_property
     def pairs(self) -> Pairs:
         """Those of the `terms` that have at most two bits."""
         return Pairs.of(self.terms)
-
-    @cached_property
-    def size(self) -> int:
-        """The variables and their uses in terms: about the nanoseconds that a look at all of them takes."""
-        if isinstance(self.problem, AdditiveFunction):
-            return self.n + len(self.problem.terms.scopes.items)
-        return self.n
 
     def require_terms(self, method: str, max_size: float = math.inf, instead: str = "") -> Terms:
         """Return the `terms`, if none has more bits than the `method` takes. Else suggest one `instead`."""

@@ -1,14 +1,17 @@
 """Weighted partial MaxSAT (thesis 8.3)."""
 
-from collections.abc import Hashable, Iterable
-from typing import NoReturn
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, Rows
-from edakit.base.types import Bits, Indices, Numbers
+from edakit.base.types import Bits, Indices, Integers, Numbers
+from edakit.bits import Population
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.problem import Problem, UnfitError
 from edakit.problems.terms import Kind, Terms, check_total, magnitude
@@ -16,13 +19,14 @@ from edakit.problems.terms import Kind, Terms, check_total, magnitude
 # The bytes at the peak of making a formula.
 LITERAL_BYTES = 40
 CLAUSE_BYTES = 88
+_HALF_WORD = 2**32
 
 
 class MaxSat(AdditiveFunction):
     """Minimise the weight of the falsified clauses.
 
     Each broken hard clause costs all the soft weight plus 1, and makes the point infeasible. The
-    thesis reports the number of clauses minus this cost.
+    thesis reports the number of clauses minus this cost. Integer costs are exact, even beyond 64 bits.
 
     Parameters
     ----------
@@ -69,25 +73,70 @@ class MaxSat(AdditiveFunction):
         _check_literals("hard", self._hard, self.n)
         self.weights = _checked_weights(weights, len(self._soft))
 
-        soft_total = magnitude(self.weights)
+        scopes, pattern, kept = _simplify(both, self.n)
+        #: The terms before this are soft clauses, the others hard.
+        self.n_soft_terms = int(kept[: len(self._soft)].sum())
+        weights, n_hard = self.weights, len(self._hard)
+        soft_total = magnitude(weights)
+        self._hard_cost = soft_total + 1
+        largest = soft_total + n_hard * self._hard_cost + abs(offset)
+        self.is_rounded = isinstance(largest, int) and largest > checks.INT64_MAX
+        if self.is_rounded:
+            self._soft_costs = _costs(np.pad(weights, (0, n_hard))[kept], scopes).ravel()
+            weights, soft_total = weights.astype(float), float(soft_total)
         margin: float = 1
         if isinstance(soft_total + offset, float):  # rounding must not swallow it
             margin = max(1.0, 1e-9 * (soft_total + abs(offset)))
-        check_total("weights", soft_total + len(self._hard) * (soft_total + margin))
-        penalties = np.full(len(self._hard), soft_total + margin if len(self._hard) else 0)
-        scopes, pattern, kept = _simplify(both, self.n)
-        costs = np.concatenate([self.weights, penalties])[kept]
-        values = np.column_stack([np.where(scopes.lengths == 0, costs, 0), costs])
+        check_total("weights", soft_total + n_hard * (soft_total + margin))
+        penalties = np.full(n_hard, soft_total + margin if n_hard else 0)
+        values = _costs(np.concatenate([weights, penalties])[kept], scopes)
         self._define("weights", Kind.MATCH, scopes, values, offset, labels, pattern=pattern)
-        #: The terms before this are soft clauses, the others hard.
-        self.n_soft_terms = int(kept[: len(self._soft)].sum())
-        if len(self._hard):
+        if n_hard:
+            self.forbidden = self.terms.scores < 0
+            self.forbidden[: 2 * self.n_soft_terms] = False
             self.floor = self.terms.total(self.terms.lowest[: self.n_soft_terms])
+        if self.is_rounded:
+            self.floor = -offset - self._hard_cost + 1 if n_hard else self.floor
+            self._bound_exactly()
+            self.bound = self.value_of(self.highest_score)
 
-    def forbidden_cells(self, tables: Terms) -> Numbers:
-        broken: Numbers = tables.scores < 0
-        broken[: tables.score_starts[self.n_soft_terms]] = False
-        return broken
+    def evaluate(self, x: ArrayLike) -> Any:
+        if not self.is_rounded:
+            return super().evaluate(x)
+        points = checks.bits("x", self.in_order("x", x), self.n)
+        costs = -self._exact_sums(partial(Terms.evaluate, population=Population.from_bits(np.atleast_2d(points))))
+        return costs if points.ndim == 2 else costs.item()
+
+    def exact_scores(self, points: Population, scores: Numbers) -> Numbers:
+        return self._exact_sums(partial(Terms.evaluate, population=points)) if self.is_rounded else scores
+
+    def value_of(self, score: float) -> float:
+        return self.signed(score)
+
+    def _exact_sums(self, add_up: Callable[[Terms], Numbers]) -> Numbers:
+        """Return scores as Python's integers, from three sums that each fit in 64 bits."""
+        high, low = (
+            add_up(replace(self.terms, scores=part, constant=0)).astype(object)
+            for part in divmod(self._soft_costs, _HALF_WORD)
+        )
+        n_broken = add_up(self.violations).astype(object)
+        scores: Numbers = -(self.offset + high * _HALF_WORD + low + n_broken * self._hard_cost)
+        return scores
+
+    def _bound_exactly(self) -> None:
+        self.highest_score = self._exact_sums(lambda terms: terms.lowest.sum(keepdims=True)).item()
+
+    def _take_scores(self, places: Integers) -> None:
+        super()._take_scores(places)
+        if self.is_rounded:
+            self._soft_costs = self._soft_costs[places]
+            self._bound_exactly()
+
+    def identity(self) -> list[Any]:
+        return super().identity() + ([self._soft_costs, self.offset] if self.is_rounded else [])
+
+    def _is_integer(self) -> bool:
+        return self.is_rounded or super()._is_integer()
 
     @property
     def literals(self) -> Indices:
@@ -114,6 +163,11 @@ def require_formula(problem: Problem, name: str) -> MaxSat:
 def refuse_non_formula(problem: Problem, name: str) -> NoReturn:
     """Say that the method `name` takes only formulas."""
     raise UnfitError(f"{name} needs a MaxSat problem, not {problem!r}")
+
+
+def _costs(weights: Numbers, scopes: Ragged) -> Numbers:
+    """Return what each clause costs if it holds and if it is false. An empty one never holds."""
+    return np.column_stack([np.where(scopes.lengths == 0, weights, 0), weights])
 
 
 def _check_literals(name: str, clauses: Ragged, n: int) -> None:

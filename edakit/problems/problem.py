@@ -1,18 +1,22 @@
 """What all problems have in common."""
 
+import copy
 import math
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
-from edakit.base.labels import Labels
-from edakit.base.types import Numbers, Sense
-from edakit.problems.naming import points_in_order
+from edakit.base.labels import Labels, positions
+from edakit.base.types import Integers, Numbers, Sense
+from edakit.bits import Population
+from edakit.problems.fixed import Partial
+from edakit.problems.naming import are_names, is_series, points_in_order
 
 Value = TypeVar("Value", float, Numbers)
 _TARGET_SHARE = 1e-9  # of a target, by which it may be off for having been computed or printed elsewhere
@@ -27,7 +31,7 @@ class Problem(ABC):
     """A function of `n` variables, to be maximised or minimised.
 
     Users see *values*, in the problem's own units. Algorithms see *scores*, which are always
-    maximised, and in which every infeasible point lies below every feasible one.
+    maximised, and which order points by their violation first and by their value second.
 
     Attributes
     ----------
@@ -42,12 +46,15 @@ class Problem(ABC):
         Whether flipping all bits is known to leave the value as it is.
     floor : int or float
         The scores of feasible points are at least this, and all others are lower.
+    fixed : ndarray of shape (n,) or None
+        The states that `fix` has given, and -1 for the free variables.
     """
 
     labels: Labels | None = None
     bound: float | None = None
     symmetric = False
     floor: float = -sys.float_info.max
+    fixed: Partial | None = None
 
     def __init__(self, n: int, sense: Sense) -> None:
         checks.choice("sense", sense, ("max", "min"))
@@ -73,11 +80,76 @@ class Problem(ABC):
         values = self.to_value(self.score(x))
         return values if np.ndim(x) == 2 else values.item()
 
+    def violation(self, x: ArrayLike) -> Any:
+        """Return how many constraints one point, or each of many, breaks. It is 0 exactly where feasible.
+
+        Hard clauses, tables that forbid the point and variables that differ from `fix` count 1 each. For a
+        black box, so does each one too many or too few; its function is not called.
+        """
+        points = checks.points("x", self.in_order("x", x), self.n)
+        counts = self._violations(np.atleast_2d(points))
+        if self.fixed is not None:
+            counts = counts + ((self.fixed >= 0) & (points != self.fixed)).sum(axis=-1)
+        return counts if points.ndim == 2 else counts.item()
+
     def feasible(self, x: ArrayLike) -> Any:
         """Return whether one point, or each of many, keeps all constraints."""
-        x = self.in_order("x", x)
-        feasible = self.score(x) >= self.floor
-        return feasible if np.ndim(x) == 2 else feasible.item()
+        return self.violation(x) == 0
+
+    def fix(self, states: Mapping[Any, int]) -> Self:
+        """Return the same problem, in which some variables must have the given `states`.
+
+        Points keep their length, and `evaluate` stays as it is. Searches see only the free variables.
+
+        Parameters
+        ----------
+        states : dict
+            By label or by position. A variable that is fixed already gets the new state.
+
+        Examples
+        --------
+        >>> import edakit as ek
+        >>> ek.solve(ek.problems.onemax(5).fix({0: 0, 3: 0})).x
+        array([0, 1, 1, 0, 1])
+        """
+        if not is_series(states):
+            checks.instance("states", states, Mapping, "a dict {variable: state}")
+        given = dict(states.items())
+        fixed = np.full(self.n, -1) if self.fixed is None else self.fixed.copy()
+        variables: list[Any] = list(given)
+        if self.labels is not None and are_names(variables, self.labels):
+            variables = positions("states", variables, self.labels)
+        if len(set(variables)) < len(variables):
+            raise ValueError("states names a variable twice, by label and by position")
+        for variable, (key, state) in zip(variables, given.items(), strict=True):
+            checks.integer("a variable of states", variable, 0, self.n - 1)
+            is_whole = isinstance(state, bool | np.bool_ | float | np.floating) and float(state).is_integer()
+            state = int(state) if is_whole else state
+            fixed[variable] = checks.integer(f"states[{key!r}]", state, 0, self._n_states(variable) - 1)
+        problem = copy.copy(self)
+        if (fixed >= 0).any():
+            problem.fixed, problem.symmetric = checks.read_only(fixed), False
+        return problem
+
+    @abstractmethod
+    def without(self, fixed: Partial) -> "Problem":
+        """Return the problem of the bits that `fixed` leaves free, whose points keep their scores."""
+
+    @abstractmethod
+    def _violations(self, points: Numbers) -> Integers:
+        """Check a matrix of points, and count what they break, apart from `fixed`."""
+
+    def _n_states(self, variable: int) -> int:
+        return 2
+
+    def exact_scores(self, points: Population, scores: Numbers) -> Numbers:
+        """Return the true scores of points, given those that the searches have seen."""
+        return scores
+
+    def value_of(self, score: float) -> float:
+        """Turn one score into a value."""
+        value: float = self.to_value(np.array(score)).item()
+        return value
 
     def in_order(self, name: str, x: Any) -> Any:
         """Return the points of the argument `name` by position, if they name their variables.

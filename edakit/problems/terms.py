@@ -83,22 +83,10 @@ class Terms:
         ranges = self._extreme(np.maximum, 0, stop) - self._extreme(np.minimum, 0, stop)
         return float(np.quantile(ranges[ranges > 0], 0.5, method="lower")) if ranges.any() else 0.0
 
-    @cached_property
-    def effective_degree(self) -> float:
-        """How many pairs a variable is in, if weak ones count for less (their participation ratio)."""
-        strengths = self.strengths()[self.scopes.lengths == 2]
-        if not strengths.any():
-            return 0.0
-        strengths /= strengths.max()
-        return float(2 * strengths.sum() ** 2 / np.square(strengths).sum() / self.n)
-
-    @cached_property
-    def pair_bias(self) -> float:
-        """The size of the pairs' mean coupling over their mean size: 0 in a glass, and 1 for penalties."""
-        if self.kind == Kind.TABLE:  # taken for penalties, unexamined
-            return 1.0
-        couplings = (self.scores[1::2] - self.scores[::2])[self.scopes.lengths == 2]
-        return float(abs(couplings.sum()) / (abs(couplings).sum() or 1))
+    @property
+    def n_bytes(self) -> int:
+        """The memory that the arrays take."""
+        return sum(part.nbytes for part in (self.scopes.starts, self.scopes.items, self.scores, self.pattern))
 
     def total(self, scores: Numbers) -> float:
         """Add one score for each term, in the kernel's order: rounding then keeps a bound a bound."""

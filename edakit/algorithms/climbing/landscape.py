@@ -112,9 +112,6 @@ def _integer_scores(terms: Terms) -> tuple[Integers, float]:
     scores = terms.scores - np.repeat(terms.highest, np.diff(terms.score_starts))
     halt.check()
     is_float = scores.dtype == np.float64
-    if is_float and scores.any():
-        _shrink_penalty(scores)
-    halt.check()
     ranges = -np.minimum.reduceat(scores, terms.score_starts[:-1])
     by_item = np.repeat(ranges.astype(float), terms.scopes.lengths)
     halt.check()
@@ -126,13 +123,3 @@ def _integer_scores(terms: Terms) -> tuple[Integers, float]:
         )
         return np.floor(np.ldexp(scores, power)).astype(np.int64), float(np.ldexp(max_gain, power))
     return scores, max_gain
-
-
-def _shrink_penalty(scores: Floats) -> None:
-    """Lower a penalty such as 1e30, which would leave no digits for the rest, to one that outweighs them."""
-    worst = scores.min()
-    penalised = scores < worst / 2
-    rest = scores - worst * penalised
-    enough = 4 * magnitude(rest)
-    if 0 < enough < -worst:
-        scores[:] = rest - enough * penalised
