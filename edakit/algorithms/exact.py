@@ -7,11 +7,11 @@ import numpy as np
 
 from edakit.base import halt, memory
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.inference.elimination import Elimination
 from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 _CELLS_PER_ITEM = 100  # the cost of setting up one variable of one scope

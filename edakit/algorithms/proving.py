@@ -8,10 +8,10 @@ import numpy as np
 from edakit.algorithms.exact import DynamicProgramming, is_narrow
 from edakit.base import checks, halt
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from edakit.base.types import Words
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.search.climber import Climber, improve
 from edakit.search.inquiry import Inquirer, Inquiry
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 _LEAD = 3  # the work of a promising search, over that of another

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from edakit.base import storage
+from edakit.evaluation import confirming, fingerprint
 from edakit.problems import BlackBox, Problem
-from edakit.search import Algorithm, Result, confirming, fingerprint
+from edakit.search import Algorithm, Result
 
 _DEPTH = 8  # of the settings that a file's name depends on
 

@@ -18,11 +18,12 @@ from edakit.base.threads import count_workers
 from edakit.base.types import Seed
 from edakit.bits import Population
 from edakit.bits.rows import unpack
+from edakit.evaluation import processes, worker_safety
 from edakit.experiments.folder import Series, gives_its_value, own_code
 from edakit.experiments.study import Study, Trial
 from edakit.problems import BlackBox, Problem
 from edakit.problems.problem import require_problem
-from edakit.search import Algorithm, Result, copies, processes
+from edakit.search import Algorithm, Result
 from edakit.search.driver import integer_seed
 from edakit.search.limits import Limits
 
@@ -151,7 +152,7 @@ def _run(job: _Job) -> _Outcome:
         return None, traceback.format_exc()
 
 
-def _run_in_worker(index: int, job: _Job, origin: copies.Origin) -> tuple[int, _Outcome | None]:
+def _run_in_worker(index: int, job: _Job, origin: worker_safety.Origin) -> tuple[int, _Outcome | None]:
     return index, origin.run(job.own_code(), lambda: _run(job))
 
 
@@ -163,7 +164,7 @@ def _outcomes(jobs: dict[int, _Job], n_workers: int) -> Generator[tuple[int, _Ou
     kinds = {job.names: job for job in jobs.values()}
     staying = _needing_this_process(kinds, n_workers) if n_workers > 1 else set(kinds)
     origins = {
-        names: copies.Origin.of(job.own_code()) for names, job in kinds.items() if names not in staying
+        names: worker_safety.Origin.of(job.own_code()) for names, job in kinds.items() if names not in staying
     }
     if origins:
         finished = processes.pool(n_workers)(
@@ -193,13 +194,13 @@ def _needing_this_process(kinds: dict[tuple[str, str], _Job], n_workers: int) ->
         rng = np.random.default_rng(0)
         rows = Population.random(1, problem.n, rng).rows()
         problem.repair(rows, rng)
-        options = copies.first_call(problem, unpack(rows, problem.n, np.uint8), n_workers)[1]
+        options = worker_safety.first_call(problem, unpack(rows, problem.n, np.uint8), n_workers)[1]
         return bool(options) and processes.uses_threads(options)
 
     return {
         names
         for names, job in kinds.items()
-        if not copies.can_be_sent((job.algorithm, job.options)) or stays(job.problem)
+        if not worker_safety.can_be_sent((job.algorithm, job.options)) or stays(job.problem)
     }
 
 

@@ -60,7 +60,9 @@ def condition(terms: Terms, fixed: Partial) -> tuple[Terms, Integers]:
     renamed = (np.cumsum(fixed < 0) - 1).astype(np.int32)
     pattern = terms.pattern[stays] if terms.kind == Kind.MATCH else terms.pattern
     left = Ragged(left.starts, renamed[left.items])
-    return Terms(terms.kind, n_left(fixed), left, table_starts, terms.scores[places], terms.constant, pattern), places
+    return Terms(
+        terms.kind, n_left(fixed), left, table_starts, terms.scores[places], terms.constant, pattern
+    ), places
 
 
 def _slice_tables(terms: Terms, bits: Integers) -> tuple[Integers, Integers]:

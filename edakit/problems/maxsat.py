@@ -104,7 +104,9 @@ class MaxSat(AdditiveFunction):
         if not self.is_rounded:
             return super().evaluate(x)
         points = checks.bits("x", self.in_order("x", x), self.n)
-        costs = -self._exact_sums(partial(Terms.evaluate, population=Population.from_bits(np.atleast_2d(points))))
+        costs = -self._exact_sums(
+            partial(Terms.evaluate, population=Population.from_bits(np.atleast_2d(points)))
+        )
         return costs if points.ndim == 2 else costs.item()
 
     def exact_scores(self, points: Population, scores: Numbers) -> Numbers:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, memory
 from edakit.base.types import Bits, Numbers
 from edakit.bits.rows import from_keys, pack, to_keys, unpack
-from edakit.search.confirming import agree, is_repeatable
+from edakit.evaluation.confirming import agree, is_repeatable
 from edakit.search.driver import Driver
 from edakit.search.limits import OPTIMAL, TIME_LIMIT
 from edakit.search.result import Result
@@ -46,14 +46,14 @@ class Search:
         Before a proof, it asks for the best point again.
         """
         driver = self._driver
-        if driver.n_left > 0 and not (driver.done and driver.finals is not None):
-            while not driver.requests and not driver.n_repeats:
+        if driver.n_left > 0 and not (driver.done and driver.reevaluation is not None):
+            while not driver.batch and not driver.n_repeats:
                 driver.advance()
                 if driver.done and driver.between_generations:
                     break
         if driver.n_repeats:
             return np.tile(cast(Bits, driver.record.x).astype(driver.box.dtype), (driver.n_repeats, 1))
-        keys, n = driver.requests.pending(driver.n_left), driver.problem.n
+        keys, n = driver.batch.pending(driver.n_left), driver.problem.n
         n_bytes = len(keys) * n * (driver.box.dtype.itemsize + 1)
         memory.require(
             n_bytes, f"asking for {len(keys)} x {n} bits", "use a smaller population or dtype=bool"
@@ -73,10 +73,10 @@ class Search:
             driver.confirm(scores)
             return
         keys = to_keys(pack(bits))
-        order = driver.requests.in_asked_order(keys)
+        order = driver.batch.in_asked_order(keys)
         driver.answer([keys[i] for i in order], [scores[i] for i in order])
-        batch_is_told = not driver.requests  # the finals must not displace points that were handed out
-        while not driver.requests and not driver.between_generations and not driver.n_repeats:
+        batch_is_told = not driver.batch  # the finals must not displace points that were handed out
+        while not driver.batch and not driver.between_generations and not driver.n_repeats:
             driver.advance()
         if batch_is_told and driver.has_result and driver.ending is None and driver.limits.out_of_time():
             driver.end(TIME_LIMIT)

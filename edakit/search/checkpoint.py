@@ -16,11 +16,11 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, storage
 from edakit.base.types import Seed
 from edakit.bits.rows import from_keys, unpack
+from edakit.evaluation import confirming, fingerprint
+from edakit.evaluation.journal import Journal
 from edakit.problems import BlackBox, Problem
-from edakit.search import confirming, fingerprint
 from edakit.search.algorithm import Algorithm
 from edakit.search.driver import Driver, integer_seed
-from edakit.search.journal import Journal
 from edakit.search.limits import TIME_LIMIT, Clock
 from edakit.search.result import Result
 
@@ -130,7 +130,7 @@ class Checkpoint:
 
     def recall(self, keys: list[bytes]) -> dict[int, float | None]:
         """Return the scores that the journal still has for some of the points, by their places."""
-        known = {} if self._driver.in_finals and self._run.get("in_doubt") else self._known
+        known = {} if self._driver.is_reevaluating and self._run.get("in_doubt") else self._known
         found = {place: known[key].pop() for place, key in enumerate(keys) if known.get(key)} if known else {}
         if found:
             self._turn_back_the_clock()

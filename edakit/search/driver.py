@@ -16,16 +16,16 @@ from edakit.base.types import Bits, Seed, Words
 from edakit.base.version import VERSION
 from edakit.bits import Population
 from edakit.bits.rows import pack, unpack
+from edakit.evaluation.batch import Batch
+from edakit.evaluation.confirming import Repeats, is_repeatable
+from edakit.evaluation.noise import Reevaluation
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.problems.formulation import Formulation
 from edakit.search import limits as endings
 from edakit.search.climber import Kernel, Unfinished, improve
-from edakit.search.confirming import Repeats, is_repeatable
-from edakit.search.finals import Finals
 from edakit.search.inquiry import Inquirer, InquiringTrial
 from edakit.search.limits import Ending, Limits
-from edakit.search.record import Generation, Record
-from edakit.search.requests import Requests
 from edakit.search.result import Result
 from edakit.search.strategy import Strategy
 from edakit.search.trial import Trial
@@ -57,8 +57,10 @@ class Driver:
         self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
         self.by_requests = self.box is problem or algorithm.inquires  # or else by `step`
         self.record = Record(problem, target=limits.target)
-        self.requests = Requests(self.box, self.by_requests and self.box.cache)
-        self.finals = Finals(limits.evaluations, limits.seconds < math.inf) if self.box.noisy else None
+        self.batch = Batch(self.box, self.by_requests and self.box.cache)
+        self.reevaluation = (
+            Reevaluation(limits.evaluations, limits.seconds < math.inf) if self.box.noisy else None
+        )
         self.ending: Ending | None = None
         self._seed = integer_seed(rng)
         self._rng = np.random.default_rng(self._seed)
@@ -70,18 +72,18 @@ class Driver:
         self._unfinished: Generation | None = None  # evaluated by a step that was then undone
         self._unfinished_work: dict[str, int] = {}
         self._best_of_x0: tuple[Bits, float, int] | None = None  # with its score, and its number from 1
-        self._may_be_noisy = self.finals is None and not is_repeatable(self.box)
+        self._may_be_noisy = self.reevaluation is None and not is_repeatable(self.box)
         self._repeats: Repeats | None = None
 
     @property
-    def in_finals(self) -> bool:
+    def is_reevaluating(self) -> bool:
         """Whether the search is over, but its finalists are still being evaluated."""
-        return self.finals is not None and self.finals.started and self.finals.score is None
+        return self.reevaluation is not None and self.reevaluation.started and self.reevaluation.score is None
 
     @property
     def done(self) -> bool:
         """Whether the run has ended."""
-        return self.ending is not None and not self.in_finals and not self.n_repeats
+        return self.ending is not None and not self.is_reevaluating and not self.n_repeats
 
     @property
     def n_repeats(self) -> int:
@@ -117,7 +119,7 @@ class Driver:
     @property
     def between_generations(self) -> bool:
         """Whether the next `advance` would begin a generation."""
-        return self._trial is None and not self.in_finals
+        return self._trial is None and not self.is_reevaluating
 
     @property
     def was_cut_short(self) -> bool:
@@ -127,7 +129,7 @@ class Driver:
     @property
     def n_left(self) -> float:
         """The evaluations that may still be made."""
-        reserve = self.finals.reserve if self.finals and not self.finals.started else 0
+        reserve = self.reevaluation.reserve if self.reevaluation and not self.reevaluation.started else 0
         return self.limits.evaluations - reserve - self.record.nfev
 
     def prepare(self) -> None:
@@ -198,36 +200,36 @@ class Driver:
 
     def advance(self, due: Callable[[], bool] | None = None) -> None:
         """Open the next batch of `requests`, or close a generation. No request may be waiting."""
-        scores, wanted = cast(list[float], self.requests.scores), None
-        if self.finals is not None and self.in_finals:
-            wanted = self.finals.advance(scores)
+        scores, wanted = cast(list[float], self.batch.scores), None
+        if self.reevaluation is not None and self.is_reevaluating:
+            wanted = self.reevaluation.advance(scores)
         elif self._trial is None:
             wanted = self._open_trial(due)
         elif (wanted := self._trial.advance(scores, self.record)) is None:
             trial, self._trial = self._trial, None
             self._n_idle = self._n_idle + 1 if self.record.nfev == self._nfev_before_trial else 0
-            self._close(trial.proposed, cast(Generation, trial.generation(self.requests.scores)))
-        elif self.finals is None:
+            self._close(trial.proposed, cast(Generation, trial.generation(self.batch.scores)))
+        elif self.reevaluation is None:
             self.ending = self.limits.success(self.record)
         if wanted is not None:
-            self.requests.open(wanted)
+            self.batch.open(wanted)
             self._check_budget()
 
     def answer(self, keys: list[bytes], scores: list[float | None]) -> None:
         """Take the scores of waiting points."""
-        self.requests.answer(keys, scores, self.record)
+        self.batch.answer(keys, scores, self.record)
         self._check_budget()
 
     def _check_budget(self) -> None:
-        if self.requests and self.n_left <= 0:
+        if self.batch and self.n_left <= 0:
             self.end(endings.MAX_EVALUATIONS)
 
     def end(self, ending: Ending) -> None:
         """End the search. A noisy function goes on to the finals."""
         self.ending = ending
-        if self.finals is not None and not self.finals.started:
+        if self.reevaluation is not None and not self.reevaluation.started:
             self.record, self._trial = self._current_record(), None
-            self.requests.open(self.finals.begin(self.record))
+            self.batch.open(self.reevaluation.begin(self.record))
 
     def evaluate_x0(self) -> None:
         """Note the best starting point of an additive problem, so that no result can be worse."""
@@ -249,7 +251,7 @@ class Driver:
 
     def result(self, ending: Ending | None = None) -> Result:
         """Return the result so far, with an unfinished generation as the last."""
-        record, finals = self._with_x0(self._current_record()), self.finals
+        record, finals = self._with_x0(self._current_record()), self.reevaluation
         if record.x is None or record.generation is None:
             raise RuntimeError("there is no result before a point has been evaluated")
         ending = ending or (self.ending if self.done else None) or endings.RUNNING
@@ -326,8 +328,8 @@ class Driver:
     def _close(self, proposed: Population, climbed: Generation) -> None:
         self.strategy.accept(proposed, climbed, self.record)
         record, generation, self._unfinished = self.record, self.strategy.generation, None
-        if self.finals is not None:
-            record.nit_best = self.finals.consider(generation, len(record.history))
+        if self.reevaluation is not None:
+            record.nit_best = self.reevaluation.consider(generation, len(record.history))
         record.close_generation(generation, self.strategy.measure(generation, record, finished=True))
         self._check_ending()
 
@@ -358,10 +360,10 @@ class Driver:
         """Return whether every point has been accounted for, by an exact method or by evaluating it."""
         if self.record.nit >= 0 and self._prepared and self.strategy.exact:
             return True
-        return self.requests.covers_all_points() and not self.record.counters["failures"]
+        return self.batch.covers_all_points() and not self.record.counters["failures"]
 
     def _current_record(self) -> Record:
-        last = self._unfinished if self._trial is None else self._trial.generation(self.requests.scores)
+        last = self._unfinished if self._trial is None else self._trial.generation(self.batch.scores)
         if last is None:
             return self.record
         record = replace(

@@ -7,8 +7,8 @@ import numpy as np
 
 from edakit.base.types import Words
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import BlackBox
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 from edakit.search.trial import Trial
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edakit.base import checks
+from edakit.evaluation.record import Record
 from edakit.problems import AdditiveFunction, BlackBox, Problem
-from edakit.search.record import Record
 from edakit.search.stopping import MaximumPercentage, NoProgress, StoppingRule
 from edakit.search.strategy import Strategy
 

@@ -10,7 +10,7 @@ import numpy as np
 from edakit.base import checks, memory, storage
 from edakit.base.types import Integers, Numbers
 from edakit.bits import Population
-from edakit.search.record import History
+from edakit.evaluation.record import History
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

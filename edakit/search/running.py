@@ -11,8 +11,8 @@ from edakit.base.callbacks import says_stop
 from edakit.base.threads import Workers
 from edakit.base.types import Bits
 from edakit.bits.rows import from_keys, unpack
+from edakit.evaluation.calls import Calls
 from edakit.search import limits
-from edakit.search.calls import Calls
 from edakit.search.checkpoint import SLOW_CALL, Checkpoint
 from edakit.search.driver import Driver
 from edakit.search.result import Result
@@ -72,7 +72,9 @@ class Run:
                 vars(error)["result"] = self.driver.result(ending)
 
     def _due(self) -> bool:
-        return self.interrupts.requested or (self.driver.limits.out_of_time() and not self.driver.in_finals)
+        return self.interrupts.requested or (
+            self.driver.limits.out_of_time() and not self.driver.is_reevaluating
+        )
 
     def _loop(self, calls: Calls, progress: Progress) -> None:
         driver, is_black_box, last_shown = self.driver, self.driver.by_requests, -1
@@ -99,7 +101,7 @@ class Run:
                 continue
             if not is_black_box:
                 driver.step(self.workers, self._due)
-            elif driver.requests:
+            elif driver.batch:
                 self._call_black_box(calls, progress)
             else:
                 driver.advance(self._due if driver.has_result else None)
@@ -110,7 +112,7 @@ class Run:
     def _repeat_best(self) -> None:
         """Evaluate the best point again, in this process, before it is called optimal."""
         driver = self.driver
-        if self.checkpoint is not None and driver.requests.covers_all_points():
+        if self.checkpoint is not None and driver.batch.covers_all_points():
             self.checkpoint.check_for_proof()
         point = cast(Bits, driver.record.x)[None]
         while driver.n_repeats:
@@ -119,7 +121,7 @@ class Run:
     def _call_black_box(self, calls: Calls, progress: Progress) -> None:
         """Answer waiting requests, in their order, whichever call ends first."""
         driver, checkpoint, n = self.driver, self.checkpoint, self.driver.problem.n
-        keys = driver.requests.pending(min(driver.n_left, driver.box.batch_size()))
+        keys = driver.batch.pending(min(driver.n_left, driver.box.batch_size()))
         scores = {} if checkpoint is None else checkpoint.recall(keys)
         places = [place for place in range(len(keys)) if place not in scores] if scores else range(len(keys))
         asked = [keys[place] for place in places] if scores else keys

@@ -8,7 +8,7 @@ import numpy as np
 
 from edakit.base import checks
 from edakit.base.storage import Storable
-from edakit.search.record import Generation, Record
+from edakit.evaluation.record import Generation, Record
 
 
 class StoppingRule(Storable, ABC):

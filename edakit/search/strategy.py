@@ -9,7 +9,7 @@ import numpy as np
 
 from edakit.base.threads import Workers
 from edakit.bits import Population
-from edakit.search.record import Generation, Record
+from edakit.evaluation.record import Generation, Record
 
 
 class Strategy(ABC):

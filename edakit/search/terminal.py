@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from edakit.search.record import Record
+from edakit.evaluation.record import Record
 
 
 class Terminated(KeyboardInterrupt):

@@ -5,9 +5,9 @@ from typing import cast
 from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import BlackBox
 from edakit.search.climber import Ascent, Climber
-from edakit.search.record import Generation, Record
 
 
 class Trial:

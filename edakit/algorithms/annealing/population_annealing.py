@@ -10,13 +10,13 @@ from edakit.base import checks, memory
 from edakit.base._numerics import exp
 from edakit.base.types import Floats
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.inference.sampling import resample
 from edakit.inference.sweeps import LANES, Polynomial, softened
 from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.problems.terms import magnification
 from edakit.search import Algorithm
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 _QUENCH = 1 / exp(-np.arange(1, 17) / 3)  # the factors on beta in a cycle's last generation

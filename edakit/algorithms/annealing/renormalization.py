@@ -10,9 +10,9 @@ from edakit.base import checks
 from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
 from edakit.bits.rows import n_words, pack
+from edakit.evaluation.record import Generation, Record
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 _N_PARENTS = 6

@@ -21,6 +21,7 @@ from edakit.base.types import Bits, Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import pack
+from edakit.evaluation.record import Generation, Record
 from edakit.learning.expansion import Bisections, Expansion, Variables
 from edakit.problems import AdditiveFunction, BlackBox
 from edakit.problems.formulation import Formulation
@@ -28,7 +29,6 @@ from edakit.search import Algorithm
 from edakit.search.driver import Driver
 from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.limits import Limits
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 #: For small budgets and for noise, where trying one move after another costs too much or misleads.

@@ -11,11 +11,11 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import from_keys, to_keys
+from edakit.evaluation.record import Generation, Record
 from edakit.learning.linkage import linkage_clusters
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.inquiry import Inquirer, Inquiry
-from edakit.search.record import Generation, Record
 
 BATCH_BITS = 2**23  # of the points that are asked for at once
 _MAX_GROUP = 64

@@ -7,11 +7,11 @@ import numpy as np
 from edakit.algorithms.clauses.triples import WALKS, Triples
 from edakit.base import checks
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import MaxSat
 from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy, n_side_by_side
 
 _QUIET_SWEEPS = 4

@@ -9,11 +9,11 @@ from edakit.algorithms.clauses.weights import FIRM, GENTLE, Report, WeightedClau
 from edakit.base import checks, memory
 from edakit.base.types import Bits, Integers
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import MaxSat, Problem
 from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy, n_side_by_side
 
 _REGIMES = {"firm": FIRM, "gentle": GENTLE}

@@ -11,12 +11,12 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import pack
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import MaxSat, Problem
 from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy, n_side_by_side
 
 _MAX_CARE = 4  # the factor by which later attempts take smaller steps

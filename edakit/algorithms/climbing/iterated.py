@@ -8,10 +8,10 @@ import numpy as np
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.base import checks, memory
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 

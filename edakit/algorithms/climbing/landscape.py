@@ -11,7 +11,7 @@ import numpy as np
 
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged, group
-from edakit.base.types import Floats, Integers
+from edakit.base.types import Integers
 from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Kind, Terms, magnitude
 

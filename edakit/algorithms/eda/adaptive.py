@@ -14,10 +14,10 @@ from edakit.algorithms.eda.measures import MeasuredLoop
 from edakit.base import checks, halt
 from edakit.base._numerics import moments
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.learning import MarkovModel
 from edakit.learning.kikuchi import Visit
 from edakit.problems import Problem
-from edakit.search.record import Generation, Record
 
 _ADAPTABLE = "operator alpha max_clique test cycles visit n_best prior selection population_size".split()  # noqa: SIM905
 

@@ -12,6 +12,7 @@ from edakit.algorithms.eda.structure import Factorizing
 from edakit.base import checks
 from edakit.base.types import Seed
 from edakit.bits import Population
+from edakit.evaluation.record import Generation, Record
 from edakit.graphs import Factorization, RegionGraph
 from edakit.inference import Beliefs, approximate
 from edakit.inference.concave_convex import ConcaveConvex
@@ -23,7 +24,6 @@ from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 

@@ -13,7 +13,7 @@ from edakit.base import memory
 from edakit.base._numerics import moments
 from edakit.base.types import Integers, Numbers, Words
 from edakit.bits import Population
-from edakit.search.record import Generation, Record
+from edakit.evaluation.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 _IDLE_GENERATIONS = 4  # before a restart

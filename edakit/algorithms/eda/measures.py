@@ -12,7 +12,7 @@ from edakit.algorithms.eda.selection import Selection
 from edakit.base._numerics import moments
 from edakit.bits import Population
 from edakit.bits.rows import to_keys
-from edakit.search.record import Generation, Record
+from edakit.evaluation.record import Generation, Record
 
 
 @dataclass(eq=False, kw_only=True)

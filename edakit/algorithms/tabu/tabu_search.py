@@ -15,11 +15,11 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import unpack
+from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.inquiry import Inquirer, Inquiry
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy, n_side_by_side
 
 # These count the flips of one search for each variable.

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from edakit.base.types import Numbers
+from edakit.evaluation import processes, worker_safety
+from edakit.evaluation.confirming import agree
+from edakit.evaluation.worker_safety import Answers, Origin
 from edakit.problems import BlackBox
-from edakit.search import copies, processes
-from edakit.search.confirming import agree
-from edakit.search.copies import Answers, Origin
 
 _SECONDS_UNWATCHED = 5e-4  # for which quick calls follow each other without a look at the limits
 
@@ -43,20 +43,20 @@ class Calls:
         if self._count == 1 or (box.vectorized and box.on_error == "skip") or not len(points):
             seconds = 0 if due() else _SECONDS_UNWATCHED
             while first < len(points):
-                yield (answers := copies.call(box, first, points[first:], seconds))
+                yield (answers := worker_safety.call(box, first, points[first:], seconds))
                 first += len(answers.scores)
                 if answers.error is not None or (first < len(points) and due()):
                     break
             return
         if self._parallel is None:
-            (answers, options), first = copies.first_call(box, points[:1], self._count), 1
+            (answers, options), first = worker_safety.first_call(box, points[:1], self._count), 1
             self._origin = Origin.of(box.f)
             self._open(options)
             yield answers
             if answers.error is not None:
                 return
         elif len(points) == 1 and not self._in_threads:  # a worker's score might need a second call
-            yield copies.call(box, 0, points)
+            yield worker_safety.call(box, 0, points)
             return
         waiting = deque([slice(first, len(points))] * (first < len(points)))
         while waiting := (yield from self._in_parallel(points, waiting, due)):
@@ -90,7 +90,7 @@ class Calls:
                     waiting.appendleft(slice(start + size, stop))
                 piece = points[start : min(start + size, stop)]
                 sizes[start] = len(piece)
-                yield delayed(copies.call_in_worker)(self._box, start, piece, self._origin)
+                yield delayed(worker_safety.call_in_worker)(self._box, start, piece, self._origin)
 
         for answers in self._parallel(tasks()):
             if isinstance(answers, slice):
@@ -111,7 +111,7 @@ class Calls:
         if self._box.noisy or best <= self._best_confirmed:
             return True
         place = answers.start + answers.scores.index(best)
-        here = copies.call(self._box, place, points[place : place + 1])
+        here = worker_safety.call(self._box, place, points[place : place + 1])
         if here.error is not None or not agree(here.scores[0], best):
             return False
         self._best_confirmed = best

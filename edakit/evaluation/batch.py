@@ -10,8 +10,8 @@ import numpy as np
 from edakit.base import memory
 from edakit.base.types import Words
 from edakit.bits.rows import from_keys, to_keys, unpack
+from edakit.evaluation.record import Record
 from edakit.problems import BlackBox
-from edakit.search.record import Record
 
 _CACHE_SHARE = 1 / 3  # of what the batch leaves of the memory limit
 _BYTES_IN_CACHE = 150  # for each point, besides its bits: two objects, and an entry in a dict that grows
@@ -23,7 +23,7 @@ def bytes_in_batch(n_words: int) -> int:
     return _BYTES_IN_BATCH + 4 * 8 * n_words
 
 
-class Requests:
+class Batch:
     """One batch at a time. With the box's cache, no point is asked for twice."""
 
     def __init__(self, box: BlackBox, cache: bool) -> None:

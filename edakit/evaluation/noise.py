@@ -9,14 +9,14 @@ from edakit.base import memory
 from edakit.base._numerics import moments
 from edakit.base.types import Bits, Words
 from edakit.bits.rows import pack
-from edakit.search.record import Generation, Record
-from edakit.search.requests import bytes_in_batch
+from edakit.evaluation.batch import bytes_in_batch
+from edakit.evaluation.record import Generation, Record
 
 _N_FINALISTS = 8
 _DEFAULT_EVALUATIONS = 120
 
 
-class Finals:
+class Reevaluation:
     """Half of the `reserve` of evaluations picks a winner among the finalists; the rest measures it afresh.
 
     The finalists are the best distinct points of the generation that had the best mean, and the

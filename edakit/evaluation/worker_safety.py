@@ -14,11 +14,11 @@ import numpy as np
 
 from edakit.base import memory
 from edakit.base.types import Numbers
+from edakit.evaluation import fingerprint
+from edakit.evaluation.confirming import agree
+from edakit.evaluation.fingerprint import Fingerprint
+from edakit.evaluation.processes import ONLY_THREADS, PROCESSES, RATHER_THREADS, pool
 from edakit.problems import BlackBox
-from edakit.search import fingerprint
-from edakit.search.confirming import agree
-from edakit.search.fingerprint import Fingerprint
-from edakit.search.processes import ONLY_THREADS, PROCESSES, RATHER_THREADS, pool
 
 Outcome = TypeVar("Outcome")
 
