@@ -58,6 +58,7 @@ kernels = [
   ['learning', '_spanning', once],
   ['learning', '_gibbs', levels],
   ['learning', '_linkage', once],
+  ['presolve', '_low_degree', once],
   ['io', '_scan', once],
   ['algorithms/climbing', '_climb', levels],
   ['algorithms/clauses', '_walk', once],
