@@ -63,6 +63,8 @@ kernels = [
   ['algorithms/climbing', '_climb', levels],
   ['algorithms/clauses', '_walk', once],
   ['algorithms/annealing', '_blocks', levels, ['-fno-loop-unroll-and-jam']],
+  ['algorithms/annealing', '_metropolis', levels],
+  ['algorithms/annealing', '_bifurcation', levels],
   ['algorithms/tabu', '_tabu', levels, ['-fno-loop-unroll-and-jam']],
   ['algorithms/clauses', '_triples', levels],
   ['algorithms/clauses', '_surveys', once],

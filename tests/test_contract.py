@@ -58,6 +58,8 @@ ALGORITHMS = {
         ],
     ),
     "annealing": ek.PopulationAnnealing(population_size=40, steps=2, sweeps=1),
+    "chain": ek.SimulatedAnnealing(),
+    "bifurcation": ek.SimulatedBifurcation(),
     "pyramid": ek.Pyramid(growth=1),
     "decomposer": ek.Decomposer(),
     "exact": ek.DynamicProgramming(),
@@ -80,10 +82,12 @@ ON_STRUCTURE = {
     "annealing",
     "renormalization",
     "tabu with rivals",
+    "chain",
+    "bifurcation",
     "exact",
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat", "weighting", "parallel", "surveys", "proving"}
-ON_PAIRS = {"tabu", "tabu with rivals"}
+ON_PAIRS = {"tabu", "tabu with rivals", "chain", "bifurcation"}
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 # On the small problems here, the default is exact.
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact", "proving"})

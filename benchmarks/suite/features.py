@@ -116,6 +116,11 @@ FEATURES = {
     **{name: (100, generations(getattr(ek, name)(population_size=2000), circle)) for name in LEARNERS},
     **{name: (1000, generations(getattr(ek, name)(), formula, 2)) for name in ON_CLAUSES},
     "TabuSearch": (100_000, generations(ek.TabuSearch(), lambda cells: dense(side_of(cells)))),
+    "SimulatedAnnealing": (1000, generations(ek.SimulatedAnnealing(), grid)),
+    "SimulatedBifurcation": (
+        100_000,
+        generations(ek.SimulatedBifurcation(), lambda cells: dense(side_of(cells))),
+    ),
     "BKDA": (400, generations(ek.BKDA(), grid)),
     "BEDA": (2**16, generations(ek.BEDA(), lambda cells: problems.onemax(cells.bit_length() - 1))),
     "EDA": (100, generations(ek.EDA(model=lambda points, *_, **__: learning.chow_liu(points)), circle)),

@@ -38,6 +38,8 @@ CASES = {
     "SurveyDecimation": (ek.SurveyDecimation(), easy_formula, 1000, 10_000),
     "PopulationAnnealing": (ek.PopulationAnnealing(), grid, 25, 225),
     "Renormalization": (ek.Renormalization(), grid, 25, 324),
+    "SimulatedAnnealing": (ek.SimulatedAnnealing(), dense, 12, 24),
+    "SimulatedBifurcation": (ek.SimulatedBifurcation(), dense, 12, 24),
     "TabuSearch": (ek.TabuSearch(), dense, 12, 24),
     "Pyramid": (ek.Pyramid(), traps, 30, 300),
     "default on a black box": (None, lambda n: traps(n).as_black_box(), 30, 300),

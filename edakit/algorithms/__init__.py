@@ -5,6 +5,8 @@ Users get `Result` from here, so that every class which a stored result can name
 
 from edakit.algorithms.annealing.population_annealing import PopulationAnnealing
 from edakit.algorithms.annealing.renormalization import Renormalization
+from edakit.algorithms.annealing.simulated_annealing import SimulatedAnnealing
+from edakit.algorithms.annealing.simulated_bifurcation import SimulatedBifurcation
 from edakit.algorithms.black_box.decomposer import Decomposer
 from edakit.algorithms.black_box.pyramid import Pyramid
 from edakit.algorithms.clauses.bit_parallel_walk import ParallelWalk
@@ -63,6 +65,8 @@ __all__ = [
     "Result",
     "SearchThenProve",
     "Selection",
+    "SimulatedAnnealing",
+    "SimulatedBifurcation",
     "SteepestAscent",
     "SurveyDecimation",
     "TabuSearch",

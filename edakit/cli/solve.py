@@ -23,6 +23,8 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "adaptive": ek.AdaptiveEDA,
     "annealing": ek.PopulationAnnealing,
     "renormalization": ek.Renormalization,
+    "simulated-annealing": ek.SimulatedAnnealing,
+    "bifurcation": ek.SimulatedBifurcation,
     "tabu": ek.TabuSearch,
     "exact": ek.DynamicProgramming,
     "pyramid": ek.Pyramid,

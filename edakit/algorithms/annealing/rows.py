@@ -1,0 +1,114 @@
+"""The couplings by variable, in as few bits as they need, for searches that keep every field up to date."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edakit.base import halt, memory
+from edakit.base.ragged import Ragged
+from edakit.base.types import Numbers
+from edakit.bits.simd import load_kernels
+from edakit.problems.pairs import Pairs
+
+if TYPE_CHECKING:
+    from edakit.algorithms.annealing import _metropolis
+else:
+    _metropolis = load_kernels("edakit.algorithms.annealing._metropolis")
+
+_LANES = 32  # the width is a whole number of these
+_EXACT_BITS = 52  # integers up to this size add up exactly as doubles
+_MAX_EXPONENT = 1000  # of the scale, which must be a double itself
+_SEARCH_BYTES = 100  # for each variable: the fields and copies of the searches
+_PIECE = 1 << 22  # entries that are converted between two looks at the halt condition
+
+# Nanoseconds.
+_BYTE_WORK = 1 / 32  # for each byte of a matrix row and of the fields that it is added to
+_LISTED_WORK = 1.0  # for an entry of a list, as in _rows.pxd
+_VISIT_WORK = 20  # for finding a flip
+
+
+class Rows:
+    """The `pairs` times a power of two, as a matrix or as lists: whichever makes a flip faster.
+
+    The power makes them integers of 16 or 32 bits if any does, so that a vector holds more of them.
+    Otherwise they are doubles. The kernels read the attributes through ``_rows.pxd``.
+
+    Attributes
+    ----------
+    scale : float
+        The power of two. All other numbers include it.
+    widest, least : float
+        A bound on the size of any flip's gain, and the smallest field or coupling that is not 0.
+    fields : ndarray
+        What setting each bit gains at all zeros. Their type holds twice the `widest`.
+    lists : Ragged or None
+        The neighbours of each variable, if the `entries` are not a matrix.
+    entries : ndarray
+        The couplings. A matrix has `width` columns, and 8 bits an entry if that is enough.
+    row_work, pass_work : int
+        About the nanoseconds of adding a row, and of flipping half the variables.
+    """
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.n = pairs.n
+        self.width = math.ceil(pairs.n / _LANES) * _LANES
+        widest = float((pairs.coupling_sizes + abs(pairs.fields)).max()) or 1.0
+        self.scale, self.least, are_bytes = _integer_scale(pairs, widest)
+        self.widest = widest * self.scale
+        dtype = np.dtype(np.int16 if self.widest < 2**14 else np.int32 if self.widest < 2**30 else float)
+        self.fields = (pairs.fields * self.scale).astype(dtype)
+
+        entry_size = 1 if are_bytes else dtype.itemsize
+        matrix_work = _BYTE_WORK * self.width * (entry_size + dtype.itemsize) / 2
+        list_work = _LISTED_WORK * pairs.ends.size / self.n
+        self.row_work = int(min(matrix_work, list_work))
+        self.pass_work = self.n * (self.row_work + _VISIT_WORK) // 2
+
+        n_entries = pairs.ends.size if list_work < matrix_work else self.n * self.width
+        n_bytes = n_entries * (dtype.itemsize + 1) + _SEARCH_BYTES * self.width
+        memory.require(n_bytes, "the couplings by variable", "choose a smaller problem")
+        self.lists: Ragged | None = None
+        if list_work < matrix_work:
+            self.lists = pairs.neighbours.variables
+            self.entries = _converted(pairs.neighbours.couplings, self.scale, dtype)
+        else:
+            matrix = np.zeros((self.n, self.width), dtype)
+            pairs.add_to(matrix, self.scale)
+            self.entries = _narrowed(matrix) if are_bytes else matrix
+
+
+def _integer_scale(pairs: Pairs, widest: float) -> tuple[float, float, bool]:
+    """Return the least power of two that makes all numbers integers, as far as doubles can tell.
+
+    With it come the smallest of those integers that is not 0, and whether each coupling fits a byte.
+    """
+    finest = math.ldexp(1, min(_EXACT_BITS - math.frexp(widest)[1], _MAX_EXPONENT))
+    field_bits, least_field = _metropolis.common_bits(pairs.fields, finest)
+    coupling_bits, least_coupling = _metropolis.common_bits(pairs.couplings, finest)
+    bits = field_bits | coupling_bits
+    if not bits:
+        return 1.0, 1.0, True
+    divisor = bits & -bits
+    return finest / divisor, min(least_field, least_coupling) / divisor, coupling_bits // divisor < 128
+
+
+def _converted(couplings: Numbers, scale: float, dtype: np.dtype) -> Numbers:
+    entries = np.empty(len(couplings), dtype)
+    for first in range(0, len(entries), _PIECE):
+        halt.check()
+        entries[first : first + _PIECE] = couplings[first : first + _PIECE] * scale
+    return entries
+
+
+def _narrowed(matrix: Numbers) -> Numbers:
+    """Return the `matrix` with 8 bits an entry, unless pairs that occur several times add up to more."""
+    narrow = np.empty(matrix.shape, np.int8)
+    n_rows = 1 + _PIECE // matrix.shape[1]
+    for first in range(0, len(matrix), n_rows):
+        halt.check()
+        piece = matrix[first : first + n_rows]
+        if piece.min() < -128 or piece.max() > 127:
+            return matrix
+        narrow[first : first + n_rows] = piece
+    return narrow

@@ -1,0 +1,115 @@
+"""Simulated annealing of single chains."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edakit.algorithms.annealing import cooling
+from edakit.algorithms.annealing.chains import MAX_CHAINS, Chains, Report, anneal
+from edakit.algorithms.annealing.rows import Rows
+from edakit.base import checks
+from edakit.bits import Population
+from edakit.bits.rows import unpack
+from edakit.problems.formulation import Formulation
+from edakit.search import Algorithm
+from edakit.search.record import Generation
+from edakit.search.strategy import Strategy, n_side_by_side
+
+_FEWEST_STAGES = 16  # of an anneal
+_ENOUGH_STAGES = 96  # more are made only to keep the steps short
+_PASSES_PER_STAGE = 2  # so that the climbs after the stages take the smaller part of the time
+_STAGE_WORK = 3000  # nanoseconds that even the shortest takes
+# A second chain joins once an anneal takes this many nanoseconds, and this many passes.
+_RIPE_WORK, _RIPE_PASSES = 400_000_000, 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatedAnnealing(Algorithm):
+    """Anneal again and again (Kirkpatrick et al. 1983), at temperatures learnt from the last time.
+
+    For terms of at most two bits. The chain keeps the gain of every flip, and skips quickly to the next
+    that it accepts. So it suits problems on which few are, such as those with penalties. The first anneal
+    passes through all temperatures. Each later one spends its time where the last made its progress. A long
+    run has up to 16 chains side by side, which `workers` share.
+
+    Parameters
+    ----------
+    growth : float, default 1.5
+        How many times as long each anneal is as the last.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> ek.solve(ek.Qubo([[-2, 3, 0], [0, -1, -4], [0, 0, 1]]), ek.SimulatedAnnealing(), rng=1).x
+    array([0, 1, 1])
+    """
+
+    growth: float = 1.5
+
+    def __post_init__(self) -> None:
+        checks.real("growth", self.growth, 1, 10)
+
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return _Anneals(Rows(formulation.require_pairs("SimulatedAnnealing")), self.growth)
+
+
+class _Anneals(Chains):
+    """The first generation is a climb from a random point. Each later one is some stages of an anneal."""
+
+    _saved = *Chains._saved, "_points", "_length", "_schedule", "_peaks", "_worst"
+
+    def __init__(self, rows: Rows, growth: float) -> None:
+        super().__init__(rows)
+        self._growth = growth
+        self._shortest_stage = _STAGE_WORK + _PASSES_PER_STAGE * rows.pass_work
+        self._points = np.zeros((1, rows.n), np.uint8)  # where each chain is
+        self._length = float(_FEWEST_STAGES * self._shortest_stage)  # the work of this anneal, of all chains
+        self._schedule = cooling.geometric(rows.widest / 4, rows.least / 8)
+        self._peaks = np.zeros(0)  # of this anneal's stages so far, as means over the chains
+        self._worst = math.inf  # of the peaks of all earlier anneals
+
+    @property
+    def _n_stages(self) -> int:
+        length = self._length / len(self._points)
+        return int(max(min(length / self._shortest_stage, _ENOUGH_STAGES), length / self._longest_step))
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        if self._age:
+            points = self._points.copy()
+            n_stages, first = self._n_stages, len(self._peaks)
+            stage_work = int(self._length / len(points) / n_stages)
+            stages = np.arange(first, min(first + max(self._step_work // stage_work, 1), n_stages))
+            temperatures = cooling.temperatures(self._schedule, (stages + 0.5) / n_stages)
+        else:
+            points = rng.integers(2, size=self._points.shape, dtype=np.uint8)
+            stage_work, temperatures = 0, np.zeros(1)
+        seeds = rng.bit_generator.random_raw(len(points)).tolist()
+        bests, peaks = np.empty_like(points), np.zeros((len(points), len(temperatures)))
+
+        def step(i: int) -> Report:
+            return anneal(self._rows, points[i], bests[i], temperatures, stage_work, peaks[i], seeds[i])
+
+        reports = self.workers.map(step, range(len(points)))
+        self._reached = points, peaks.mean(axis=0)
+        return self._proposal(bests, reports)
+
+    def _carry_on(self, climbed: Generation) -> None:
+        if not self._age:  # the user's points come in here
+            self._points = unpack(climbed.points.rows()[[climbed.scores.argmax()]], self._rows.n, np.uint8)
+            return
+        self._points, peaks = self._reached
+        self._peaks = np.concatenate([self._peaks, peaks])
+        if len(self._peaks) == self._n_stages:
+            self._begin_anneal()
+
+    def _begin_anneal(self) -> None:
+        is_first_fit = self._worst == math.inf
+        self._worst = min(self._worst, float(self._peaks.min()))
+        fitted = cooling.fitted(self._schedule, self._peaks, self._worst)
+        self._schedule = fitted if is_first_fit else np.sqrt(fitted * self._schedule)  # one fit is noisy
+        self._peaks = np.zeros(0)
+        self._length *= self._growth
+        ripe = max(_RIPE_WORK, _RIPE_PASSES * self._rows.pass_work)
+        n_chains = n_side_by_side(self._length / ripe, MAX_CHAINS)
+        self._points = self._points[np.arange(n_chains) % len(self._points)]
