@@ -54,6 +54,7 @@ from .search import (
     MaximumPercentage,
     NoProgress,
     Plateau,
+    Portfolio,
     Search,
     StoppingRule,
 )
@@ -102,6 +103,7 @@ __all__ = [
     "Plateau",
     "PopulationAlgorithm",
     "PopulationAnnealing",
+    "Portfolio",
     "Problem",
     "Proportional",
     "Pyramid",

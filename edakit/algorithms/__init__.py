@@ -28,8 +28,7 @@ from edakit.algorithms.eda.population import PopulationAlgorithm
 from edakit.algorithms.eda.selection import Boltzmann, Proportional, Selection, Tournament, Truncation
 from edakit.algorithms.eda.sga import SGA
 from edakit.algorithms.eda.umda import UMDA
-from edakit.algorithms.exact import DynamicProgramming
-from edakit.algorithms.proving import SearchThenProve
+from edakit.algorithms.exact import DynamicProgramming, SearchThenProve
 from edakit.algorithms.solving import solve
 from edakit.algorithms.tabu.tabu_search import TabuSearch
 from edakit.search import Result

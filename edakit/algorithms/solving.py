@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 from numpy.typing import ArrayLike
 
-from edakit.algorithms.black_boxes import choose_for_black_box
-from edakit.algorithms.choice import choose_for_additive
-from edakit.algorithms.climbing.iterated import IMKLH
-from edakit.base import checks, halt
+from edakit.algorithms.black_box.default import default_for_black_box
+from edakit.algorithms.default import default_portfolio
+from edakit.base import checks
 from edakit.base.callbacks import require_callable
 from edakit.base.storage import PathLike
 from edakit.base.threads import Workers
 from edakit.base.types import Seed
-from edakit.problems import AdditiveFunction, BlackBox
+from edakit.problems import AdditiveFunction
 from edakit.problems.problem import Problem, require_problem
 from edakit.search import Algorithm, Result, StoppingRule
 from edakit.search.checkpoint import Checkpoint
@@ -33,6 +32,7 @@ def solve(
     max_generations: int | None = None,
     stop: StoppingRule | Iterable[StoppingRule] = (),
     x0: ArrayLike | None = None,
+    keep: int | None = None,
     workers: int = 1,
     callback: Callback | None = None,
     progress: bool | None = None,
@@ -40,14 +40,14 @@ def solve(
 ) -> Result:
     """Search for the best point of a problem.
 
-    A run ends at the `target`, at the problem's bound, or at a limit. Without any limit or `stop`
-    rule, it ends once it has stopped improving (see "When a run ends" in the manual).
+    A run ends at the `target`, at the problem's bound, or at a limit. Without a limit, and a
+    `Portfolio` without a `time_limit`, it ends once it has stalled (see "When a run ends" in the manual).
 
     Parameters
     ----------
     problem : Problem
     algorithm : Algorithm, optional
-        By default, one that suits the problem; ``result.algorithm`` shows which.
+        By default a `Portfolio`, or on a black box a `Decomposer`; ``result.algorithm`` shows it.
     rng : int or numpy.random.Generator, optional
         The same seed gives the same result on any processor and with any number of workers.
     target : int or float, optional
@@ -63,6 +63,8 @@ def solve(
     x0 : array_like of shape (n,) or (m, n), optional
         Points for the first generation. The result is no worse than those that were evaluated; on an
         additive problem, all are.
+    keep : int, optional
+        How many of the best distinct feasible points ``result.archive`` holds.
     workers : int, default 1
         Threads for local search, and joblib's workers for the calls of a black box. -1 is all cores.
     callback : callable, optional
@@ -91,23 +93,13 @@ def solve(
     require_callable("callback", callback)
     pool, saved = Workers(workers), None
     if checkpoint is not None:
-        saved = Checkpoint(checkpoint, problem, algorithm, rng, x0)
+        saved = Checkpoint(checkpoint, problem, algorithm, rng, x0, keep)
         algorithm, rng = saved.algorithm, saved.seed
+    if algorithm is None:
+        if isinstance(problem, AdditiveFunction):
+            algorithm = default_portfolio(problem)
+        else:
+            algorithm = default_for_black_box(problem, limits)
     with Interrupts() as interrupts:
-        if algorithm is None:
-            with halt.when(lambda: interrupts.requested or limits.out_of_time()):
-                algorithm = _choose(problem, limits)
-                if saved is not None:
-                    saved.keeps_choice = isinstance(problem, BlackBox) or not halt.due()
-        return Run(Driver(problem, algorithm, limits, rng, x0), pool, callback, saved, interrupts).finish(
-            progress
-        )
-
-
-def _choose(problem: Problem, limits: Limits) -> Algorithm:
-    if not isinstance(problem, AdditiveFunction):
-        return choose_for_black_box(problem, limits)
-    try:
-        return choose_for_additive(problem, limits)
-    except halt.Halted:  # a run that is over still needs an algorithm for its result
-        return IMKLH()
+        driver = Driver(problem, algorithm, limits, rng, x0, keep)
+        return Run(driver, pool, callback, saved, interrupts).finish(progress)

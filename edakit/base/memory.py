@@ -68,8 +68,8 @@ def require(n_bytes: float, job: str, alternative: str) -> None:
     if not fits(n_bytes):
         besides = f" besides {_held.get() / 1e9:.3g} GB in use" if _held.get() else ""
         raise TooLargeError(
-            f"{job} needs {n_bytes / 1e9:.3g} GB{besides}, above the memory limit of {_limit.get() / 1e9:.3g} GB; "
-            f"{alternative}, or raise the memory_limit"
+            f"{job} needs {n_bytes / 1e9:.3g} GB{besides}, above the memory limit of "
+            f"{_limit.get() / 1e9:.3g} GB; {alternative}, or raise the memory_limit"
         )
     if (asked := _asked.get()) is not None:
         asked.append(n_bytes)

@@ -106,6 +106,8 @@ class Batch:
         if record.improves(score) or (score == record.score and self._best_key is not None):
             self._offer(keys, scores.index(score), score, record)
         record.nfev += len(keys)
+        if record.archive is not None:
+            record.archive.add(keys, scores)
 
     def _offer(self, keys: list[bytes], index: int, score: float, record: Record) -> None:
         """Among equals the first in the batch wins, in whatever order they are told."""

@@ -20,7 +20,7 @@ class Reevaluation:
     """Half of the `reserve` of evaluations picks a winner among the finalists; the rest measures it afresh.
 
     The finalists are the best distinct points of the generation that had the best mean, and the
-    point with the best single value. A search that ends early gets shorter finals.
+    point with the best single value. A search that ends early takes fewer evaluations.
     """
 
     def __init__(self, budget: float, timed: bool) -> None:

@@ -5,7 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from edakit.base._numerics import moments
 from edakit.base.storage import Storable
 from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
+from edakit.bits.rows import pack, to_keys
+from edakit.evaluation.archive import Archive, BestPoints, EvaluationLog
 from edakit.problems import Problem
 
 
@@ -55,14 +57,17 @@ class History(Storable):
 
     def columns(self, length: int) -> dict[str, Numbers]:
         """Return the first generations as arrays."""
-        rows = self.measures[:length]
-        return {
-            "best": np.array(self.bests[:length]),
-            "mean": np.array(self.means[:length]),
-            "variance": np.array(self.variances[:length]),
-            "diversity": np.array(self.diversities[:length]),
-            "nfev": np.array(self.nfevs[:length]),
-        } | {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+        rows, bests = self.measures[:length], np.array(self.bests[:length])
+        return (
+            {
+                "best": bests.astype(float) if bests.dtype == object else bests,  # integers beyond 64 bits
+                "mean": np.array(self.means[:length]),
+                "variance": np.array(self.variances[:length]),
+                "diversity": np.array(self.diversities[:length]),
+                "nfev": np.array(self.nfevs[:length]),
+            }
+            | {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+        )
 
 
 @dataclass(eq=False)
@@ -81,6 +86,11 @@ class Record:
     generation: Generation | None = None
     target: float = math.inf  # as a score
     nfev_hit: int | None = None  # the number of the first evaluation that reached it
+    work: float = 0  # in about nanoseconds; none is counted on a black box
+    work_best: float = 0  # up to the end of the generation that found the best point
+    searcher: Any = None  # the algorithm whose points are being evaluated
+    found_by: Any = None  # the one that found the best
+    archive: BestPoints | EvaluationLog | None = None
 
     @property
     def nit(self) -> int:
@@ -99,24 +109,53 @@ class Record:
     def set_best(self, x: Bits, score: float, nfev: int) -> None:
         """Note the point that evaluation number `nfev` found."""
         self.x, self.score, self.nfev_best, self.nit_best = x, score, nfev, len(self.history)
-        self.value = self.problem.to_value(np.array(score)).item()
+        self.value, self.found_by = self.problem.value_of(score), self.searcher
 
     def note_hit(self, scores: Iterable[float]) -> None:
         """Take the scores of the next evaluations, of which at least one reaches the target."""
         if self.score < self.target:
             self.nfev_hit = self.nfev + next(i for i, score in enumerate(scores, 1) if score >= self.target)
 
-    def count(self, evaluated: Generation, work: dict[str, int]) -> None:
-        """Note points that were evaluated together, and the `work` of climbing to them."""
-        if work:
-            self.counters.update(work)
-        best = int(evaluated.scores.argmax())
-        score = evaluated.scores.item(best)
+    def count(self, evaluated: Generation) -> None:
+        """Note points of an additive problem that were evaluated together."""
+        scores = self.problem.exact_scores(evaluated.points, evaluated.scores)
+        best = int(scores.argmax())
+        score = scores.item(best)
         if score >= self.target:
-            self.note_hit(map(evaluated.scores.item, range(best + 1)))
+            self.note_hit(map(scores.item, range(best + 1)))
         if self.improves(score):
             self.set_best(evaluated.points.point(best), score, self.nfev + best + 1)
-        self.nfev += len(evaluated.scores)
+        if isinstance(self.archive, BestPoints) and self.archive.admits(score):
+            admitted = np.flatnonzero(self.archive.admits(scores))
+            self.archive.add(to_keys(evaluated.points.rows()[admitted]), scores[admitted].tolist())
+        self.nfev += len(scores)
+
+    def count_repeats(self, scores: list[float | None]) -> None:
+        """Note further evaluations of the best point. None stands for a failure."""
+        self.nfev += len(scores)
+        if isinstance(self.archive, EvaluationLog):
+            keys = to_keys(pack(cast(Bits, self.x)[None])) * len(scores)
+            self.archive.add(keys, [-math.inf if score is None else score for score in scores])
+
+    def add_work(self, work: float) -> None:
+        """Note the work of a step, before any generation of it is closed."""
+        self.work += work
+        if self.nit_best == len(self.history):
+            self.work_best = self.work
+
+    def state(self) -> dict[str, Any]:
+        """Return what a checkpoint keeps. A later call may have another target."""
+        state = vars(self) | {"counters": dict(self.counters), "history": self.history.copy()}
+        if self.archive is not None:
+            keys, scores = self.archive.entries()
+            state["archive"] = Archive(self.problem.n, keys, scores, len(keys))
+        return {name: state[name] for name in state if name not in ("problem", "target", "nfev_hit")}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo `state` on a new record."""
+        vars(self).update(state, counters=Counter(state["counters"]), archive=self.archive)
+        if self.archive is not None:
+            self.archive.add(*state["archive"].entries())
 
     def close_generation(self, generation: Generation, measures: dict[str, Any] | None) -> None:
         """Add a line to the history."""

@@ -229,9 +229,8 @@ class AdditiveFunction(Problem):
         if len(points) <= batch_size:
             return self._sums(self.terms, points)
         firsts = range(0, len(points), batch_size)
-        return np.concatenate(
-            [self._sums(self.terms, points[first : first + batch_size]) for first in firsts]
-        )
+        batches = (points[first : first + batch_size] for first in firsts)
+        return np.concatenate([self._sums(self.terms, batch) for batch in batches])
 
     def _sums(self, terms: Terms, points: Numbers) -> Numbers:
         if self._binary:

@@ -1,18 +1,21 @@
 """Functions of which nothing is known but their values."""
 
+import copy
 import math
 import numbers
 import reprlib
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from edakit.base import checks, halt, memory, storage
-from edakit.base.types import Numbers, Sense, Words
+from edakit.base.types import Integers, Numbers, Sense, Words
 from edakit.bits.rows import flip, unpack
+from edakit.problems.fixed import Partial, complete, n_left
 from edakit.problems.problem import Problem
 
 # The usual results, which need no further check unless they are huge.
@@ -83,23 +86,34 @@ class BlackBox(Problem):
         self.ones = checks.integer("ones[0]", low, 0, n), checks.integer("ones[1]", high, low, n)
         self.f, self.vectorized, self.dtype = f, vectorized, np.dtype(dtype)
         self.noisy, self.on_error, self.cache = noisy, on_error, cache and not noisy
-        self.bound = None if bound is None else checks.real("bound", bound)
+        self.bound = None if bound is None else checks.value("bound", bound)
 
     def identity(self) -> list[Any]:
         owner = getattr(self.f, "__self__", None)
         function = owner.identity() if isinstance(owner, Problem) else storage.name_of(self.f)
-        return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function]
+        fixed = [] if self.fixed is None else [self.fixed]
+        return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function, *fixed]
 
     def as_black_box(self) -> "BlackBox":
         """Return this problem."""
         return self
 
-    def feasible(self, x: ArrayLike) -> Any:
-        """Return whether one point, or each of many, has an allowed number of ones. `f` is not called."""
+    def _violations(self, points: Numbers) -> Integers:
+        n_ones = checks.bits("x", points, self.n).sum(axis=1, dtype=np.int64)
+        counts: Integers = np.abs(n_ones - n_ones.clip(*self.ones))
         if self.floor != Problem.floor:  # an additive problem in disguise keeps its constraints
-            return super().feasible(x)
-        allowed = self.allows(checks.bits("x", x, self.n).sum(axis=-1))
-        return allowed if np.ndim(x) == 2 else allowed.item()
+            counts = np.maximum(counts, self.score(points) < self.floor)
+        return counts
+
+    def without(self, fixed: Partial) -> Self:
+        n_free, n_ones = int(np.count_nonzero(fixed < 0)), int(np.count_nonzero(fixed == 1))
+        low, high = max(self.ones[0] - n_ones, 0), min(self.ones[1] - n_ones, n_free)
+        if low > high:
+            raise ValueError(f"no point with the fixed variables has ones={self.ones}")
+        left = copy.copy(self)
+        left.f, left.n, left.ones = partial(_call_with_fixed, self.f, fixed), n_left(fixed), (low, high)
+        left.labels, left.fixed = None, None
+        return left
 
     def allows(self, n_ones: Numbers) -> Numbers:
         """Return whether points with these numbers of ones may be evaluated."""
@@ -154,11 +168,9 @@ class BlackBox(Problem):
 
     def check_bound(self, score: float) -> None:
         """Refuse a score that disproves the bound."""
-        if (
-            self.bound is not None
-            and not self.noisy
-            and score - self.signed(self.bound) > 1e-9 * abs(self.bound)
-        ):
+        if self.bound is None or self.noisy or score <= self.signed(self.bound):
+            return
+        if self.lowest_score_reaching(self.signed(score)) > self.signed(self.bound):  # by more than rounding
             raise ValueError(
                 f"bound is {self.bound}, but the value {self.signed(score)} beats it; use a target"
             )
@@ -212,6 +224,10 @@ class BlackBox(Problem):
         raise ValueError(
             f"{name} is {found} for the point {_show(point)}; on_error='skip' ranks such points last"
         )
+
+
+def _call_with_fixed(f: Callable[[Any], Any], fixed: Partial, points: Numbers) -> Any:
+    return f(complete(fixed, points))
 
 
 def _show(point: Numbers) -> str:

@@ -3,6 +3,7 @@
 from edakit.search.algorithm import Algorithm
 from edakit.search.asktell import Search
 from edakit.search.climber import Climber
+from edakit.search.portfolio import Portfolio
 from edakit.search.result import Result
 from edakit.search.stopping import Fixation, MaximumPercentage, NoProgress, Plateau, StoppingRule
 
@@ -13,6 +14,7 @@ __all__ = [
     "MaximumPercentage",
     "NoProgress",
     "Plateau",
+    "Portfolio",
     "Result",
     "Search",
     "StoppingRule",

@@ -26,7 +26,13 @@ _SETUP_PASSES = 20  # over the problem
 class Algorithm(Storable, ABC):
     """The frozen parameters of a method. Give it to `edakit.solve`, or `start` it."""
 
-    inquires: ClassVar[bool] = False  # whether its strategy is an `Inquirer`, to which all is a black box
+    anytime: ClassVar[bool] = True  # whether its first steps give points already
+    ends_when_stalled: ClassVar[bool] = False  # on an additive problem, even under a count of steps
+
+    @property
+    def needs_values(self) -> bool:
+        """Whether its strategy follows its points up with others, so that to it all is a black box."""
+        return False
 
     @property
     def climber(self) -> Climber | None:
@@ -52,6 +58,7 @@ class Algorithm(Storable, ABC):
         max_generations: int | None = None,
         stop: StoppingRule | Iterable[StoppingRule] = (),
         x0: ArrayLike | None = None,
+        keep: int | None = None,
         **function: Any,
     ) -> Search:
         """Begin a search that asks for points to be evaluated, and is told their values.
@@ -70,7 +77,7 @@ class Algorithm(Storable, ABC):
             )
         require_problem(problem)
         limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
-        return Search(Driver(problem, self, limits, rng, x0))
+        return Search(Driver(problem, self, limits, rng, x0, keep))
 
 
 def _told_by_the_user(x: Any) -> NoReturn:

@@ -10,6 +10,7 @@ from edakit.base import checks, memory
 from edakit.base.types import Bits, Numbers
 from edakit.bits.rows import from_keys, pack, to_keys, unpack
 from edakit.evaluation.confirming import agree, is_repeatable
+from edakit.problems.fixed import complete, strip
 from edakit.search.driver import Driver
 from edakit.search.limits import OPTIMAL, TIME_LIMIT
 from edakit.search.result import Result
@@ -42,9 +43,13 @@ class Search:
         """Return the points whose values are missing, one to a row.
 
         Asking again gives those not yet told. A search that is `done` may be continued, but hands
-        out no points beyond ``max_evaluations``, or after the finals of a noisy function.
+        out no points beyond ``max_evaluations``, or once a noisy function's search has ended.
         Before a proof, it asks for the best point again.
         """
+        points, fixed = self._waiting_points(), self._driver.whole.fixed
+        return points if fixed is None else complete(fixed, points)
+
+    def _waiting_points(self) -> Numbers:
         driver = self._driver
         if driver.n_left > 0 and not (driver.done and driver.reevaluation is not None):
             while not driver.batch and not driver.n_repeats:
@@ -63,10 +68,14 @@ class Search:
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
         """Give the `values` of some or all of the points asked for, in any order."""
         driver = self._driver
-        bits = checks.bits("points", points, driver.problem.n)
+        bits = checks.bits("points", driver.whole.in_order("points", points), driver.whole.n)
         if bits.ndim == 1:
             bits, values = bits[None], checks.array("values", values)[None]
         scores = driver.box.checked_scores("values", bits, values)
+        if (fixed := driver.whole.fixed) is not None:
+            if (bits != fixed)[:, fixed >= 0].any():
+                raise ValueError("points has one that was not asked for: a fixed variable differs")
+            bits = strip(fixed, bits)
         if driver.n_repeats:
             if len(bits) > driver.n_repeats or (bits != driver.record.x).any():
                 raise ValueError("points has one that was not asked for, or whose value was told before")
@@ -75,7 +84,7 @@ class Search:
         keys = to_keys(pack(bits))
         order = driver.batch.in_asked_order(keys)
         driver.answer([keys[i] for i in order], [scores[i] for i in order])
-        batch_is_told = not driver.batch  # the finals must not displace points that were handed out
+        batch_is_told = not driver.batch  # the finalists must not displace points that were handed out
         while not driver.batch and not driver.between_generations and not driver.n_repeats:
             driver.advance()
         if batch_is_told and driver.has_result and driver.ending is None and driver.limits.out_of_time():
@@ -85,8 +94,8 @@ class Search:
         """Return the result so far."""
         result, driver = self._driver.result(), self._driver
         is_checkable = result.optimal and is_repeatable(driver.box)
-        if is_checkable and not agree(result.fun, driver.problem.evaluate(result.x)):
+        if is_checkable and not agree(result.fun, driver.whole.evaluate(result.x)):
             message = "The values told are not the problem's own, so nothing is proven."
             status = "stalled" if result.status == OPTIMAL.status else result.status
-            return replace(result, optimal=False, status=status, message=message)
+            return replace(result, optimal=False, bound=None, status=status, message=message)
         return result

@@ -20,7 +20,7 @@ from edakit.evaluation import confirming, fingerprint
 from edakit.evaluation.journal import Journal
 from edakit.problems import BlackBox, Problem
 from edakit.search.algorithm import Algorithm
-from edakit.search.driver import Driver, integer_seed
+from edakit.search.driver import Driver, integer_seed, starting_points
 from edakit.search.limits import TIME_LIMIT, Clock
 from edakit.search.result import Result
 
@@ -39,19 +39,21 @@ class Checkpoint:
         algorithm: Algorithm | None,
         rng: Seed,
         x0: ArrayLike | None,
+        keep: int | None,
     ) -> None:
         checks.instance("checkpoint", path, cast(type, str | os.PathLike), "a path")
         self._path, self._result = (
             Path(path).absolute(),
             cast(Result | None, None),
         )  # f may change the directory
-        first = None if x0 is None else np.atleast_2d(checks.bits("x0", x0, problem.n))
+        first = None if x0 is None else starting_points(problem, x0)
         self._run: dict[str, Any] = {
             "problem": storage.digest(problem.identity()),
             "x0": storage.digest(first),
+            "keep": keep,
             "algorithm": algorithm,
             "seed": integer_seed(rng),
-            "chosen": None,  # the default algorithm, which a larger time limit must not change
+            "chosen": None,  # the default algorithm, which neither other limits nor a later edakit may change
             "elapsed": 0.0,
             "generation": -1,
             "state": None,
@@ -61,7 +63,8 @@ class Checkpoint:
         self._n_writes = 0
         if os.path.exists(path):
             self._resume(
-                storage.read(path), ("problem", "algorithm", "x0", *(() if rng is None else ("seed",)))
+                storage.read(path),
+                ("problem", "algorithm", "x0", "keep", *(() if rng is None else ("seed",))),
             )
         self.algorithm: Algorithm | None = algorithm or self._run["chosen"]
         self.seed: int = self._run["seed"]
@@ -69,13 +72,12 @@ class Checkpoint:
         self._known = self._run["journal"].by_point(with_failures=not retried)
         self._unchecked: dict[bytes, float] = {}  # the stored scores, on which a proof might come to rest
         self._saved_at, self._write_seconds, self._write_work = time.perf_counter(), 0.0, 0.0
-        self.keeps_choice = True  # of the default algorithm; not if that was cut short
 
     def _resume(self, stored: dict[str, Any], compared: tuple[str, ...]) -> None:
         if "run" not in stored:
             raise ValueError(f"{self._path} is a saved result, not a checkpoint; choose another path")
         for name in compared:
-            old, new = stored["run"][name], self._run[name]
+            old, new = stored["run"].get(name), self._run[name]
             if old != new and storage.digest(old) != storage.digest(new):
                 raise self._refusal(f"it has another {name}")
         self._run, self._result = stored["run"], stored["result"]
@@ -86,11 +88,13 @@ class Checkpoint:
     def begin(self, driver: Driver) -> None:
         """Bring a new driver to the stored state. A new file is written at once, in case it cannot be."""
         self._driver, self._replayed = driver, (self._run["generation"], self._run["elapsed"])
+        if self._box is not None:
+            self._box = driver.box  # the journal's points lack any fixed variables
         if self._box is not None and not confirming.is_repeatable(self._box):
             self._check_function(self._box)
         if self._run["state"] is not None:
             driver.restore(**self._run["state"])
-        if self._run["algorithm"] is None and self.keeps_choice:
+        if self._run["algorithm"] is None:
             self._run["chosen"] = driver.algorithm
         if os.path.exists(self._path):
             self._turn_back_the_clock()

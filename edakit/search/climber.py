@@ -15,8 +15,9 @@ from edakit.base.threads import Workers
 from edakit.base.types import Integers, Numbers, Seed, Words
 from edakit.bits.rows import pack, unpack
 from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems.fixed import complete, strip
 from edakit.problems.formulation import Formulation
-from edakit.problems.problem import require_problem
+from edakit.problems.problem import UnfitError, require_problem
 
 #: Improves rows in place, given a seed for each. Returns the rows begun, phases, flips and whether halted.
 Kernel: TypeAlias = Callable[[Words, Words], tuple[int, int, int, bool]]
@@ -50,6 +51,39 @@ class Ascent(ABC):
         return self.problem.allows(bits.sum() + 1 - 2 * bits)
 
 
+class Ascents:
+    """Climbs from one point of a generation after the other, and adds the work to the `counters`."""
+
+    def __init__(
+        self, climber: "Climber", box: BlackBox, rows: Words, scores: list[float], counters: Counter[str]
+    ) -> None:
+        self._climber, self._box, self._counters = climber, box, counters
+        self._rows, self._scores = rows, scores
+        self._ascent = climber.ascent(box, rows[0], scores[0])
+        self._n_climbed = 0
+
+    def wanted(self) -> Words | None:
+        """Return the packed points whose scores are needed next, or None at the end."""
+        while (wanted := self._ascent.wanted()) is None:
+            self._counters.update(climbs=1, phases=self._ascent.n_phases, flips=self._ascent.n_flips)
+            self._n_climbed += 1
+            if self._n_climbed == len(self._rows):
+                break
+            self._ascent = self._climber.ascent(
+                self._box, self._rows[self._n_climbed], self._scores[self._n_climbed]
+            )
+        return wanted
+
+    def take(self, rows: Words, scores: list[float]) -> None:
+        """Go on with the scores of the points wanted."""
+        self._ascent.take(scores)
+        self._rows[self._n_climbed], self._scores[self._n_climbed] = self._ascent.row, self._ascent.score
+
+    def reached(self) -> tuple[Words, list[float]]:
+        """Return the best point of each climb so far, with its score."""
+        return self._rows, self._scores
+
+
 class Climber(Storable, ABC):
     """A local search. Give it to an algorithm as `local_search`, or call `climb`."""
 
@@ -61,10 +95,14 @@ class Climber(Storable, ABC):
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         """Begin to climb from one packed point, by asking for the values of its neighbours."""
 
+    def usual_flips(self, formulation: Formulation) -> int:
+        """Return about how many flips a climb from a random point takes."""
+        return formulation.n // 2
+
     def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this climber cannot take."""
         if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
-            raise ValueError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
+            raise UnfitError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
 
     def climb(self, problem: Problem, x: ArrayLike, *, rng: Seed = None, workers: int = 1) -> Integers:
         """Return the points that the climber reaches from `x`.
@@ -86,7 +124,11 @@ class Climber(Storable, ABC):
         """
         require_problem(problem)
         self.require_fit(problem)
-        points = checks.bits("x", x, problem.n)
+        points = checks.bits("x", problem.in_order("x", x), problem.n)
+        if (fixed := problem.fixed) is not None:
+            return complete(
+                fixed, self.climb(problem.without(fixed), strip(fixed, points), rng=rng, workers=workers)
+            )
         rows = pack(np.atleast_2d(points))
         if isinstance(problem, AdditiveFunction):
             problem.require_bits()

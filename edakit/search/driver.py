@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,23 +12,24 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
-from edakit.base.types import Bits, Seed, Words
-from edakit.base.version import VERSION
+from edakit.base.types import Seed, Words
 from edakit.bits import Population
-from edakit.bits.rows import pack, unpack
+from edakit.bits.rows import pack
+from edakit.evaluation.archive import BestPoints, EvaluationLog
 from edakit.evaluation.batch import Batch
 from edakit.evaluation.confirming import Repeats, is_repeatable
 from edakit.evaluation.noise import Reevaluation
 from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems.fixed import strip
 from edakit.problems.formulation import Formulation
 from edakit.search import limits as endings
-from edakit.search.climber import Kernel, Unfinished, improve
-from edakit.search.inquiry import Inquirer, InquiringTrial
+from edakit.search.climber import Unfinished
 from edakit.search.limits import Ending, Limits
+from edakit.search.open_generation import OpenGeneration
+from edakit.search.reporting import report
 from edakit.search.result import Result
-from edakit.search.strategy import Strategy
-from edakit.search.trial import Trial
+from edakit.search.stepper import Stepper
 
 if TYPE_CHECKING:
     from edakit.search.algorithm import Algorithm
@@ -37,47 +38,62 @@ _IDLE_GENERATIONS = 100  # in a row without a new point, before a run on a black
 
 
 class Driver:
-    """Takes a strategy through its generations, within the limits. It can be pickled between steps.
+    """Takes an algorithm through its generations, within the limits. It can be pickled between steps.
 
-    An additive problem is evaluated here, by `step`. Otherwise `advance` fills `requests`, which
-    someone else has to `answer`. A step that is halted leaves no trace but in `result`.
-    At the end, a proof about a black box waits for `n_repeats` more scores of the best point.
+    An additive problem is evaluated here, by `step`. Otherwise `advance` fills the `batch`, which someone
+    else has to `answer`. A step that is halted leaves no trace but in `result`. At the end, a proof about a
+    black box waits for `n_repeats` more scores of the best point.
+
+    The `whole` problem is the caller's. All else here is about `problem`, which lacks its fixed variables.
     """
 
-    strategy: Strategy
-
     def __init__(
-        self, problem: Problem, algorithm: "Algorithm", limits: Limits, rng: Seed, x0: ArrayLike | None
+        self,
+        whole: Problem,
+        algorithm: "Algorithm",
+        limits: Limits,
+        rng: Seed,
+        x0: ArrayLike | None = None,
+        keep: int | None = None,
     ) -> None:
-        if isinstance(problem, AdditiveFunction):
-            problem.require_bits()
+        if isinstance(whole, AdditiveFunction):
+            whole.require_bits()
+        problem = whole if whole.fixed is None else whole.without(whole.fixed)
         if algorithm.climber is not None:
             algorithm.climber.require_fit(problem)
-        self.problem, self.algorithm, self.limits = problem, algorithm, limits
+        limits.heed_bound(problem)
+        self.whole, self.problem, self.algorithm, self.limits = whole, problem, algorithm, limits
+        self.seed = integer_seed(rng)
+        self._rng = np.random.default_rng(self.seed)
+        self.x0 = None if x0 is None else _packed_starts(whole, x0)
         self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
-        self.by_requests = self.box is problem or algorithm.inquires  # or else by `step`
-        self.record = Record(problem, target=limits.target)
-        self.batch = Batch(self.box, self.by_requests and self.box.cache)
-        self.reevaluation = (
-            Reevaluation(limits.evaluations, limits.seconds < math.inf) if self.box.noisy else None
-        )
+        self.by_batches = self.box is problem or algorithm.needs_values  # or else by `step`
+        self.batch = Batch(self.box, self.by_batches and self.box.cache)
+        self._kept = None if keep is None else self._best_points(keep)
+        log = EvaluationLog(problem.n) if self.box is problem else None
+        self.record = Record(problem, target=limits.target, archive=self._kept or log)
+        self.stepper: Stepper | None = None
         self.ending: Ending | None = None
-        self._seed = integer_seed(rng)
-        self._rng = np.random.default_rng(self._seed)
-        self._x0 = None if x0 is None else pack(np.atleast_2d(checks.bits("x0", x0, problem.n)))
-        self._kernel: Kernel | None = None
-        self._prepared = False
-        self._trial: Trial | None = None
-        self._n_idle = self._nfev_before_trial = 0
-        self._unfinished: Generation | None = None  # evaluated by a step that was then undone
-        self._unfinished_work: dict[str, int] = {}
-        self._best_of_x0: tuple[Bits, float, int] | None = None  # with its score, and its number from 1
-        self._may_be_noisy = self.reevaluation is None and not is_repeatable(self.box)
-        self._repeats: Repeats | None = None
+        self._open: OpenGeneration | None = None
+        self._n_idle = 0  # generations in a row without a new point
+        self._unfinished: tuple[Generation, Mapping[str, int]] | None = None  # of a step that was undone
+        self.evaluated_x0: Generation | None = None
+        self.reevaluation: Reevaluation | None = None
+        if self.box.noisy:
+            self.reevaluation = Reevaluation(limits.evaluations, limits.seconds < math.inf)
+        self.may_be_noisy = not self.box.noisy and not is_repeatable(self.box)
+        self.repeats: Repeats | None = None
+
+    def _best_points(self, keep: int) -> BestPoints:
+        keep = checks.integer("keep", keep, 1)
+        if self.box.noisy:
+            raise ValueError("keep would hold the luckiest draws of a noisy function; use result.top instead")
+        has_one_point = self.whole.fixed is not None and self.whole.fixed.min() >= 0
+        return BestPoints(self.problem.n, 1 if has_one_point else keep, self.problem.floor)
 
     @property
     def is_reevaluating(self) -> bool:
-        """Whether the search is over, but its finalists are still being evaluated."""
+        """Whether the search on a noisy function is over, but its finalists are still being evaluated."""
         return self.reevaluation is not None and self.reevaluation.started and self.reevaluation.score is None
 
     @property
@@ -88,20 +104,20 @@ class Driver:
     @property
     def n_repeats(self) -> int:
         """How often the best point has yet to be evaluated, for a proof. `confirm` takes the scores."""
-        if self.ending is None or not self._may_be_noisy or not self._seems_proven():
+        if self.ending is None or not self.may_be_noisy or not self.seems_proven(self.record.score):
             return 0
-        if self._repeats is None or self._repeats.score != self.record.score:
-            self._repeats = Repeats(self.record.score, self.record.nfev)
-        return int(min(self._repeats.n_missing, self.n_left))
+        if self.repeats is None or self.repeats.score != self.record.score:
+            self.repeats = Repeats(self.record.score, self.record.nfev)
+        return int(min(self.repeats.n_missing, self.n_left))
 
     def confirm(self, scores: list[float | None], *, last: bool = False) -> None:
         """Take further scores of the best point. After the `last`, no more are wanted."""
-        repeats = cast(Repeats, self._repeats)
+        repeats = cast(Repeats, self.repeats)
         repeats.take(scores)
         if last:
             repeats.n_missing = 0
-        self.record.nfev += len(scores)
-        if self._trial is None:
+        self.record.count_repeats(scores)
+        if self._open is None:
             self.record.history.nfevs[-1] = self.record.nfev
         if repeats.contradict and not self.n_repeats:
             warnings.warn(endings.UNREPEATABLE.message, RuntimeWarning, stacklevel=2)
@@ -112,19 +128,15 @@ class Driver:
         return self.record.x is not None or self._unfinished is not None
 
     @property
-    def has_evaluated_x0(self) -> bool:
-        """Whether `evaluate_x0` has found a point to fall back on."""
-        return self._best_of_x0 is not None
-
-    @property
     def between_generations(self) -> bool:
         """Whether the next `advance` would begin a generation."""
-        return self._trial is None and not self.is_reevaluating
+        return self._open is None and not self.is_reevaluating
 
     @property
     def was_cut_short(self) -> bool:
         """Whether the last generation may have ended early at the target, unlike in a longer run."""
-        return self._prepared and self.strategy.heeds_goal and self.record.score >= self.limits.target
+        heeds_goal = self.stepper is not None and self.stepper.strategy.heeds_goal
+        return heeds_goal and self.record.score >= self.limits.target
 
     @property
     def n_left(self) -> float:
@@ -132,85 +144,69 @@ class Driver:
         reserve = self.reevaluation.reserve if self.reevaluation and not self.reevaluation.started else 0
         return self.limits.evaluations - reserve - self.record.nfev
 
-    def prepare(self) -> None:
-        """Set the algorithm up for the problem, which may take a while."""
-        formulation = Formulation(self.problem)
-        self.strategy = self.algorithm.strategy(formulation, self._rng)
-        if self.algorithm.climber is not None and isinstance(self.problem, AdditiveFunction):
-            self._kernel = self.algorithm.climber.kernel(formulation)
-        self._prepared = True
+    def prepare(self) -> Stepper:
+        """Set the algorithm up for the problem, unless that has been done. It may take a while."""
+        if self.stepper is None:
+            formulation = Formulation(self.problem, self._kept.capacity if self._kept else 1)
+            self.stepper = Stepper(self.algorithm, formulation, self._rng, self._kept)
+            if self.x0 is not None:
+                self.stepper.strategy.adopt(self.x0)
+        return self.stepper
 
     def state(self) -> dict[str, Any] | None:
         """Return the arguments of `restore` after a generation of an additive problem, if there are any."""
-        if self.by_requests or self.record.nit < 0 or (own := self.strategy.state()) is None:
+        if self.by_batches or self.record.nit < 0 or (stepper := self.prepare().state()) is None:
             return None
-        record = vars(self.record) | {
-            "counters": dict(self.record.counters),
-            "history": self.record.history.copy(),
-        }
-        del record["problem"], record["target"], record["nfev_hit"]  # a later call may have another target
-        return {
-            "rng": self._rng.bit_generator.state,
-            "record": record,
-            "model": self.strategy.model,
-            "own": own,
-        }
+        del stepper["generation"]  # the record has it
+        return {"rng": self._rng.bit_generator.state, "record": self.record.state(), **stepper}
 
-    def restore(self, rng: dict[str, Any], record: dict[str, Any], model: Any, own: dict[str, Any]) -> None:
+    def restore(self, rng: dict[str, Any], record: dict[str, Any], **stepper: Any) -> None:
         """Carry on from a `state`, under this driver's limits."""
-        self.prepare()
-        self.record = Record(self.problem, **record, target=self.limits.target)
-        self.record.counters = Counter(self.record.counters)
+        self.record.restore(record)
+        self.prepare().restore(self.record.generation, **stepper)
         self._rng.bit_generator.state = rng
-        self.strategy.generation, self.strategy.model = record["generation"], model
-        self.strategy.restore(own)
         self._check_ending()
 
     def step(self, workers: Workers, due: Callable[[], bool]) -> None:
-        """Make one generation of an additive problem, unless a halt is `due` or the evaluations run out."""
-        terms = cast(AdditiveFunction, self.problem).terms
-        before = self._rng.bit_generator.state
-        work: dict[str, int] = {}
-        rows = None
+        """Take one step on an additive problem, unless a halt is `due` or the evaluations run out."""
+        before, n = self._rng.bit_generator.state, self.problem.n
         try:
             with halt.when(due):
                 proposed = self._propose(workers)
-                complete = proposed.size <= self.n_left
-                points = proposed if complete else proposed.head(int(self.n_left))
-                if self._kernel is None:
-                    climbed = Generation(points, terms.evaluate(points))
-                else:
-                    rows = points.rows()
-                    work = improve(self._kernel, rows, self._rng, workers)
+            if proposed is None:
+                return
+            counters, is_whole = self.prepare().climbing, proposed.size <= self.n_left
+            # Points that took long to find are worth their evaluation, even after the limit.
+            with halt.when(due if self.prepare().is_mostly_evaluation(proposed.size) else None):
+                evaluated = self._evaluated(proposed if is_whole else proposed.head(int(self.n_left)))
         except Unfinished as unfinished:
-            rows, work, complete = unfinished.rows, unfinished.counters, False
+            reached = Population.from_rows(unfinished.rows[: int(min(len(unfinished.rows), self.n_left))], n)
+            evaluated, counters, is_whole = self._evaluated(reached), unfinished.counters, False
+            self.record.searcher = self.prepare().source
         except halt.Halted:
             self._rng.bit_generator.state = before
             return
-        if rows is not None:
-            points = Population.from_rows(rows, terms.n)
-            climbed = Generation(points, terms.evaluate(points))
-        if complete:
-            self.record.count(climbed, work)
-            self._close(proposed, climbed)
+        if is_whole:
+            self.record.count(evaluated)
+            self._close(evaluated.points, evaluated)
         else:
             self._rng.bit_generator.state = before
-            self._unfinished, self._unfinished_work = climbed, work
+            self._unfinished = evaluated, counters
             self.ending = None if due() else endings.MAX_EVALUATIONS
 
     def advance(self, due: Callable[[], bool] | None = None) -> None:
-        """Open the next batch of `requests`, or close a generation. No request may be waiting."""
+        """Open the next `batch`, or close a generation. No point may be waiting."""
         scores, wanted = cast(list[float], self.batch.scores), None
         if self.reevaluation is not None and self.is_reevaluating:
             wanted = self.reevaluation.advance(scores)
-        elif self._trial is None:
-            wanted = self._open_trial(due)
-        elif (wanted := self._trial.advance(scores, self.record)) is None:
-            trial, self._trial = self._trial, None
-            self._n_idle = self._n_idle + 1 if self.record.nfev == self._nfev_before_trial else 0
-            self._close(trial.proposed, cast(Generation, trial.generation(self.batch.scores)))
+        elif self._open is None:
+            wanted = self._open_generation(due)
+        elif (wanted := self._open.advance(scores)) is None:
+            finished, self._open = self._open, None
+            self._n_idle = 0 if self.record.new_nfev else self._n_idle + 1
+            self._close(finished.proposed, cast(Generation, finished.generation(self.batch.scores)))
         elif self.reevaluation is None:
-            self.ending = self.limits.success(self.record)
+            self.ending = self._success()
         if wanted is not None:
             self.batch.open(wanted)
             self._check_budget()
@@ -220,161 +216,129 @@ class Driver:
         self.batch.answer(keys, scores, self.record)
         self._check_budget()
 
-    def _check_budget(self) -> None:
-        if self.batch and self.n_left <= 0:
-            self.end(endings.MAX_EVALUATIONS)
-
     def end(self, ending: Ending) -> None:
-        """End the search. A noisy function goes on to the finals."""
+        """End the search. A noisy function goes on to evaluate its finalists again."""
         self.ending = ending
         if self.reevaluation is not None and not self.reevaluation.started:
-            self.record, self._trial = self._current_record(), None
+            self.record, self._open = self.current_record(), None
             self.batch.open(self.reevaluation.begin(self.record))
 
     def evaluate_x0(self) -> None:
-        """Note the best starting point of an additive problem, so that no result can be worse."""
-        if self._x0 is not None and len(self._x0) and isinstance(self.problem, AdditiveFunction):
-            points = Population.from_rows(self._x0, self.problem.n)
-            scores = self.problem.terms.evaluate(points)
-            best = int(scores.argmax())
-            self._best_of_x0 = points.point(best), scores.item(best), best + 1
+        """Evaluate the starting points of an additive problem, so that no result can be worse."""
+        if self.x0 is not None and isinstance(self.problem, AdditiveFunction):
+            self.evaluated_x0 = self._evaluated(Population.from_rows(self.x0, self.problem.n))
 
     def ensure_a_point(self) -> None:
         """Evaluate one point of an additive problem, if the run was halted before any."""
         if not self.has_result:
-            points = Population.random(1, self.problem.n, np.random.default_rng(self._seed))
-            if self._x0 is not None and len(self._x0):
-                points = Population.from_rows(
-                    self._x0[: int(min(len(self._x0), self.n_left))], self.problem.n
-                )
-            self._unfinished = Generation(points, cast(AdditiveFunction, self.problem).terms.evaluate(points))
+            points = Population.random(1, self.problem.n, np.random.default_rng(self.seed))
+            if self.x0 is not None:
+                points = Population.from_rows(self.x0[: int(min(len(self.x0), self.n_left))], self.problem.n)
+            self._unfinished, self.record.searcher = (self._evaluated(points), {}), None
 
     def result(self, ending: Ending | None = None) -> Result:
         """Return the result so far, with an unfinished generation as the last."""
-        record, finals = self._with_x0(self._current_record()), self.reevaluation
-        if record.x is None or record.generation is None:
-            raise RuntimeError("there is no result before a point has been evaluated")
-        ending = ending or (self.ending if self.done else None) or endings.RUNNING
-        if ending in (endings.TIME_LIMIT, endings.MAX_EVALUATIONS) and finals is None:
-            ending = self.limits.success(record) or ending
-        if record.counters["failures"] == record.nfev:
-            ending = Ending(ending.status, "Every evaluation failed; on_error='raise' shows why.")
-        x, score, value = record.x.astype(np.int64), record.score, record.value
-        if finals is not None and finals.winner is not None and finals.score is not None:
-            x, score = unpack(finals.winner, self.problem.n), finals.score
-            value = self.problem.signed(score)
-        stderr = None if finals is None else finals.stderr
-        is_proven = self.limits.is_optimal(score) or self._has_covered_all()
-        if self._may_be_noisy and is_proven:
-            is_proven = self._repeats is not None and self._repeats.confirm
-            if self._repeats is not None and self._repeats.contradict:
-                score, stderr = self._repeats.estimate()
-                value, ending = self.problem.signed(score), endings.UNREPEATABLE
-            elif not is_proven and ending in (endings.OPTIMAL, endings.INFEASIBLE):
-                ending = endings.TARGET if score >= self.limits.target else endings.MAX_EVALUATIONS
-        return Result(
-            x=x,
-            fun=value,
-            stderr=stderr,
-            optimal=is_proven and score >= self.problem.floor,
-            feasible=score >= self.problem.floor,
-            status=ending.status,
-            message=ending.message,
-            nit=record.nit,
-            nfev=record.nfev,
-            nfev_best=record.nfev_best,
-            counters=dict(+record.counters),
-            elapsed=self.limits.clock(),
-            model=self.strategy.model if self._prepared else None,
-            seed=self._seed,
-            algorithm=self.algorithm,
-            version=VERSION,
-            _history=record.history,
-            _population=record.generation.points,
-            _nfev_hit=record.nfev_hit if finals is None else None,
-        )
+        return report(self, ending or (self.ending if self.done else None) or endings.RUNNING)
 
-    def _propose(self, workers: Workers) -> Population:
-        if not self._prepared:
-            self.prepare()
-        self.strategy.workers, self.strategy.goal = workers, self.limits.final_score
-        proposed = self.strategy.propose(self._rng)
-        if self._x0 is not None and self.record.nit < 0 and not self.strategy.exact:
-            rows = np.concatenate([self._x0, proposed.rows()[len(self._x0) :]])
-            proposed = Population.from_rows(rows, self.problem.n)
+    def seems_proven(self, score: float) -> bool:
+        """Return whether no point beats this best score, provided that the function repeats itself."""
+        return self.limits.is_optimal(score) or self._has_covered_all()
+
+    def current_record(self) -> Record:
+        """Return the record as it would be if the generation under way ended here."""
+        if self._open is not None:
+            last, counters = self._open.generation(self.batch.scores), self.prepare().climbing
+        else:
+            last, counters = cast(Any, self._unfinished) or (None, Counter())
+        if last is None:
+            return self.record
+        record = replace(self.record, counters=self.record.counters + Counter(counters))
+        record.history = record.history.copy()
+        if self._open is None:
+            record.archive = self._kept and self._kept.copy()
+            record.count(last)
+        measures = self.stepper.strategy.measure(last, record, finished=False) if self.stepper else None
+        record.close_generation(last, measures)
+        return record
+
+    def _evaluated(self, points: Population) -> Generation:
+        return Generation(points, cast(AdditiveFunction, self.problem).terms.evaluate(points))
+
+    def _propose(self, workers: Workers) -> Population | None:
+        stepper = self.prepare()
+        goal = self.limits.final_score if self._kept is None else math.inf
+        proposed = stepper.propose(self._rng, workers, goal)
+        self.record.searcher = stepper.source
+        if proposed is None:
+            self._count_work(stepper)
         return proposed
 
-    def _open_trial(self, due: Callable[[], bool] | None) -> Words | None:
-        before, n = self._rng.bit_generator.state, self.problem.n
+    def _count_work(self, stepper: Stepper) -> None:
+        if self.box is not self.problem:
+            self.record.add_work(stepper.work)
+
+    def _open_generation(self, due: Callable[[], bool] | None) -> Words | None:
+        before = self._rng.bit_generator.state
         try:
             with halt.when(due):
-                proposed = self._propose(Workers())
-                rows = proposed.rows()
-                if self.box.ones != (0, n):
-                    self.box.repair(rows, self._rng)
-                    proposed = Population.from_rows(rows, n)
+                if (proposed := self._propose(Workers())) is None:
+                    return None
+                self._open = OpenGeneration(self.box, proposed, self.prepare(), self._rng)
         except halt.Halted:
             self._rng.bit_generator.state = before
             return None
-        if self._kernel is not None:
-            self.record.counters.update(improve(self._kernel, rows, self._rng, Workers()))
-        if isinstance(self.strategy, Inquirer):
-            self._trial = InquiringTrial(self.box, proposed, rows, self.strategy, self._rng)
-        else:
-            self._trial = Trial(self.box, proposed, rows, None if self._kernel else self.algorithm.climber)
-        self._nfev_before_trial = self.record.nfev
-        return rows
+        return self._open.rows
 
     def _close(self, proposed: Population, climbed: Generation) -> None:
-        self.strategy.accept(proposed, climbed, self.record)
-        record, generation, self._unfinished = self.record, self.strategy.generation, None
+        record, stepper, self._unfinished = self.record, self.prepare(), None
+        stepper.accept(proposed, climbed, record)
+        self._count_work(stepper)
+        generation = stepper.strategy.generation
         if self.reevaluation is not None:
             record.nit_best = self.reevaluation.consider(generation, len(record.history))
-        record.close_generation(generation, self.strategy.measure(generation, record, finished=True))
+        record.close_generation(generation, stepper.strategy.measure(generation, record, finished=True))
         self._check_ending()
+
+    def _check_budget(self) -> None:
+        if self.batch and self.n_left <= 0:
+            self.end(endings.MAX_EVALUATIONS)
 
     def _check_ending(self) -> None:
         if self._has_covered_all():
             self.ending = endings.OPTIMAL if self.record.score >= self.problem.floor else endings.INFEASIBLE
-        elif ending := self.limits.after_generation(self.record, self.strategy):
+        elif ending := self._success() or self._limit_reached():
             self.end(ending)
         elif self.n_left <= 0:
             self.end(endings.MAX_EVALUATIONS)
         else:
             self.ending = endings.NOTHING_NEW if self._n_idle >= _IDLE_GENERATIONS else None
 
-    def _seems_proven(self) -> bool:
-        return self.limits.is_optimal(self.record.score) or self._has_covered_all()
+    def _limit_reached(self) -> Ending | None:
+        ends_when_stalled = self.algorithm.ends_when_stalled and self.box is not self.problem
+        return self.limits.after_generation(self.record, self.prepare().strategy, ends_when_stalled)
 
-    def _with_x0(self, record: Record) -> Record:
-        """Return the record, with the best starting point if the search has not got back to that."""
-        if self._best_of_x0 is None or record.x is None or not record.improves(self._best_of_x0[1]):
-            return record
-        x, score, number = self._best_of_x0
-        record = replace(record, history=record.history.copy())
-        record.set_best(x, score, min(number, record.nfev))
-        record.history.bests = [record.value] * len(record.history)
-        return record
+    def _success(self) -> Ending | None:
+        """Return the ending at the bound or the target, unless points as good may still join those kept."""
+        ending = self.limits.success(self.record)
+        if ending and self._kept and self._kept.admits(self.limits.final_score):
+            return None if self.prepare().strategy.is_listing() else ending
+        return ending
 
     def _has_covered_all(self) -> bool:
         """Return whether every point has been accounted for, by an exact method or by evaluating it."""
-        if self.record.nit >= 0 and self._prepared and self.strategy.exact:
+        if self.record.nit >= 0 and self.stepper is not None and self.stepper.strategy.exact:
             return True
         return self.batch.covers_all_points() and not self.record.counters["failures"]
 
-    def _current_record(self) -> Record:
-        last = self._unfinished if self._trial is None else self._trial.generation(self.batch.scores)
-        if last is None:
-            return self.record
-        record = replace(
-            self.record, counters=self.record.counters.copy(), history=self.record.history.copy()
-        )
-        if self._trial is None:
-            record.count(last, self._unfinished_work)
-        record.close_generation(
-            last, self.strategy.measure(last, record, finished=False) if self._prepared else None
-        )
-        return record
+
+def _packed_starts(problem: Problem, x0: ArrayLike) -> Words | None:
+    points = starting_points(problem, x0)
+    return pack(points if problem.fixed is None else strip(problem.fixed, points)) if len(points) else None
+
+
+def starting_points(problem: Problem, x0: ArrayLike) -> Any:
+    """Check the argument `x0`, and return it as a matrix of bits."""
+    return np.atleast_2d(checks.bits("x0", problem.in_order("x0", x0), problem.n))
 
 
 def integer_seed(rng: Seed) -> int:

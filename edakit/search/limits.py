@@ -11,7 +11,7 @@ from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.search.stopping import MaximumPercentage, NoProgress, StoppingRule
 from edakit.search.strategy import Strategy
 
-_MAX_FLIPS = 10**8  # in a run without limits
+_STRETCH = 10  # of the wait for a stall, where a target or a rule is given
 _WIND_UP = 5e-8  # seconds for each variable of each scope
 
 
@@ -32,7 +32,6 @@ MAX_GENERATIONS = Ending("max_generations", "The last generation was reached.")
 CALLBACK = Ending("callback", "The callback ended the run.")
 INTERRUPTED = Ending("interrupted", "The run was interrupted.")
 STALLED = Ending("stalled", "The search stopped improving; a time_limit makes it go on.")
-OUT_OF_FLIPS = Ending("stalled", "The search made the flips allowed without a limit; a limit makes it go on.")
 UNREPEATABLE = Ending(
     "stalled", "The function gave different values for one point, so nothing is proven; pass noisy=True."
 )
@@ -72,26 +71,27 @@ class Limits:
         for rule in self._rules:
             checks.instance("stop", rule, StoppingRule, "a list of rules, such as [edakit.NoProgress(20)]")
         # The other rules may never be met.
-        self._unlimited = min(self.seconds, self.evaluations, self.generations) == math.inf and not any(
-            isinstance(rule, NoProgress) for rule in self._rules
-        )
+        ends_by_rule = any(isinstance(rule, NoProgress) for rule in self._rules)
+        self._is_counted = min(self.evaluations, self.generations) < math.inf or ends_by_rule
         self.has_rules = bool(self._rules)
         self._noisy = isinstance(problem, BlackBox) and problem.noisy
-        self.seconds *= 0.9 if self._noisy else 1  # the rest is for the finals
+        self.seconds *= 0.9 if self._noisy else 1  # the rest is for evaluating the finalists again
         if isinstance(problem, AdditiveFunction):  # a large one takes a while to wind up and evaluate
             n_items = max(0, len(problem.terms.scopes.items) - 250_000)
             self.seconds -= min(self.seconds / 4, _WIND_UP * n_items)
-        self.target = (
-            math.inf if target is None else problem.lowest_score_reaching(checks.real("target", target))
-        )
+        self.target = math.inf if target is None else problem.lowest_score_reaching(target)
+        self._first_hit_ends = not any(isinstance(rule, MaximumPercentage) for rule in self._rules)
+        self.heed_bound(problem)
+        if not self._first_hit_ends and self._goal == math.inf:
+            raise ValueError("MaximumPercentage needs a target, or a problem with a bound")
+
+    def heed_bound(self, problem: Problem) -> None:
+        """Take the bound of the problem, which may be tighter once its fixed variables are out."""
         # A bound is reached exactly or not at all: a tolerance would claim a proof that there is not.
         self._bound = math.inf
         if problem.bound is not None and not self._noisy:
             self._bound = max(problem.signed(problem.bound), problem.floor)
         self._goal = min(self.target, self._bound)
-        self._first_hit_ends = not any(isinstance(rule, MaximumPercentage) for rule in self._rules)
-        if not self._first_hit_ends and self._goal == math.inf:
-            raise ValueError("MaximumPercentage needs a target, or a problem with a bound")
         #: The first point with this score ends the run.
         self.final_score = self._goal if self._first_hit_ends else math.inf
 
@@ -112,22 +112,20 @@ class Limits:
             return None
         return OPTIMAL if self.is_optimal(score) else TARGET
 
-    def after_generation(self, record: Record, strategy: Strategy) -> Ending | None:
-        """Return the ending that holds after a finished generation, if any."""
-        if ending := self.success(record):
-            return ending
+    def after_generation(self, record: Record, strategy: Strategy, ends_when_stalled: bool) -> Ending | None:
+        """Return the rule or limit that ends the run after a finished generation, if any.
+
+        A stall ends a run that has no limit; and if `ends_when_stalled`, any that has no time limit.
+        """
         for rule in self._rules:
             if rule.met(record, strategy.generation, self._goal):
                 return Ending("stop", f"The rule {rule!r} was met.")
         if record.nit >= self.generations:
             return MAX_GENERATIONS
-        if self._unlimited:
-            patience = 10 if self._rules or self.target < math.inf else 1
-            if strategy.stalled(record, patience):
-                return STALLED
-            if record.counters["flips"] >= patience * _MAX_FLIPS:
-                return OUT_OF_FLIPS
-        return None
+        if self.seconds < math.inf or (self._is_counted and not ends_when_stalled):
+            return None
+        stretch = _STRETCH if self._rules or self.target < math.inf else 1
+        return STALLED if strategy.stalled(record, stretch) else None
 
 
 def _count(name: str, value: int | None, low: int) -> float:

@@ -1,5 +1,6 @@
 """The outcome of a run."""
 
+import math
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from edakit.base import checks, memory, storage
 from edakit.base.types import Integers, Numbers
 from edakit.bits import Population
+from edakit.evaluation.archive import Archive
 from edakit.evaluation.record import History
 
 
@@ -20,7 +22,7 @@ class Result(storage.Storable):
     Attributes
     ----------
     x : ndarray of shape (n,)
-        The best point seen; for a noisy function, the winner of the finals.
+        The best point seen; for a noisy function, the best when the finalists were evaluated again.
     fun : int or float
         Its value; for a noisy function, the mean of fresh evaluations.
     stderr : float or None
@@ -29,6 +31,12 @@ class Result(storage.Storable):
         Whether `x` is *proven* best, by the problem's bound, by an exact method, or by trying all points.
         A black box must also give the same value for `x` again.
     feasible : bool
+    violation : int
+        How many constraints `x` breaks; 0 exactly where it is feasible.
+    bound : int, float or None
+        A value that provably no feasible point beats. It is `fun` where that is optimal.
+    found_by : Algorithm or None
+        The algorithm that found `x`: of a `Portfolio`, the member. None for a point of ``x0``.
     status : str
         Why the run ended: "optimal", "target", "time_limit", "max_evaluations", "max_generations",
         "stop", "callback", "stalled", "infeasible" or "interrupted"; or "running".
@@ -54,6 +62,9 @@ class Result(storage.Storable):
     stderr: float | None
     optimal: bool
     feasible: bool
+    violation: int
+    bound: float | None
+    found_by: Any
     status: str
     message: str
     nit: int
@@ -67,13 +78,41 @@ class Result(storage.Storable):
     version: str
     _history: History = field(repr=False)
     _population: Population = field(repr=False)
+    _archive: Archive | None = field(default=None, repr=False)
     _nfev_hit: int | None = field(default=None, repr=False)  # up to the first point that reached the target
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> "Result":
         for name, kind in ("x", np.ndarray), ("nit", int), ("_history", History), ("_population", Population):
             checks.instance(name, contents[name], kind, kind.__name__)
-        return cls(**contents)
+        # What a file of format 1 lacks, as far as the rest tells it.
+        known: dict[str, Any] = {"violation": int(not contents["feasible"]), "found_by": None}
+        known["bound"] = contents["fun"] if contents["optimal"] else None
+        return cls(**known | contents)
+
+    @property
+    def gap(self) -> float | None:
+        """By how much `fun` may fall short of the optimum: its distance from the `bound`, if there is one."""
+        if self.bound is None:
+            return None
+        return abs(self.bound - self.fun) if self.feasible else math.inf
+
+    @cached_property
+    def archive(self) -> Archive:
+        """The points that the run has kept, as ``archive.points`` and ``archive.values``.
+
+        With ``keep``, these are the best distinct feasible points, the best first. Otherwise they are all the
+        evaluations of a black box in their order, or the best point of an additive problem.
+        """
+        return Archive.of_point(self.x, self.fun, self.feasible) if self._archive is None else self._archive
+
+    def top(self, count: int, *, min_distance: int = 1) -> tuple[Integers, Numbers]:
+        """Return up to `count` feasible points of the `archive`, the best first, and their values.
+
+        Each is the best that differs from all those before it in at least `min_distance` variables. The value
+        of a noisy function is the mean of its evaluations at the point.
+        """
+        return self.archive.top(count, min_distance)
 
     @cached_property
     def history(self) -> dict[str, Numbers]:

@@ -67,7 +67,7 @@ class Run:
         if isinstance(error, KeyboardInterrupt) or not hasattr(error, "result"):
             vars(error)["result"] = None
             with suppress(Exception):  # there may be none yet, or the error may stand in its way
-                if self.driver.has_evaluated_x0:
+                if self.driver.evaluated_x0 is not None:
                     self.driver.ensure_a_point()
                 vars(error)["result"] = self.driver.result(ending)
 
@@ -77,7 +77,7 @@ class Run:
         )
 
     def _loop(self, calls: Calls, progress: Progress) -> None:
-        driver, is_black_box, last_shown = self.driver, self.driver.by_requests, -1
+        driver, is_black_box, last_shown = self.driver, self.driver.by_batches, -1
         while True:
             if driver.n_repeats:
                 self._repeat_best()
@@ -119,7 +119,7 @@ class Run:
             driver.confirm(driver.box.call(point), last=self._due())
 
     def _call_black_box(self, calls: Calls, progress: Progress) -> None:
-        """Answer waiting requests, in their order, whichever call ends first."""
+        """Answer the waiting points, in their order, whichever call ends first."""
         driver, checkpoint, n = self.driver, self.checkpoint, self.driver.problem.n
         keys = driver.batch.pending(min(driver.n_left, driver.box.batch_size()))
         scores = {} if checkpoint is None else checkpoint.recall(keys)

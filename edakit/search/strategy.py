@@ -3,61 +3,120 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from edakit.base.threads import Workers
+from edakit.base.types import Words
 from edakit.bits import Population
+from edakit.evaluation.archive import BestPoints
 from edakit.evaluation.record import Generation, Record
+
+if TYPE_CHECKING:
+    from edakit.search.algorithm import Algorithm
+
+IDLE_RATIO = 8  # a search has gone stale once its work is this many times that up to its best point
+_LEAST_WORK = 300_000  # nanoseconds for each variable, before which no run has stalled
+
+
+class FollowUp(Protocol):
+    """The rest of a generation in which points depend on the scores of earlier ones.
+
+    `wanted` and `take` alternate. Both must be quick, since nothing halts them.
+    """
+
+    def wanted(self) -> Words | None:
+        """Return the packed points whose scores are needed next, or None at the end."""
+
+    def take(self, rows: Words, scores: list[float]) -> None:
+        """Go on with the points wanted, after any repair of their number of ones, and their scores."""
+
+    def reached(self) -> tuple[Words, list[float]]:
+        """Return what has become of the generation's points, with their scores."""
 
 
 class Strategy(ABC):
-    """A state and a bounded step. The driver calls `propose`, climbs, evaluates, and calls `accept`.
+    """A state and a bounded step: a `Stepper` calls `propose`, has the points evaluated, and calls `accept`.
 
     A step may be abandoned before `accept`, so `propose` must leave the state fit for a second try.
+    Work is counted in about nanoseconds, and never timed.
     """
 
+    # What a strategy tells.
     generation: Generation  # the population after the last `accept`
     model: Any = None
+    size = 1  # the points that it expects to propose
+    work: float = 0  # of the last `propose`, and before the first an estimate of that
+    exact = False  # whether a generation is proven to hold an optimum
+    bound = math.inf  # a score that it has proven no feasible point to beat
+    source: "Algorithm | None" = None  # that made the last proposal, if that was one within it
+    heeds_goal = False  # whether a generation ends as soon as it reaches the `goal`
+    patience = 0  # generations without a better point, before which it has not stalled
+    max_work: float = 2e10  # from which it has stalled in any case
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
+
+    # What it is told.
     workers = Workers()  # the run's threads, while it proposes
     goal = math.inf  # the score that ends the run
-    heeds_goal = False  # whether a generation ends as soon as it reaches that
-    work: float = 0  # in about nanoseconds: of the last `propose`, and before the first an estimate of that
-    exact = False  # whether a generation is proven to hold an optimum
-    patience = 100  # generations without a better point, after which a run without limits ends
+    kept: BestPoints | None = None  # with ``keep``
+    adopted: Words | None = None  # points that take the place of the first that it proposes next
 
     @abstractmethod
-    def propose(self, rng: np.random.Generator) -> Population:
-        """Return the points to try next."""
+    def propose(self, rng: np.random.Generator) -> Population | None:
+        """Return the points to try next, or None after a step that only prepares."""
+
+    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
+        """Take the scores of the points proposed, and return what asks for more, if anything does.
+
+        On an additive problem, this is called only if the algorithm `needs_values`.
+        """
+        return None
 
     @abstractmethod
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         """Take the points that local search, if any, made of those proposed."""
 
-    def delegate(self, other: "Strategy", rng: np.random.Generator) -> Population:
-        """Let a strategy within this one propose."""
-        other.workers, other.goal = self.workers, self.goal
-        proposed, self.heeds_goal = other.propose(rng), other.heeds_goal
-        return proposed
+    @property
+    def next_work(self) -> float:
+        """An estimate of the work of the next `propose`."""
+        return self.work
+
+    def adopt(self, rows: Words) -> None:
+        """Take packed points to start from."""
+        self.adopted = rows
 
     def measure(self, generation: Generation, record: Record, finished: bool) -> dict[str, Any] | None:
         """Return any further columns of the history for the generation last proposed."""
         return None
 
+    def is_listing(self) -> bool:
+        """Return whether it is still filling ``keep``, so that the run should outlast its goal."""
+        return False
+
+    def stalled(self, record: Record, stretch: int) -> bool:
+        """Return whether a run without limits should end. It waits `stretch` times as long as usual.
+
+        On a black box no work is counted, so only the `patience` decides.
+        """
+        if record.work >= stretch * self.max_work:
+            return True
+        enough = max(IDLE_RATIO * record.work_best, _LEAST_WORK * record.problem.n)
+        is_idle = not record.work or record.work >= stretch * enough
+        return is_idle and record.nit - record.nit_best >= stretch * self.patience
+
     def state(self) -> dict[str, Any] | None:
         """Return the attributes `_saved`, or None if a checkpoint has to replay the run instead."""
         return None if self._saved is None else {name: copy.copy(getattr(self, name)) for name in self._saved}
+
+    def fits(self, state: dict[str, Any]) -> bool:
+        """Return whether a stored `state` is of the kind that it has now."""
+        return self._saved is not None and state.keys() == set(self._saved)
 
     def restore(self, state: dict[str, Any]) -> None:
         """Undo `state` on a new strategy, which has been given its `generation` and `model`."""
         for name in self._saved or ():
             setattr(self, name, state[name])
-
-    def stalled(self, record: Record, patience: int) -> bool:
-        """Return whether a run without limits should end. `patience` stretches the wait."""
-        return record.nit - record.nit_best >= patience * self.patience
 
 
 def n_side_by_side(age: float, most: int) -> int:

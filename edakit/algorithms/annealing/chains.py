@@ -9,8 +9,8 @@ from edakit.base.types import Bits, Floats
 from edakit.bits import Population
 from edakit.bits.rows import pack
 from edakit.bits.simd import load_kernels
+from edakit.evaluation.record import Generation, Record
 from edakit.search.climber import Unfinished
-from edakit.search.record import Generation, Record
 from edakit.search.strategy import Strategy
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -20,8 +19,7 @@ from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
 _QUENCH = 1 / exp(-np.arange(1, 17) / 3)  # the factors on beta in a cycle's last generation
-_IDLE_WORK = 8  # times that up to the best point, before a run without limits ends
-_LEAST_WORK, _MOST_WORK = 10**10, 10**11  # of such a run, in multiplications
+_MULTIPLICATION_WORK = 0.08  # nanoseconds, as many chains share each
 _MAX_BITS = 2**28  # beyond which a population does not grow
 
 
@@ -65,11 +63,11 @@ class PopulationAnnealing(Algorithm):
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         formulation.require_terms("PopulationAnnealing")
-        return _Cycles(self, cast(AdditiveFunction, formulation.problem))
+        return _Cycles(self, formulation.additive)
 
 
 class _Cycles(Strategy):
-    _saved = "_scale", "_step", "_work", "_work_to_best"
+    _saved = "_scale", "_step"
 
     def __init__(self, options: PopulationAnnealing, problem: AdditiveFunction) -> None:
         self._options, self._order = options, np.arange(problem.n, dtype=np.int32)
@@ -78,7 +76,8 @@ class _Cycles(Strategy):
         if self._magnification != 1:
             gaps = replace(gaps, scores=gaps.scores * self._magnification)
         self._polynomial = Polynomial(gaps, exact=False)
-        self._scale, self._step, self._work, self._work_to_best = 1.0, 0, 0, 0
+        self._scale, self._step = 1.0, 0
+        self.work = options.sweeps * options.population_size * self._polynomial.effort * _MULTIPLICATION_WORK
 
     def _beta(self, share: Floats) -> Floats:
         return (
@@ -109,18 +108,11 @@ class _Cycles(Strategy):
         betas = self._beta(shares) if step < n_steps else self._beta(np.ones(1)) * _QUENCH
         self._polynomial.sweep(points, betas, self._order, rng, self.workers)
         self._n_sweeps = len(betas) * points.size
+        self.work = self._n_sweeps * self._polynomial.effort * _MULTIPLICATION_WORK
         return points
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, self._step = climbed, self._step + 1
         record.counters["sweeps"] += self._n_sweeps
-        self._work += self._n_sweeps * self._polynomial.effort
-        if record.nit_best == len(record.history):
-            self._work_to_best = self._work
         if self._step > int(self._options.steps * self._scale):
             self._step, self._scale = 0, self._scale * self._options.growth
-
-    def stalled(self, record: Record, patience: int) -> bool:
-        least = min(_LEAST_WORK, 2000 * len(self._order) ** 3)
-        enough = min(max(_IDLE_WORK * self._work_to_best, least), _MOST_WORK)
-        return self._step == 0 and self._work >= patience * enough

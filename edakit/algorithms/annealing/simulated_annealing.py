@@ -11,9 +11,9 @@ from edakit.algorithms.annealing.rows import Rows
 from edakit.base import checks
 from edakit.bits import Population
 from edakit.bits.rows import unpack
+from edakit.evaluation.record import Generation
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.record import Generation
 from edakit.search.strategy import Strategy, n_side_by_side
 
 _FEWEST_STAGES = 16  # of an anneal

@@ -11,10 +11,10 @@ from edakit.algorithms.annealing.rows import Rows
 from edakit.base import checks
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
+from edakit.evaluation.record import Generation
 from edakit.problems.formulation import Formulation
 from edakit.problems.pairs import Pairs
 from edakit.search import Algorithm
-from edakit.search.record import Generation
 from edakit.search.strategy import Strategy, n_side_by_side
 
 if TYPE_CHECKING:

@@ -4,16 +4,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
 from itertools import combinations
 from typing import cast
 
 import numpy as np
 
 from edakit.algorithms.black_box.pyramid import BATCH_BITS, Pyramid
-from edakit.algorithms.choice import choose_for_additive
+from edakit.algorithms.default import default_portfolio
 from edakit.algorithms.eda.umda import UMDA
-from edakit.algorithms.rivals import Rivals
 from edakit.algorithms.tabu.tabu_search import Walker
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
@@ -27,9 +25,10 @@ from edakit.problems import AdditiveFunction, BlackBox
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.driver import Driver
-from edakit.search.inquiry import Inquirer, Inquiry
 from edakit.search.limits import Limits
-from edakit.search.strategy import Strategy
+from edakit.search.member import Entry
+from edakit.search.portfolio import Turns
+from edakit.search.strategy import FollowUp, Strategy
 
 #: For small budgets and for noise, where trying one move after another costs too much or misleads.
 SAMPLER = UMDA(population_size=20, restarts=True)
@@ -77,12 +76,15 @@ class Decomposer(Algorithm):
     max_order: int = 8
     effort: float = 400
     fallback: Pyramid = Pyramid()  # noqa: RUF009 (frozen)
-    inquires = True
 
     def __post_init__(self) -> None:
         checks.integer("max_order", self.max_order, 2, 12)
         checks.real("effort", self.effort, 0)
         checks.instance("fallback", self.fallback, Pyramid, "a Pyramid")
+
+    @property
+    def needs_values(self) -> bool:
+        return True
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         if isinstance(formulation.problem, BlackBox) and formulation.problem.noisy:
@@ -101,13 +103,14 @@ class _Stage(Enum):
     MIX = auto()  # in the pyramid
 
 
-class _Decomposition(Inquirer):
+class _Decomposition(Strategy):
     def __init__(self, options: Decomposer, formulation: Formulation, rng: np.random.Generator) -> None:
         problem = formulation.problem
+        self._box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
         self._options, self._problem, self._stage = options, problem, _Stage.START
         self._pyramid = options.fallback.strategy(formulation, rng)
         self._sampler = SAMPLER.strategy(formulation, rng)
-        self._mixer: Inquirer = self._pyramid
+        self._mixer: Strategy = self._pyramid
         self._rng = np.random.default_rng(kernel_seed(rng))
         self._max_batch = max(BATCH_BITS // problem.n, 1)
         self._n_bisections = self._n_checks = min(max(problem.n // 4, _LEAST_BISECTIONS), self._max_batch)
@@ -117,7 +120,7 @@ class _Decomposition(Inquirer):
         self._solver: _Solver | None = None
         self._solve_again_at = math.inf  # evaluations
 
-    def propose(self, rng: np.random.Generator) -> Population:
+    def propose(self, rng: np.random.Generator) -> Population | None:
         n = self._problem.n
         match self._stage:
             case _Stage.START:
@@ -137,9 +140,9 @@ class _Decomposition(Inquirer):
                 rows = self._solver.next_point()
         return Population.from_rows(rows, n)
 
-    def inquire(self, rows: Words, scores: list[float]) -> Inquiry | None:
+    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
         if self._stage in (_Stage.CLIMB, _Stage.MIX):
-            return self._mixer.inquire(rows, scores)
+            return self._mixer.follow_up(rows, scores)
         self._check = None
         if self._stage in (_Stage.CHECK, _Stage.SOLVE):
             predictor = self._expansion.predictor()
@@ -181,9 +184,9 @@ class _Decomposition(Inquirer):
         else:
             self._after_solving(record)
 
-    def stalled(self, record: Record, patience: int) -> bool:
-        solved = self.model is not None and patience == 1
-        return self._stage is _Stage.MIX and (solved or self._mixer.stalled(record, patience))
+    def stalled(self, record: Record, stretch: int) -> bool:
+        solved = self.model is not None and stretch == 1
+        return self._stage is _Stage.MIX and (solved or self._mixer.stalled(record, stretch))
 
     def _are_usable(self, scores: list[float]) -> bool:
         return max(self._problem.floor, -_MAX_SCORE) <= min(scores) and max(scores) <= _MAX_SCORE
@@ -233,8 +236,9 @@ class _Decomposition(Inquirer):
         self._sampler.accept(proposed, self.generation, record)
         self.generation, self._n_sampled = self._sampler.generation, self._n_sampled + proposed.size
         if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
-            walker = partial(Walker, self._problem.n, None, self._rng, _best_row(record))
-            self._mixer = Rivals(self._pyramid, [walker], 1)
+            walker = Walker(self._problem.n, None, self._rng, _best_row(record))
+            entries = [Entry(_UnderWay(self._pyramid)), Entry(_UnderWay(walker), delay=1)]
+            self._mixer = Turns(entries, Formulation(self._box), self._rng)
             self._restart(_Stage.MIX, record)
 
     def _after_bisecting(self, bisections: Bisections, record: Record) -> None:
@@ -277,14 +281,23 @@ def _best_row(record: Record) -> Words:
     return pack(cast(Bits, record.x))
 
 
+class _UnderWay(Algorithm):
+    """Lets a strategy that has begun join a portfolio."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self._strategy = strategy
+
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        return self._strategy
+
+
 class _Solver:
     """A run of the default method on a learned `model`. It has no limits, so no clock decides its course."""
 
     def __init__(self, model: AdditiveFunction, rng: np.random.Generator) -> None:
         limits = Limits(model, None, None, None, None, ())
-        algorithm = choose_for_additive(model, limits)
-        halt.check()  # a halt would have changed the choice
-        self.driver, self._last_score = Driver(model, algorithm, limits, kernel_seed(rng), None), -math.inf
+        self.driver = Driver(model, default_portfolio(model), limits, kernel_seed(rng))
+        self._last_score = -math.inf
 
     def next_point(self) -> Words:
         """Go on to a better point than the last, or to the end, and return the best as one row."""

@@ -15,7 +15,7 @@ from edakit.evaluation.record import Generation, Record
 from edakit.learning.linkage import linkage_clusters
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.inquiry import Inquirer, Inquiry
+from edakit.search.strategy import FollowUp, Strategy
 
 BATCH_BITS = 2**23  # of the points that are asked for at once
 _MAX_GROUP = 64
@@ -53,16 +53,19 @@ class Pyramid(Algorithm):
     """
 
     growth: float = 0.25
-    inquires = True
 
     def __post_init__(self) -> None:
         checks.real("growth", self.growth, 0, 100)
+
+    @property
+    def needs_values(self) -> bool:
+        return True
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> "Levels":
         return Levels(formulation.n, self.growth, rng)
 
 
-class Levels(Inquirer):
+class Levels(Strategy):
     """The pyramid, and the group that is on its way up. The next group begins with any `seed`."""
 
     def __init__(self, n: int, growth: float, rng: np.random.Generator) -> None:
@@ -89,7 +92,7 @@ class Levels(Inquirer):
         self._clusters = linkage_clusters(Population.from_rows(self._donors, self._n), rng)
         return self.generation.points
 
-    def inquire(self, rows: Words, scores: list[float]) -> Inquiry:
+    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp:
         n, size, self._scores_before = self._n, len(rows), scores
         batch = math.isqrt(n) if self._level < 0 else _MIXING_BATCH
         longest = max(min(_FULL_BATCH, self._max_batch) // size, 1)
@@ -122,7 +125,7 @@ class Levels(Inquirer):
         if len(self._levels[level]) > min(_MAX_LEVEL, 32 * self._max_batch):
             self._members.remove(self._levels[level].pop(0))
 
-    def stalled(self, record: Record, patience: int) -> bool:
+    def stalled(self, record: Record, stretch: int) -> bool:
         enough = _LEAST_STARTS + _IDLE_STARTS * self._n_starts_to_best
-        is_costly = record.nfev >= patience * _MOST_EFFORT * self._n
-        return self._level < 0 and (self._n_starts >= patience * enough or is_costly)
+        is_costly = record.nfev >= stretch * _MOST_EFFORT * self._n
+        return self._level < 0 and (self._n_starts >= stretch * enough or is_costly)

@@ -17,6 +17,7 @@ from edakit.search.strategy import Strategy, n_side_by_side
 _QUIET_SWEEPS = 4
 _STINT = 10  # the sweeps for each variable, after which a second block of walks joins
 _MAX_BLOCKS = 8
+_LITERAL_WORK = 1.5  # nanoseconds of a block's sweep
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +52,12 @@ class ParallelWalk(Algorithm):
 
 class _Walks(Strategy):
     _saved = ("_age",)
-    patience = 40
 
     def __init__(self, formula: MaxSat, noise: float) -> None:
         self._triples, self._n, self._noise = Triples(formula), formula.n, noise
         self._age = 0  # in sweeps
+        self._sweep_work = _LITERAL_WORK * (self._n + len(self._triples.literals))
+        self.size, self.work = WALKS, self._length() * self._sweep_work
 
     def _length(self) -> int:
         """Return the noisy sweeps of a generation: a few milliseconds' worth, but fewer at first."""
@@ -71,6 +73,7 @@ class _Walks(Strategy):
         self._n_sweeps = self._triples.sweep(
             points, self._noise, self._length(), _QUIET_SWEEPS, rng, self.workers
         )
+        self.work = self._n_sweeps / WALKS * self._sweep_work
         return points
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:

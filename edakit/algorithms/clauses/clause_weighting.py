@@ -1,5 +1,6 @@
 """Clause weighting."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,9 +11,10 @@ from edakit.base import checks, memory
 from edakit.base.types import Bits, Integers
 from edakit.bits import Population
 from edakit.evaluation.record import Generation, Record
-from edakit.problems import MaxSat, Problem
+from edakit.problems import MaxSat
 from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
+from edakit.problems.terms import Terms
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy, n_side_by_side
 
@@ -21,6 +23,7 @@ _FEW_BROKEN = 0.02  # of the soft clauses
 _TURNS = 4  # generations, of which one goes to the regime that seems the less suitable
 _STINT = 10_000  # the work for each variable and literal, after which a second search joins
 _MAX_SEARCHES = 8
+_VISIT_WORK = 2  # nanoseconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,27 +55,38 @@ class ClauseWeighting(Algorithm):
         checks.choice("regime", self.regime, ("auto", *_REGIMES))
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return _Searches(require_formula(formulation.problem, "ClauseWeighting"), self.regime)
+        return _Searches(
+            require_formula(formulation.problem, "ClauseWeighting"), formulation.terms, self.regime
+        )
 
 
 class _Searches(Strategy):
     """Each regime has its own searches, with a row of bits and a row of weights for each."""
 
-    _saved = "_searches", "_turn", "_work", "_is_nearly_satisfied"
-    patience, heeds_goal = 60, True
+    _saved = "_searches", "_turn", "_work", "_is_nearly_satisfied", "_best"
+    heeds_goal = True
 
-    def __init__(self, formula: MaxSat, regime: str) -> None:
-        self._clauses, self._n, self._regime = WeightedClauses(formula), formula.n, regime
+    def __init__(self, formula: MaxSat, terms: Terms, regime: str) -> None:
+        self._clauses, self._n, self._regime = WeightedClauses(formula, terms), formula.n, regime
         self._searches: dict[str, tuple[Bits, Integers]] = {}
         self._turn, self._work = 0, 0
-        self._is_nearly_satisfied = formula.n_soft_terms == 0 or formula.floor == Problem.floor
+        self._is_nearly_satisfied = formula.n_soft_terms == 0 or formula.forbidden is None
+        self._best = -math.inf
+        self.work = _VISIT_WORK * self._length()
+
+    def _length(self) -> int:
+        """Return the visits of clauses in a search of the next generation. They double up to a cap."""
+        size = self._clauses.size
+        first = min(30 * size, 2_000_000 + size)
+        longest = min(2000 * size, 3_000_000 + 8 * size)  # a few milliseconds, and a few looks at everything
+        return min(first + self._work, longest)
 
     def propose(self, rng: np.random.Generator) -> Population:
         clauses, regime, size = self._clauses, self._regime, self._clauses.size
         if regime == "auto":
             regime = "firm" if self._is_nearly_satisfied != (self._turn % _TURNS == _TURNS - 1) else "gentle"
         count = n_side_by_side(self._work / (_STINT * size), _MAX_SEARCHES)
-        work = min(min(30 * size, 2_000_000 + size) + self._work, 2000 * size, 3_000_000 + 8 * size)
+        work = self._length()
         n_bytes = count * (52 * len(clauses.bases) + 32 * self._n)
         memory.require(n_bytes, "the clauses' weights", "use Walksat")
         if regime in self._searches:
@@ -97,6 +111,7 @@ class _Searches(Strategy):
             return report
 
         self._step = regime, (points, weights), work, self.workers.map(search, range(count))
+        self.work = _VISIT_WORK * count * work
         return Population.from_bits(bests)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
@@ -105,7 +120,8 @@ class _Searches(Strategy):
         self.generation, self._searches[regime] = climbed, searches
         if self._turn == 0:  # the point may be an x0
             searches[0][0] = climbed.points.point(winner)
-        if record.nit_best == self._turn:
+        if climbed.scores[winner] > self._best:
+            self._best = climbed.scores.item(winner)
             _, n_soft, n_hard = reports[min(winner, len(reports) - 1)]
             self._is_nearly_satisfied = n_hard > 0 or n_soft <= _FEW_BROKEN * self._clauses.n_soft
         self._turn, self._work = self._turn + 1, self._work + work

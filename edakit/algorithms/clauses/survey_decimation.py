@@ -22,6 +22,7 @@ from edakit.search.strategy import Strategy, n_side_by_side
 _MAX_CARE = 4  # the factor by which later attempts take smaller steps
 _STINT = 4  # the generations after which a second attempt joins
 _MAX_ATTEMPTS = 4
+_STEP_WORK, _FLIP_WORK = 8, 70  # nanoseconds: for each literal in a step of decimation, and of a walk's flip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,12 +90,23 @@ class _Attempts(Strategy):
         seeds = rng.bit_generator.random_raw(n_side_by_side(self._turn / _STINT, _MAX_ATTEMPTS)).tolist()
         attempts = self.workers.map(self._attempt, seeds)
         self._n_flips = sum(n_flips for _, n_flips in attempts)
+        self.work = len(seeds) * self._decimation_work() + _FLIP_WORK * self._n_flips
         return Population.from_rows(np.concatenate([row for row, _ in attempts]), self._formula.n)
+
+    def _share(self) -> float:
+        return self._options.share / min((1 + self._turn) / 2, _MAX_CARE)
+
+    def _decimation_work(self) -> float:
+        n_steps = min(1 / (self._share() * (1 - self._options.backtracking)), self._formula.n)
+        return n_steps * _STEP_WORK * len(self._formula.terms.scopes.items)
+
+    @property
+    def next_work(self) -> float:
+        return max(self.work, self._decimation_work()) if self._turn else 0
 
     def _attempt(self, seed: int) -> tuple[Words, int]:
         formula, rng = self._formula, np.random.default_rng(seed)
-        share = self._options.share / min((1 + self._turn) / 2, _MAX_CARE)
-        fixed = surveys.decimate(formula, share, self._options.backtracking, rng)
+        fixed = surveys.decimate(formula, self._share(), self._options.backtracking, rng)
         row = pack(np.where(fixed < 0, rng.integers(2, size=formula.n), fixed)[None])
         walk = Walk(max_flips=self._options.max_flips).kernel(Formulation(surveys.remainder(formula, fixed)))
         _, _, n_flips, halted = walk(row, np.array([kernel_seed(rng)], np.uint64))

@@ -10,6 +10,7 @@ from edakit.base.threads import Workers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
 from edakit.problems import MaxSat
+from edakit.problems.problem import UnfitError
 
 if TYPE_CHECKING:
     from edakit.algorithms.clauses import _triples
@@ -30,7 +31,7 @@ class Triples:
         terms, n = formula.terms, formula.n
         lengths = terms.scopes.lengths
         if lengths.max(initial=0) > 3:
-            raise ValueError(
+            raise UnfitError(
                 f"ParallelWalk takes clauses of up to 3 literals, not {lengths.max()}; use ClauseWeighting"
             )
         memory.require(16 * n + 80 * len(lengths), "arranging the clauses", "choose a smaller problem")

@@ -37,8 +37,11 @@ class Walk(Climber):
     def require_fit(self, problem: Problem) -> None:
         require_formula(problem, "Walksat")
 
+    def usual_flips(self, formulation: Formulation) -> int:
+        return self.max_flips or max(100_000, self._flips_per_clause * len(formulation.terms.scopes))
+
     def kernel(self, formulation: Formulation) -> Kernel:
-        max_flips = self.max_flips or max(100_000, self._flips_per_clause * len(formulation.terms.scopes))
+        max_flips = self.usual_flips(formulation)
         clauses = landscape.clauses(formulation.terms, bound_gains=False)
         n_soft = cast(MaxSat, formulation.problem).n_soft_terms
         return partial(_walk.walk_from, clauses, n_soft, self.noise, self.rule == "fitness", max_flips)
@@ -84,4 +87,4 @@ class Walksat(Walk, Algorithm):
         return self
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return IteratedSearch(formulation.n, None if self.restart else 0, 200)
+        return IteratedSearch(formulation.n, None if self.restart else 0)

@@ -9,6 +9,7 @@ from edakit.algorithms.climbing import landscape
 from edakit.base import checks
 from edakit.base.types import Bits, Integers
 from edakit.problems import MaxSat
+from edakit.problems.terms import Terms
 
 _UNIT = 2**16  # the mean base weight of a soft clause
 _HARD_BASE = _UNIT // 4  # low, so that the search may cross infeasible points
@@ -69,10 +70,10 @@ class Report(NamedTuple):
 
 
 class WeightedClauses:
-    """A formula, with the weight from which each clause starts."""
+    """The `terms` of a formula, with the weight from which each clause starts."""
 
-    def __init__(self, formula: MaxSat) -> None:
-        self._landscape = landscape.clauses(formula.terms, bound_gains=False)
+    def __init__(self, formula: MaxSat, terms: Terms) -> None:
+        self._landscape = landscape.clauses(terms, bound_gains=False)
         self.n_soft = formula.n_soft_terms
         is_exact = formula.terms.scores.dtype == np.int64  # or else the costs are scaled
         self._top = formula.signed(cast(int, formula.bound)) if is_exact else None

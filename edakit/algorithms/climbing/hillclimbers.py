@@ -19,6 +19,7 @@ else:
     _climb = load_kernels("edakit.algorithms.climbing._climb")
 
 _FIRST_ASCENT, _STEEPEST_ASCENT, _KERNIGHAN_LIN = range(3)  # as in _climb.pyx
+_USUAL_PASSES = 4  # of Kernighan-Lin from a random point
 # How many keys a scan reads in the time of one step up the tree.
 _KEYS_PER_STEP = {"baseline": 2, "avx2": 3, "avx512": 12}[SIMD_LEVEL]
 
@@ -64,13 +65,12 @@ class KernighanLin(Climber):
         if self.max_flips is not None:
             checks.integer("max_flips", self.max_flips, 1)
 
+    def usual_flips(self, formulation: Formulation) -> int:
+        return _USUAL_PASSES * formulation.n
+
     def kernel(self, formulation: Formulation) -> Kernel:
-        return partial(
-            _run,
-            arrange(formulation.terms),
-            _KERNIGHAN_LIN,
-            min(self.max_flips or formulation.n, formulation.n),
-        )
+        max_flips = min(self.max_flips or formulation.n, formulation.n)
+        return partial(_run, arrange(formulation.terms), _KERNIGHAN_LIN, max_flips)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         return neighbours.Passes(problem, row, score, self.max_flips or problem.n)

@@ -19,10 +19,11 @@ class IteratedSearch(Strategy):
     """Climb from the kept point after `n_flips` random flips, or from a random point if that is None."""
 
     _saved = ("_started",)
+    patience = 100  # a single climb says little
 
-    def __init__(self, n: int, n_flips: int | None, patience: int) -> None:
+    def __init__(self, n: int, n_flips: int | None) -> None:
         memory.require(16 * n + 8 * (n_flips or 0), "keeping the point", "choose a smaller problem")
-        self.n, self.n_flips, self.patience = n, n_flips, patience
+        self.n, self.n_flips = n, n_flips
         self._started = False
 
     def propose(self, rng: np.random.Generator) -> Population:
@@ -59,7 +60,7 @@ class RSKLH(Algorithm):
         return self.local_search
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return IteratedSearch(formulation.n, None, 1000)
+        return IteratedSearch(formulation.n, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,4 +84,4 @@ class IMKLH(RSKLH):
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         default = min((formulation.n + 1) // 2, int(7 * math.sqrt(formulation.n)))
-        return IteratedSearch(formulation.n, self.mutations or default, 1000)
+        return IteratedSearch(formulation.n, self.mutations or default)

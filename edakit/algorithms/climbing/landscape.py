@@ -92,9 +92,8 @@ def _pairs(terms: Terms) -> Landscape:
     scores, max_gain = _integer_scores(terms)
     pairs = Pairs.of(replace(terms, scores=scores, constant=0))
     links, couplings = pairs.neighbours
-    return Landscape(
-        Shape.PAIRS, terms, links, pairs.fields, max_gain, 1 + len(couplings) / terms.n, -couplings
-    )
+    mean_updates = 1 + len(couplings) / terms.n
+    return Landscape(Shape.PAIRS, terms, links, pairs.fields, max_gain, mean_updates, -couplings)
 
 
 def landscape_bytes(terms: Terms) -> float:

@@ -22,6 +22,7 @@ from edakit.inference.propagation import Propagation
 from edakit.models import BayesianNetwork
 from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.formulation import Formulation
+from edakit.problems.problem import UnfitError
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.strategy import Strategy
@@ -166,5 +167,5 @@ class _Cooling(Strategy):
 
 def _require_additive(problem: Problem) -> AdditiveFunction:
     if not isinstance(problem, AdditiveFunction):
-        raise ValueError("BKDA needs the subfunctions of an additive problem; a black box can take LFDA")
+        raise UnfitError("BKDA needs the subfunctions of an additive problem; a black box can take LFDA")
     return problem

@@ -19,6 +19,7 @@ from edakit.search.strategy import Strategy
 _IDLE_GENERATIONS = 4  # before a restart
 _MAX_DOUBLINGS = 4  # so that a number of generations bounds the work
 _IDLE_RESTARTS = 3  # before a run without limits ends
+_GENERATION_WORK = 40_000  # nanoseconds of Python
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,9 @@ class GenerationLoop(Strategy):
     baldwinian: bool
     restarts: bool
     stores_models: bool  # whether all that breeding remembers is in a model that can be stored
+    learning_work: float  # of a model, for each point and variable
+    max_work: float
+    patience = 100
 
     def __post_init__(self) -> None:
         self._saved = "size", "_restart_times", "_fresh", "_best", "_best_mean", "_n_idle"
@@ -73,6 +77,7 @@ class GenerationLoop(Strategy):
         self._fresh, self._best, self._best_mean, self._n_idle = True, -math.inf, -math.inf, 0
 
     def propose(self, rng: np.random.Generator) -> Population:
+        self.work = self.next_work
         if self._fresh:
             self._next_model = None
             self.require_memory(self.size)
@@ -82,6 +87,10 @@ class GenerationLoop(Strategy):
             points = points.flipped_towards(int(scores.argmax()))
         self._next_model, children = self._children(points, rng)
         return children
+
+    @property
+    def next_work(self) -> float:
+        return _GENERATION_WORK + self.learning_work * self.size * self.n
 
     def require_memory(self, size: int) -> None:
         """Refuse a population that is too large."""
@@ -112,12 +121,12 @@ class GenerationLoop(Strategy):
     def state(self) -> dict[str, Any] | None:
         return super().state() if self.stores_models else None
 
-    def stalled(self, record: Record, patience: int) -> bool:
-        if not self.restarts:
-            return super().stalled(record, patience)
+    def stalled(self, record: Record, stretch: int) -> bool:
+        if not self.restarts or record.work >= stretch * self.max_work:
+            return super().stalled(record, stretch)
         # The first restart after an improvement only ends the population that made it.
         n_idle = sum(time >= record.nit_best for time in self._restart_times) - 1
-        return bool(2**n_idle >= patience * 2**_IDLE_RESTARTS)
+        return bool(2**n_idle >= stretch * 2**_IDLE_RESTARTS)
 
     def _has_converged(self, scores: Numbers) -> bool:
         """Return whether neither the best score nor the mean has set a record for a while."""

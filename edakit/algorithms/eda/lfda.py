@@ -14,6 +14,7 @@ from edakit.bits import Population
 from edakit.learning import Graph, LearnedNetwork
 from edakit.learning.networks import NetworkSearch, require_memory
 from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.problem import UnfitError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +58,7 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
         allowed = None
         if isinstance(self.within, str):
             if not isinstance(problem, AdditiveFunction):
-                raise ValueError("a black box has no known structure; give within as a list of sets")
+                raise UnfitError("a black box has no known structure; give within as a list of sets")
             allowed = Graph.of_sets(problem.terms.scopes, problem.n)
         elif self.within is not None:
             allowed = Graph.of_sets(Ragged.index_sets("within", self.within, problem.n)[0], problem.n)

@@ -18,6 +18,7 @@ from edakit.problems import BlackBox, Problem
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
+from edakit.search.strategy import Strategy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +95,14 @@ class PopulationAlgorithm(Algorithm):
             baldwinian=self.baldwinian,
             restarts=self.restarts,
             stores_models=not self._runs_users_code(),
+            learning_work=self._learning_work(problem.n, order),
+            # Without a local search a population is slow to converge, and is given the time.
+            max_work=math.inf if self.local_search is None else Strategy.max_work,
         )
+
+    def _learning_work(self, n: int, order: int) -> float:
+        """Return about the nanoseconds that breeding takes for each point and variable."""
+        return 0.1 * 2.0 ** min(order, 10)
 
     def _runs_users_code(self) -> bool:
         """Return whether this is a user's subclass, or holds a function or object that may have a memory."""

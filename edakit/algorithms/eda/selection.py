@@ -12,6 +12,7 @@ from edakit.base._numerics import exp, moments
 from edakit.base.storage import Storable
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.problems import Problem
+from edakit.problems.problem import UnfitError
 
 
 class Selection(Storable, ABC):
@@ -93,7 +94,7 @@ class Proportional(Selection):
 
     def require_fit(self, problem: Problem) -> None:
         if problem.sense == "min":
-            raise ValueError(
+            raise UnfitError(
                 "Proportional selection needs sense='max', as minimising makes the fitness negative; "
                 "use Boltzmann or Tournament"
             )

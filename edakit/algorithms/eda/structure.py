@@ -9,6 +9,7 @@ from edakit.base import checks
 from edakit.graphs import Factorization
 from edakit.graphs.factorization import Drop
 from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.problem import UnfitError
 from edakit.problems.terms import Kind
 
 
@@ -33,12 +34,12 @@ class Factorizing:
     def _factorize(self, problem: Problem, rng: np.random.Generator) -> Factorization:
         if isinstance(self.factorization, Factorization):
             if self.factorization.n != problem.n:
-                raise ValueError(
+                raise UnfitError(
                     f"factorization has {self.factorization.n} variables, but the problem {problem.n}"
                 )
             return self.factorization
         if not isinstance(problem, AdditiveFunction):
-            raise ValueError(
+            raise UnfitError(
                 "a black box has no known structure; give FDA a factorization=Factorization(sets, n)"
             )
         terms = problem.terms

@@ -1,13 +1,9 @@
 """Tabu search."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from edakit.algorithms.annealing.renormalization import Renormalization
-from edakit.algorithms.eda.umda import UMDA
-from edakit.algorithms.rivals import Climbing, Rivals
 from edakit.algorithms.tabu.matrix import Couplings, Plan
 from edakit.algorithms.tabu.walk import TabuWalk
 from edakit.base import checks
@@ -16,11 +12,11 @@ from edakit.bits import Population
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import unpack
 from edakit.evaluation.record import Generation, Record
-from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.inquiry import Inquirer, Inquiry
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.member import Entry
+from edakit.search.portfolio import Turns
+from edakit.search.strategy import FollowUp, Strategy, n_side_by_side
 
 # These count the flips of one search for each variable.
 _FIRST, _LONGEST = 12, 200  # of a generation
@@ -30,7 +26,6 @@ _TRIALS = 20  # for each variable, in a generation on a black box
 _HEAD_START = 3  # generations
 _MAX_SEARCHES = 16
 _MAX_TENURE = 10_000
-_LEAST_FLIPS, _IDLE_FLIPS, _MOST_WORK = 2000, 8, 10**11  # of a run without limits; the last is flips times n
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +45,8 @@ class TabuSearch(Algorithm):
     tenures : (int, int), optional
         The shortest and the longest. By default, they grow to 10 and ``20 + n // 5`` in the first
         generations; on a black box they are 1 and ``2 + n // 5``.
-    rivals : tuple of Renormalization, or of UMDA with a local search
-        They take turns with the search on an additive problem, from generation 3. The one that found the best
-        point, and one that has just got better, get three times the work of another.
+    rivals : list of Algorithm
+        Further members of a `Portfolio` with the search. They join from generation 3.
 
     Examples
     --------
@@ -62,7 +56,7 @@ class TabuSearch(Algorithm):
     """
 
     tenures: tuple[int, int] | None = None
-    rivals: tuple[Renormalization | UMDA, ...] = ()
+    rivals: tuple[Algorithm, ...] = ()
 
     def __post_init__(self) -> None:
         if self.tenures is not None:
@@ -72,49 +66,38 @@ class TabuSearch(Algorithm):
             longest = checks.integer("tenures[1]", self.tenures[1], shortest, _MAX_TENURE)
             object.__setattr__(self, "tenures", (shortest, longest))
         if not isinstance(self.rivals, tuple | list) or not all(
-            isinstance(one, Renormalization) or (isinstance(one, UMDA) and one.climber) for one in self.rivals
+            isinstance(one, Algorithm) for one in self.rivals
         ):
-            raise TypeError(
-                f"rivals must be a list of Renormalization or UMDA with a local_search, not {self.rivals!r}"
-            )
+            raise TypeError(f"rivals must be a list of algorithms, not {self.rivals!r}")
         object.__setattr__(self, "rivals", tuple(self.rivals))
 
+    @property
+    def needs_values(self) -> bool:
+        return any(rival.needs_values for rival in self.rivals)
+
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        problem = formulation.problem
-        if not isinstance(problem, AdditiveFunction):
-            if self.rivals:
-                raise ValueError("rivals need an additive problem, not a black box")
-            return Walker(problem.n, self.tenures, rng)
-        if (size := len(problem.terms.size_counts) - 1) > 2:
-            raise ValueError(
-                f"TabuSearch takes terms of at most 2 variables, not {size}; "
-                "use Renormalization, or the problem's as_black_box()"
+        if self.rivals:
+            rivals = [Entry(rival, delay=_HEAD_START) for rival in self.rivals]
+            return Turns(
+                [Entry(TabuSearch(tenures=self.tenures), is_required=True), *rivals], formulation, rng
             )
-        for rival in self.rivals:
-            if isinstance(rival, UMDA) and rival.climber is not None:  # it is only set up at its turn
-                rival.climber.require_fit(problem)
-                rival.selection.require_fit(problem)
-        searches, others = (
-            _Searches(problem, self.tenures),
-            [partial(_rival, one, problem) for one in self.rivals],
-        )
-        return Rivals(searches, others, _HEAD_START) if others else searches
+        if not formulation.is_additive:
+            return Walker(formulation.n, self.tenures, rng)
+        formulation.require_terms("TabuSearch", 2, "Renormalization, or the problem's as_black_box()")
+        return _Searches(formulation, self.tenures)
 
-
-def _rival(algorithm: Algorithm, problem: AdditiveFunction) -> Strategy:
-    search = algorithm.strategy(
-        Formulation(problem), np.random.default_rng(0)
-    )  # neither kind draws while it is set up
-    return search if algorithm.climber is None else Climbing(search, algorithm.climber, problem)
+    def setup_work(self, formulation: Formulation) -> float:
+        return super().setup_work(formulation) + formulation.n**2  # its matrix is full
 
 
 class _Searches(Strategy):
-    _saved = "_age", "_flips", "_flips_to_best"
+    _saved = ("_age",)
     heeds_goal = True
 
-    def __init__(self, problem: AdditiveFunction, tenures: tuple[int, int] | None) -> None:
-        self._couplings, self._n, self._tenures = Couplings(problem.terms), problem.n, tenures
-        self._age = self._flips = self._flips_to_best = 0
+    def __init__(self, formulation: Formulation, tenures: tuple[int, int] | None) -> None:
+        self._couplings, self._n, self._tenures = Couplings(formulation.terms), formulation.n, tenures
+        self._age = 0
+        self.work = _FIRST * self._n * self._couplings.step_work
 
     def propose(self, rng: np.random.Generator) -> Population:
         n, age = self._n, self._age
@@ -143,17 +126,9 @@ class _Searches(Strategy):
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, self._age = climbed, self._age + self._length
         record.counters["flips"] += self._n_flips
-        self._flips += self._n_flips
-        if record.nit_best == len(record.history):
-            self._flips_to_best = self._flips
-
-    def stalled(self, record: Record, patience: int) -> bool:
-        flips = self._flips / patience
-        is_idle = flips >= max(_LEAST_FLIPS * self._n, _IDLE_FLIPS * self._flips_to_best)
-        return is_idle or flips * self._n >= _MOST_WORK
 
 
-class Walker(Inquirer):
+class Walker(Strategy):
     """One walk on a black box. It begins at the packed point `start`, or at a random one, as after a rut."""
 
     patience = 30
@@ -169,7 +144,7 @@ class Walker(Inquirer):
         row = self._start if self._walk is None else self._walk.row
         return Population.random(1, self._n, rng) if row is None else Population.from_rows(row[None], self._n)
 
-    def inquire(self, rows: Words, scores: list[float]) -> Inquiry:
+    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp:
         if self._walk is None:
             first = scores.index(max(scores))
             self._walk = TabuWalk(rows[first], scores[first], self._n, self._tenures, self._rng)

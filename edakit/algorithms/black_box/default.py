@@ -9,7 +9,7 @@ _LEAST_EFFORT = 50  # evaluations for each variable; terms of five bits take 20 
 _MANY_VARIABLES = 20_000  # beyond which even one climb takes too long to get going
 
 
-def choose_for_black_box(problem: Problem, limits: Limits) -> Algorithm:
+def default_for_black_box(problem: Problem, limits: Limits) -> Algorithm:
     """Return a Decomposer if the budget pays for learning, with a part of it kept for the fallback."""
     effort, noisy = limits.evaluations / problem.n, isinstance(problem, BlackBox) and problem.noisy
     # Stopping rules look at a population, which batches of probes are not.

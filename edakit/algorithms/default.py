@@ -1,0 +1,82 @@
+"""The method that `solve` uses when none is given."""
+
+from enum import IntEnum
+from functools import cache
+
+from edakit.algorithms.annealing.blocks import MAX_SCOPE
+from edakit.algorithms.annealing.renormalization import Renormalization
+from edakit.algorithms.annealing.simulated_annealing import SimulatedAnnealing
+from edakit.algorithms.annealing.simulated_bifurcation import SimulatedBifurcation
+from edakit.algorithms.clauses.bit_parallel_walk import ParallelWalk
+from edakit.algorithms.clauses.clause_weighting import ClauseWeighting
+from edakit.algorithms.clauses.survey_decimation import SurveyDecimation
+from edakit.algorithms.clauses.walksat import Walksat
+from edakit.algorithms.climbing.hillclimbers import KernighanLin
+from edakit.algorithms.climbing.iterated import IMKLH
+from edakit.algorithms.eda.fda import FDA
+from edakit.algorithms.eda.umda import UMDA
+from edakit.algorithms.exact import DynamicProgramming
+from edakit.algorithms.tabu.tabu_search import TabuSearch
+from edakit.problems import AdditiveFunction, MaxSat
+from edakit.search.portfolio import Portfolio
+
+
+class Shape(IntEnum):
+    """The columns of the table of members."""
+
+    SPARSE = 0  # terms of a few bits
+    DENSE = 1  # pairs of a large share of all bits
+    WIDE = 2  # terms of many bits
+    FORMULA = 3
+    SAT = 4  # clauses of three literals, few enough to be satisfiable
+    LARGE_SAT = 5
+
+
+_UMDA = UMDA(local_search=KernighanLin(), restarts=True)
+_FDA = FDA(local_search=KernighanLin(), restarts=True)
+
+#: Each member's first share of the work, in 64ths, by shape. Its results decide the later ones.
+# fmt: off
+_MEMBERS = {
+    #                       SPARSE  DENSE  WIDE  FORMULA  SAT  LARGE_SAT
+    Renormalization():      (64,    4,     0,    4,       0,   0),
+    SimulatedAnnealing():   (4,     8,     0,    1,       0,   0),
+    SimulatedBifurcation(): (0,     8,     0,    0,       0,   0),
+    TabuSearch():           (1,     64,    0,    1,       0,   0),
+    ClauseWeighting():      (0,     0,     0,    64,      8,   4),
+    ParallelWalk():         (0,     0,     0,    1,       64,  4),
+    Walksat():              (0,     0,     0,    2,       2,   8),
+    SurveyDecimation():     (0,     0,     0,    0,       1,   64),
+    _UMDA:                  (0,     4,     0,    0,       0,   0),
+    _FDA:                   (2,     0,     64,   1,       0,   0),
+    IMKLH():                (1,     1,     16,   0,       0,   0),
+    DynamicProgramming():   (64,    64,    64,   32,      32,  32),
+}
+# fmt: on
+
+_DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the neighbours of a variable, and their share of all
+_SATISFIABLE_RATIO = 5.2  # of clauses to variables; beyond it, random 3-SAT expects less than one solution
+_MANY_VARIABLES = 1500  # from which the length of a walk counts for more than the number of walks
+
+
+def default_portfolio(problem: AdditiveFunction) -> Portfolio:
+    """Return the default for an additive problem. It does not depend on the limits."""
+    return _portfolio(_shape(problem))
+
+
+@cache
+def _portfolio(shape: Shape) -> Portfolio:
+    shares = {member: row[shape] / 64 for member, row in _MEMBERS.items() if row[shape]}
+    return Portfolio(list(shares), shares=list(shares.values()), presolve=True)
+
+
+def _shape(problem: AdditiveFunction) -> Shape:
+    n, counts = problem.n, problem.terms.size_counts
+    largest = len(counts) - 1
+    if isinstance(problem, MaxSat):
+        if largest != 3 or counts[1] or counts[2] or counts[3] > _SATISFIABLE_RATIO * n:
+            return Shape.FORMULA
+        return Shape.SAT if n < _MANY_VARIABLES else Shape.LARGE_SAT
+    if largest == 2 and 2 * counts[2] / n >= max(_DENSE_DEGREE, _DENSE_SHARE * n):
+        return Shape.DENSE
+    return Shape.SPARSE if largest <= MAX_SCOPE else Shape.WIDE

@@ -1,0 +1,177 @@
+"""The points of a run beyond its best: the best few, or every evaluation."""
+
+import copy
+import heapq
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from edakit.base import checks, memory
+from edakit.base.storage import Storable
+from edakit.base.types import Integers, Numbers, Sense, Words
+from edakit.bits.rows import from_keys, n_words, pack, to_keys, unpack
+from edakit.problems.fixed import Partial, complete
+
+_ENTRY_BYTES = 200  # of a point in Python's containers, besides its bits
+_LOG_SHARE = 0.25  # of the memory limit; the cache and the journal need theirs too
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Archive(Storable):
+    """The `points` that a run has kept, with their `values`.
+
+    With ``keep``, these are the best distinct feasible points, the best first. Otherwise they are all the
+    evaluations of a black box in their order, or the best point of an additive problem.
+    """
+
+    _n: int
+    # A run goes on appending to these lists, so that an archive costs nothing until it is looked at.
+    _keys: list[bytes]
+    _scores: list[float]
+    _length: int
+    _sense: Sense = "max"
+    _floor: float = -math.inf  # the lowest score of a feasible point
+    _fixed: Partial | None = None  # of which the keys lack the fixed bits
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __repr__(self) -> str:
+        return f"<Archive of {len(self)} points>"
+
+    @cached_property
+    def points(self) -> Integers:
+        """The points, one to a row."""
+        return self._unpacked(self._rows)
+
+    @cached_property
+    def values(self) -> Numbers:
+        """Their values. A failed evaluation has the worst infinity."""
+        return self._as_values(self._scores[: self._length])
+
+    def entries(self) -> tuple[list[bytes], list[float]]:
+        """Return the packed points and their scores, as the collectors do."""
+        return self._keys[: self._length], self._scores[: self._length]
+
+    def top(self, count: int, min_distance: int) -> tuple[Integers, Numbers]:
+        """See `Result.top`."""
+        checks.integer("count", count, 1)
+        checks.integer("min_distance", min_distance, 1)
+        scores = self._scores_by_point()
+        keys = sorted((key for key in scores if scores[key] >= self._floor), key=lambda key: -scores[key])
+        rows = from_keys(keys, self._n)
+        chosen: list[int] = []
+        left = np.arange(len(keys))
+        while len(left) and len(chosen) < count:
+            chosen.append(left[0])
+            left = left[1:]
+            if min_distance > 1:
+                distances = np.bitwise_count(rows[left] ^ rows[chosen[-1]]).sum(axis=1)
+                left = left[distances >= min_distance]
+        return self._unpacked(rows[chosen]), self._as_values([scores[keys[i]] for i in chosen])
+
+    @property
+    def _rows(self) -> Words:
+        return from_keys(self._keys[: self._length], self._n)
+
+    def _scores_by_point(self) -> dict[bytes, float]:
+        """Return the mean score of each point, which has several if its function is noisy."""
+        seen: dict[bytes, list[float]] = {}
+        for key, score in zip(*self.entries(), strict=True):
+            seen.setdefault(key, []).append(score)
+        return {key: own[0] if len(set(own)) == 1 else sum(own) / len(own) for key, own in seen.items()}
+
+    def _unpacked(self, rows: Words) -> Integers:
+        points = unpack(rows, self._n)
+        return points if self._fixed is None else complete(self._fixed, points)
+
+    def _as_values(self, scores: list[float]) -> Numbers:
+        return np.array(scores if self._sense == "max" else [0 - score for score in scores])
+
+    def _contents(self) -> dict[str, Any]:
+        scores = np.array(self._scores[: self._length])
+        return {
+            "n": self._n,
+            "rows": self._rows,
+            "scores": scores.tolist() if scores.dtype == object else scores,  # integers beyond 64 bits
+            "sense": self._sense,
+            "floor": self._floor,
+            "fixed": self._fixed,
+        }
+
+    @classmethod
+    def _from_contents(cls, **contents: Any) -> Self:
+        n, scores = contents["n"], np.asarray(contents["scores"], object).tolist()
+        rows = np.ascontiguousarray(contents["rows"], np.uint64)
+        if rows.shape != (len(scores), n_words(n)):
+            raise ValueError("the archive's points do not fit their values")
+        return cls(
+            n, to_keys(rows), scores, len(scores), contents["sense"], contents["floor"], contents["fixed"]
+        )
+
+    @classmethod
+    def of_point(cls, x: Integers, value: float, is_feasible: bool) -> Self:
+        """Return the archive of a run that kept only its best point."""
+        return cls(len(x), to_keys(pack(x[None])), [value], int(is_feasible))
+
+
+class EvaluationLog:
+    """Collects every evaluation, for as long as there is room."""
+
+    def __init__(self, n: int) -> None:
+        self._entry_bytes = _ENTRY_BYTES + n / 8
+        self._keys: list[bytes] = []
+        self._scores: list[float] = []
+
+    def add(self, keys: list[bytes], scores: list[float]) -> None:
+        """Note some packed points."""
+        if memory.fits(len(self._keys) * self._entry_bytes / _LOG_SHARE):
+            self._keys += keys
+            self._scores += scores
+
+    def entries(self) -> tuple[list[bytes], list[float]]:
+        """Return the points and their scores, in lists that are only ever appended to."""
+        return self._keys, self._scores
+
+
+class BestPoints:
+    """Collects the `capacity` best distinct points from the score `floor` on. Of equals, the first stay."""
+
+    def __init__(self, n: int, capacity: int, floor: float) -> None:
+        n_points = min(capacity, 2 ** min(n, 64))
+        memory.require(n_points * (_ENTRY_BYTES + n / 2), f"keeping {capacity} points", "keep fewer")
+        self.capacity, self._floor = capacity, floor
+        self._heap: list[tuple[float, int, bytes]] = []  # the worst first, and of those the latest
+        self._keys: set[bytes] = set()
+        self.n_admitted = 0
+
+    def __contains__(self, key: bytes) -> bool:
+        return key in self._keys
+
+    def copy(self) -> Self:
+        """Return a collector that can go on apart from this one."""
+        twin = copy.copy(self)
+        twin._heap, twin._keys = self._heap.copy(), self._keys.copy()
+        return twin
+
+    def admits(self, scores: Any) -> Any:
+        """Return whether a new point with each score would get in."""
+        return scores >= self._floor if len(self._heap) < self.capacity else scores > self._heap[0][0]
+
+    def add(self, keys: list[bytes], scores: list[float]) -> None:
+        """Offer some packed points."""
+        for key, score in zip(keys, scores, strict=True):
+            if key not in self._keys and self.admits(score):
+                self.n_admitted += 1
+                self._keys.add(key)
+                heapq.heappush(self._heap, (score, -self.n_admitted, key))
+                if len(self._heap) > self.capacity:
+                    self._keys.remove(heapq.heappop(self._heap)[2])
+
+    def entries(self) -> tuple[list[bytes], list[float]]:
+        """Return the points and their scores, the best first."""
+        ranked = sorted(self._heap, reverse=True)
+        return [key for _, _, key in ranked], [score for score, _, _ in ranked]

@@ -1,0 +1,142 @@
+"""An algorithm under way. The driver steps one, and a portfolio one for each member."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edakit.base.threads import Workers
+from edakit.base.types import Words
+from edakit.bits import Population
+from edakit.evaluation.archive import BestPoints
+from edakit.evaluation.record import Generation, Record
+from edakit.problems import BlackBox
+from edakit.problems.formulation import Formulation
+from edakit.search.climber import Ascents, Kernel, improve
+from edakit.search.strategy import FollowUp
+
+if TYPE_CHECKING:
+    from edakit.search.algorithm import Algorithm
+
+# Work is counted in about nanoseconds.
+_STEP_WORK = 60_000  # of the Python around any step
+_FLIP_WORK = 40  # of a climber, besides the updates of its neighbours
+_UPDATE_WORK = 2  # for each use of the flipped variable in a term
+_EVALUATION_WORK = 2  # for each use of a variable, and once more for every 64 points
+_ASKING_WORK = 3000  # of a point whose value a strategy asks for
+
+
+class Stepper:
+    """The strategy of an `algorithm`, with its local search, adopted points, and the count of its work."""
+
+    def __init__(
+        self,
+        algorithm: "Algorithm",
+        formulation: Formulation,
+        rng: np.random.Generator,
+        kept: BestPoints | None,
+    ) -> None:
+        self._algorithm, self._formulation, climber = algorithm, formulation, algorithm.climber
+        if climber is not None:
+            climber.require_fit(formulation.problem)
+        self.strategy = algorithm.strategy(formulation, rng)
+        self.strategy.kept = kept
+        self._kernel: Kernel | None = None
+        self._n_points = self.strategy.size  # of the last generation, or at first as expected
+        self._n_flips = 0  # likewise
+        if climber is not None and formulation.is_additive:
+            self._kernel = climber.kernel(formulation)
+            self._n_flips = self._n_points * climber.usual_flips(formulation)
+        self._n_asked = 0
+        #: The climbs, phases and flips of the generation under way.
+        self.climbing: Counter[str] = Counter()
+
+    @property
+    def source(self) -> "Algorithm":
+        """The algorithm that made the last proposal."""
+        return self.strategy.source or self._algorithm
+
+    @property
+    def work(self) -> float:
+        """That of the last step: in about nanoseconds, or on a black box in evaluations."""
+        return self._total(self.strategy.work)
+
+    @property
+    def next_work(self) -> float:
+        """An estimate of the same for the next step."""
+        return self._total(self.strategy.next_work)
+
+    def is_mostly_evaluation(self, n_points: int) -> bool:
+        """Return whether evaluating so many points takes longer than it took to propose them."""
+        return self._kernel is None and self.strategy.work < self._evaluation_work(n_points)
+
+    def _evaluation_work(self, n_points: int) -> float:
+        return _EVALUATION_WORK * self._formulation.size * (1 + n_points / 64)
+
+    def _total(self, own: float) -> float:
+        n, size = self._formulation.n, self._formulation.size
+        if not self._formulation.is_additive:
+            return max(self._n_asked, n)  # or else going round known points would be free
+        climbing = self._n_flips * (_FLIP_WORK + _UPDATE_WORK * size / n)
+        evaluating = self._evaluation_work(self._n_points + self._n_asked)
+        return own + _STEP_WORK + climbing + evaluating + _ASKING_WORK * self._n_asked
+
+    def propose(self, rng: np.random.Generator, workers: Workers, goal: float) -> Population | None:
+        """Return the points to evaluate next, or None after a step that only prepares."""
+        strategy, n = self.strategy, self._formulation.n
+        strategy.workers, strategy.goal, self.climbing = workers, goal, Counter()
+        proposed = strategy.propose(rng)
+        if proposed is None:
+            return None
+        if strategy.adopted is not None:
+            rows = np.concatenate([strategy.adopted, proposed.rows()[len(strategy.adopted) :]])
+            proposed = Population.from_rows(rows, n)
+        self._n_points = proposed.size
+        if self._kernel is None:
+            return proposed
+        self._unclimbed, rows = proposed, proposed.rows()
+        self.climbing = improve(self._kernel, rows, rng, workers)
+        self._n_flips = self.climbing["flips"]
+        return Population.from_rows(rows, n)
+
+    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
+        """Take the scores of the points proposed, and return what asks for more, if anything does."""
+        climber, problem = self._algorithm.climber, self._formulation.problem
+        if climber is not None and isinstance(problem, BlackBox):
+            return Ascents(climber, problem, rows, scores, self.climbing)
+        return self.strategy.follow_up(rows, scores)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        """Take the points as they were proposed, and what has become of them."""
+        record.counters.update(self.climbing)
+        if self._algorithm.needs_values or not self._formulation.is_additive:
+            self._n_asked = record.new_nfev
+        self.strategy.accept(proposed if self._kernel is None else self._unclimbed, climbed, record)
+        self.strategy.adopted, self.climbing = None, Counter()
+
+    def state(self) -> dict[str, Any] | None:
+        """Return the arguments of `restore`, or None if a checkpoint has to replay the run instead."""
+        own = self.strategy.state()
+        if own is None:
+            return None
+        return {
+            "generation": getattr(self.strategy, "generation", None),  # none before the first
+            "model": self.strategy.model,
+            "own": own,
+            "effort": [self.strategy.work, self._n_points, self._n_flips],
+        }
+
+    def restore(
+        self, generation: Generation | None, model: Any, own: dict[str, Any], effort: list[Any] | None = None
+    ) -> None:
+        """Carry on from a `state`; or only from its points, if the algorithm no longer has such a state."""
+        strategy = self.strategy
+        if strategy.fits(own):
+            if generation is not None:
+                strategy.generation, strategy.model, strategy.adopted = generation, model, None
+            if effort is not None:
+                strategy.work, self._n_points, self._n_flips = effort
+            strategy.restore(own)
+        elif generation is not None:
+            strategy.generation = generation
+            strategy.adopt(generation.points.rows())
