@@ -72,6 +72,11 @@ ALGORITHMS = {
     "parallel": ek.ParallelWalk(),
     "surveys": ek.SurveyDecimation(max_flips=10),
     "proving": ek.SearchThenProve(search=ek.ClauseWeighting(), generations=4),
+    "portfolio": ek.Portfolio(
+        [ek.UMDA(population_size=6, local_search=ek.FirstAscent()), ek.Walksat(max_flips=9), ek.SGA()],
+        shares=[1, 0.5, 2],
+    ),
+    "presolving portfolio": ek.Portfolio([ek.FDA(population_size=30), ek.IMKLH()], presolve=True),
 }
 ON_STRUCTURE = {
     "FDA merge",

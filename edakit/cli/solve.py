@@ -36,7 +36,9 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "parallel": ek.ParallelWalk,
     "surveys": ek.SurveyDecimation,
 }
-_JSON_FIELDS = "fun optimal feasible status message nit nfev nfev_best counters elapsed seed version"
+_JSON_FIELDS = (
+    "fun optimal feasible violation bound gap status message nit nfev nfev_best counters elapsed seed version"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,15 +80,17 @@ def report(result: ek.Result, as_json: bool) -> str:
     """Return a result as text."""
     if as_json:
         fields = {name: getattr(result, name) for name in _JSON_FIELDS.split()}
-        fields["fun"] = result.fun if math.isfinite(result.fun) else None
-        return json.dumps({"x": result.x.tolist(), **fields, "algorithm": repr(result.algorithm)})
+        for name in "fun", "bound", "gap":
+            fields[name] = fields[name] if fields[name] is not None and math.isfinite(fields[name]) else None
+        methods = {"algorithm": repr(result.algorithm), "found_by": result.found_by and repr(result.found_by)}
+        return json.dumps({"x": result.x.tolist(), **fields, **methods})
     quality = "proven optimal" if result.optimal else "the best found" if result.feasible else "infeasible"
     value = result.fun if isinstance(result.fun, int) else f"{result.fun:.12g}"
     return "\n".join(
         [
             f"value      {value} ({quality})",
             f"x          {(result.x + ord('0')).astype('u1').tobytes().decode()}",
-            f"algorithm  {result.algorithm!r}",
+            f"algorithm  {result.found_by or result.algorithm!r}",
             f"seed       {result.seed}",
             f"work       {result.nit + 1} generations, {result.nfev} evaluations, {result.elapsed:.2f} s",
             f"end        {result.message}",

@@ -62,7 +62,7 @@ def run_trials(
     progress : bool, optional
         Whether to show a progress bar; by default, on a terminal.
     **options
-        time_limit, max_evaluations, max_generations, stop, x0 and callback, as for `edakit.solve`.
+        time_limit, max_evaluations, max_generations, stop, x0, keep and callback, as for `edakit.solve`.
 
     Raises
     ------
@@ -191,6 +191,8 @@ def _needing_this_process(kinds: dict[tuple[str, str], _Job], n_workers: int) ->
     def stays(problem: Problem) -> bool:
         if not isinstance(problem, BlackBox):
             return False
+        if problem.fixed is not None:
+            problem = problem.without(problem.fixed)
         rng = np.random.default_rng(0)
         rows = Population.random(1, problem.n, rng).rows()
         problem.repair(rows, rng)
@@ -223,7 +225,7 @@ def _plan(
 ) -> list[_Job]:
     """Check the arguments here, where a mistake would otherwise fail every trial."""
     for name in options:
-        checks.choice("an option", name, (*_LIMITS, "stop", "x0", "callback"))
+        checks.choice("an option", name, (*_LIMITS, "stop", "x0", "keep", "callback"))
     for name, algorithm in algorithms.items():
         if algorithm is not None:
             checks.instance(f"algorithms[{name!r}]", algorithm, Algorithm, "an algorithm, such as UMDA()")

@@ -18,10 +18,10 @@ Evidence: TypeAlias = Mapping[Any, Any] | None
 
 
 def observed_states(problem: AdditiveFunction, evidence: Evidence) -> Integers:
-    """Check the argument `evidence`. Return each variable's observed state, or -1."""
+    """Check the argument `evidence`. Return each variable's observed or fixed state, or -1."""
     if evidence is not None:
         checks.instance("evidence", evidence, Mapping, "a dict {variable: state}")
-    observed = np.full(problem.n, -1)
+    observed = np.full(problem.n, -1) if problem.fixed is None else problem.fixed.copy()
     if not evidence:
         return observed
     locator, state_names = Locator(problem.labels), state_names_of(problem)
@@ -33,6 +33,8 @@ def observed_states(problem: AdditiveFunction, evidence: Evidence) -> Integers:
         state = state_number(name, given, state_names[variable] if state_names else None)
         state = int(state) if isinstance(state, bool | np.bool_) else state
         state = checks.integer(name, state, 0, problem.states[variable] - 1)
+        if problem.fixed is not None and problem.fixed[variable] not in (-1, state):
+            raise ImpossibleError(f"{name} is impossible, as the problem fixes that variable otherwise")
         if observed[variable] not in (-1, state):
             raise ValueError(f"evidence gives variable {variable} two states, by label and by position")
         observed[variable] = state

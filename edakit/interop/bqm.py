@@ -51,6 +51,8 @@ def to_dimod(problem: AdditiveFunction) -> Any:
     """
     dimod = optional.require("dimod", "to_dimod")
     checks.instance("problem", problem, AdditiveFunction, "an additive problem, such as Ising or Qubo")
+    if problem.fixed is not None:
+        raise ValueError("problem has fixed variables; convert it without, and use dimod's fix_variables")
     if isinstance(problem, Ising | MaxCut | Qubo):
         biases, offset = _of_matrix(problem)
     else:

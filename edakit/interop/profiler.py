@@ -5,10 +5,9 @@ from bisect import bisect_left
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edakit.base import checks, optional
-from edakit.base.types import Numbers, Sense
+from edakit.base.types import Integers, Numbers, Sense
 from edakit.problems import BlackBox
 
 _TRAP_SIZE = 5
@@ -58,15 +57,14 @@ class _IohBox(BlackBox):
         facts = self.source.meta_data
         return [*super().identity(), facts.name, facts.problem_id, facts.instance]
 
-    def feasible(self, x: ArrayLike) -> Any:
+    def _violations(self, points: Numbers) -> Integers:
         """Ask the constraints alone, which ioh does not count as an evaluation."""
-        points = np.atleast_2d(checks.bits("x", x, self.n))
-        keeps = np.array([not _broken(self.source, point) for point in points], bool)
-        keeps &= self.allows(points.sum(axis=1))
-        return keeps if np.ndim(x) == 2 else keeps.item()
+        points = checks.bits("x", points, self.n)
+        n_broken = np.array([len(_broken(self.source, point)) for point in points], np.int64)
+        return n_broken + self._stray_ones(points)
 
     def to_value(self, scores: Numbers) -> Numbers:
-        if isinstance(self.f, _Graded):
+        if self.floor == _FAR_BELOW:
             scores = np.where(scores < self.floor, -math.inf, scores)
         return self.signed(scores)
 

@@ -9,7 +9,8 @@ from dimod.core.initialized import Initialized
 from dimod.core.sampler import Sampler
 from dimod.sampleset import SampleSet
 
-from edakit.algorithms import DynamicProgramming, solve
+from edakit.algorithms import DynamicProgramming, SearchThenProve, solve
+from edakit.algorithms.default import default_portfolio
 from edakit.base import checks, memory, optional
 from edakit.base.callbacks import require_callable
 from edakit.base.labels import in_order, is_frame, split_frame
@@ -76,8 +77,8 @@ class DimodSampler(Sampler, Initialized):
         ----------
         bqm : dimod.BinaryQuadraticModel
         num_reads : int, optional
-            By default the number of initial states, or 1. If `DynamicProgramming` runs, it does so once,
-            and every read is its optimum.
+            By default the number of initial states, or 1. Once the default or `DynamicProgramming` has proven
+            an optimum, every further read is that.
         seed : int or numpy.random.Generator, optional
         time_limit : float, optional
             Seconds for all reads together. Reads for which no time is left are left out.
@@ -115,25 +116,31 @@ class DimodSampler(Sampler, Initialized):
             "max_generations": max_generations,
             "max_evaluations": max_evaluations,
         }
-        if all(choice is None for choice in (algorithm, time_limit, *options.values())):
-            # As max_generations, it would make solve choose another algorithm.
-            options["callback"] = lambda result: result.nit >= _DEFAULT_GENERATIONS
-        options |= {"rng": np.random.default_rng(seed), "workers": workers, "progress": False}
         problem, n_done = from_dimod(bqm), 0
+        repeats_optimum = algorithm is None or isinstance(algorithm, DynamicProgramming)
+        first = algorithm
+        if all(choice is None for choice in (algorithm, time_limit, *options.values())):
+            # So short a read would end before the default's own proof.
+            options["max_generations"] = _DEFAULT_GENERATIONS
+            first = SearchThenProve(search=default_portfolio(problem), generations=_DEFAULT_GENERATIONS)
+        options |= {"rng": np.random.default_rng(seed), "workers": workers, "progress": False}
         points, optimal = np.empty((num_reads, problem.n), np.int8), np.empty(num_reads, bool)
         while n_done < num_reads:
             if schedule is not None:
                 options |= schedule.next_read(num_reads - n_done)
-            result = solve(problem, algorithm, x0=starts[n_done] if n_done < len(starts) else None, **options)
+            x0 = starts[n_done] if n_done < len(starts) else None
+            result = solve(problem, algorithm if n_done else first, x0=x0, **options)
             if n_done and schedule is not None and result.status == "time_limit" and not schedule.has_begun:
                 break
-            algorithm = result.algorithm  # choosing it can take longer than a read
-            stop = num_reads if isinstance(algorithm, DynamicProgramming) and result.optimal else n_done + 1
+            stop = num_reads if repeats_optimum and result.optimal else n_done + 1
             points[n_done:stop], optimal[n_done:stop], n_done = result.x, result.optimal, stop
             if result.status == "time_limit" or (interrupt_function is not None and interrupt_function()):
                 break
         return _sample_set(
-            bqm, points[:n_done], optimal[:n_done], {"seed": seed, "algorithm": repr(algorithm)}
+            bqm,
+            points[:n_done],
+            optimal[:n_done],
+            {"seed": seed, "algorithm": repr(algorithm or default_portfolio(problem))},
         )
 
     def _starts(self, bqm: Any, states: Any, generator: str, num_reads: int | None) -> tuple[Numbers, int]:

@@ -84,7 +84,12 @@ def write_wcnf(problem: MaxSat) -> Iterator[bytes]:
     soft, hard, total = problem._soft, problem._hard, magnitude(problem.weights)
     top = total + 1 if isinstance(total, int) else 2 * total + 1  # rounding may swallow the 1
     yield print_line("p wcnf", problem.n, len(soft) + len(hard), top)
-    yield from _print_clauses(hard, np.full(len(hard), top))
+    if isinstance(top, int) and top > checks.INT64_MAX:  # too long for an array, so a mark stands in for it
+        mark = -checks.INT64_MAX
+        for piece in _print_clauses(hard, np.full(len(hard), mark)):
+            yield piece.replace(b"%d" % mark, b"%d" % top)
+    else:
+        yield from _print_clauses(hard, np.full(len(hard), top))
     yield from _print_clauses(soft, problem.weights)
 
 

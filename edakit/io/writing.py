@@ -43,6 +43,8 @@ def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str |
         # The two share their header, so the extension alone tells "lg" from "uai".
         if (named not in (None, format) and not chosen.names_itself) or (named, format) == ("lg", "uai"):
             raise FormatError(f"the file would be read as {named!r}; change its extension")
+        if problem.fixed is not None:
+            raise FormatError("it has no place for fixed variables; write the problem without them")
         if problem.offset and format not in ("uai", "lg"):
             raise FormatError(f"it has no place for the offset {problem.offset}; build the problem without")
         # toulbar2 needs the extension and takes no comment, so only a file without the one gets the other.

@@ -17,7 +17,7 @@ from edakit.search import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COSTS = {"evaluations": "nfev", "generations": "nit", "seconds": "elapsed"}
+_COSTS = {"evaluations": "evaluations", "generations": "result.nit", "seconds": "result.elapsed"}
 
 
 def convergence(
@@ -100,10 +100,10 @@ def run_times(
             groups[trial.problem, trial.algorithm].append(trial)
     ax, handles, has_one_problem = canvas.axes(ax), [], len({problem for problem, _ in groups}) == 1
     cost = attrgetter(_COSTS[against])
-    spent = [cost(trial.result) for trial in study.trials if trial.result] or [1]
+    spent = [cost(trial) for trial in study.trials if trial.result] or [1]
     for (problem, algorithm), trials in groups.items():
-        hits = sorted(cost(trial.result) for trial in trials if trial.success)
-        longest = max((cost(trial.result) for trial in trials if trial.result), default=min(spent))
+        hits = sorted(cost(trial) for trial in trials if trial.success)
+        longest = max((cost(trial) for trial in trials if trial.result), default=min(spent))
         shares = np.append(np.arange(len(hits) + 1), len(hits)) / len(trials)
         label = algorithm if has_one_problem else f"{algorithm} on {problem}"
         handles += ax.step([min(spent), *hits, longest], shares, where="post", label=label)

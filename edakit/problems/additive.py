@@ -216,7 +216,7 @@ class AdditiveFunction(Problem):
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
         if type(x) is np.ndarray and x.shape == (self.n,) and self._binary:  # too small to need batches
-            return self._score_batch(x[None])
+            return self._sums(self.terms, x[None])
         x = self.in_order("x", x)
         copied_bytes = memory.conversion_bytes(x)
         memory.require(copied_bytes, "making an array of x", "pass fewer points at a time")

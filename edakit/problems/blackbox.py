@@ -99,10 +99,15 @@ class BlackBox(Problem):
         return self
 
     def _violations(self, points: Numbers) -> Integers:
-        n_ones = checks.bits("x", points, self.n).sum(axis=1, dtype=np.int64)
-        counts: Integers = np.abs(n_ones - n_ones.clip(*self.ones))
+        counts = self._stray_ones(checks.bits("x", points, self.n))
         if self.floor != Problem.floor:  # an additive problem in disguise keeps its constraints
             counts = np.maximum(counts, self.score(points) < self.floor)
+        return counts
+
+    def _stray_ones(self, points: Numbers) -> Integers:
+        """Return how many ones each point has too many or too few."""
+        n_ones = points.sum(axis=1, dtype=np.int64)
+        counts: Integers = np.abs(n_ones - n_ones.clip(*self.ones))
         return counts
 
     def without(self, fixed: Partial) -> Self:

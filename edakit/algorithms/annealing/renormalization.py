@@ -1,15 +1,15 @@
 """Genetic renormalisation."""
 
+import math
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from edakit.algorithms.annealing.blocks import LANES, MAX_SCOPE, Descents
 from edakit.base import checks
-from edakit.base.types import Bits, Numbers
+from edakit.base.types import Numbers
 from edakit.bits import Population
-from edakit.bits.rows import n_words, pack
+from edakit.bits.rows import n_words
 from edakit.evaluation.record import Generation, Record
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
@@ -18,7 +18,6 @@ from edakit.search.strategy import Strategy
 _N_PARENTS = 6
 _MAX_DESCENTS = 64  # in a generation
 _MANY_TERMS = 50_000  # from which the first generations, too, have work for a second worker
-_LEAST_STARTS, _IDLE_WORK, _MOST_WORK = 20, 8, 2 * 10**10  # of a run without limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,13 +63,14 @@ class Renormalization(Algorithm):
 
 
 class _Turns(Strategy):
-    _saved = "_latest", "_best", "_n_starts", "_recombines", "_work", "_work_to_best"
+    _saved = "_latest", "_best", "_n_starts", "_recombines", "_best_score"
 
     def __init__(self, options: Renormalization, formulation: Formulation) -> None:
         self._options, self._n, self._descents = options, formulation.n, Descents(formulation.terms)
         self._is_large = len(formulation.terms.scopes) >= _MANY_TERMS
         self._latest = self._best = np.zeros((0, n_words(formulation.n)), np.uint64)
-        self._n_starts = self._work = self._work_to_best = 0
+        self._n_starts, self._best_score = 0, -math.inf
+        self.work = 100 * formulation.size
         self._recombines = False
 
     def propose(self, rng: np.random.Generator) -> Population:
@@ -97,20 +97,10 @@ class _Turns(Strategy):
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, rows = climbed, climbed.points.rows()
-        self._work += self.work
         record.counters["descents"] += len(rows)
-        if record.nit_best == len(record.history):
-            self._work_to_best = self._work
-        if climbed.scores.max() >= record.score:
-            self._best = rows[climbed.scores.argmax(), None]
-        elif self._work_to_best == 0:  # a rival has led from the start
-            self._best = pack(cast(Bits, record.x))[None]
+        if climbed.scores.max() >= self._best_score:
+            self._best, self._best_score = rows[climbed.scores.argmax(), None], climbed.scores.max().item()
         if not self._recombines:
             self._latest = np.concatenate([rows, self._latest])[: _N_PARENTS + len(rows)]
             self._n_starts += len(rows)
         self._recombines = not self._recombines and self._n_starts > 1
-
-    def stalled(self, record: Record, patience: int) -> bool:
-        is_idle = self._work >= patience * _IDLE_WORK * self._work_to_best
-        least = _LEAST_STARTS * patience ** (1 / 3)  # the work grows with the cube of the starts
-        return (is_idle and self._n_starts >= least) or self._work >= patience * _MOST_WORK
