@@ -48,9 +48,9 @@ _MEMBERS = {
     Walksat():              (0,     0,     0,    2,       2,   8),
     SurveyDecimation():     (0,     0,     0,    0,       1,   64),
     _UMDA:                  (0,     4,     0,    0,       0,   0),
-    _FDA:                   (2,     0,     64,   1,       0,   0),
-    IMKLH():                (1,     1,     16,   0,       0,   0),
-    DynamicProgramming():   (64,    64,    64,   32,      32,  32),
+    _FDA:                   (1,     0,     16,   1,       0,   0),
+    IMKLH():                (1,     1,     64,   0,       0,   0),
+    DynamicProgramming():   (64,    64,    64,   64,      64,  64),
 }
 # fmt: on
 

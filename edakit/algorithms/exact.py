@@ -3,11 +3,12 @@
 import math
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edakit.base import checks, memory
+from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.evaluation.record import Generation, Record
 from edakit.inference.elimination import Elimination
@@ -18,13 +19,22 @@ from edakit.search.member import Entry
 from edakit.search.portfolio import Turns
 from edakit.search.strategy import Strategy
 
-# A search for a tree gives up sooner if it may have fewer cells, so there are several, each allowing more.
-_MAX_CELLS = 4e8, 2e10, math.inf
-_MAX_TIES = 1024  # points that rounding may have put in the wrong order, and that are all evaluated
-# Work is counted in about nanoseconds.
-_PLAN_CALL_WORK, _PLAN_ITEM_WORK = 300_000, 1000
+
+class _Plan(NamedTuple):
+    """One search for a tree. With fewer `max_cells` it gives up sooner."""
+
+    max_cells: float
+    is_thorough: bool  # or else it tries only the orders that suit chains, trees and grids
+    delay: float  # the work that a run must have done besides, before this is worth a try
+
+
+# Work is counted in about nanoseconds. A larger tree is sought once a run could have afforded the last limit.
+_PLANS = _Plan(4e8, False, 0), _Plan(4e8, True, 5e6), _Plan(2e10, True, 3e9), _Plan(math.inf, True, 1e11)
+_PLAN_CALL_WORK, _SWEEP_ITEM_WORK, _THOROUGH_ITEM_WORK = 200_000, 200, 2000
+_THOROUGH_ODDS = 4  # against its finding a tree where the sweeps have found none
 _CELL_WORK, _ENTRY_WORK = 0.7, 10  # for each cell of the tree, and each of the terms' own tables
 _LISTING_WORK = 50_000  # for each further point, besides a look at the problem
+_MAX_TIES = 1024  # points that rounding may have put in the wrong order, and that are all evaluated
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class DynamicProgramming(Algorithm):
     anytime = False
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return _Optimum(formulation, _MAX_CELLS)
+        return _Optimum(formulation, _PLANS)
 
     def setup_work(self, formulation: Formulation) -> float:
         return 0  # planning is a step of its own
@@ -58,7 +68,7 @@ class NarrowProof(DynamicProgramming):
     max_cells: float
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return _Optimum(formulation, (self.max_cells,))
+        return _Optimum(formulation, (_Plan(self.max_cells, True, 0),))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,71 +114,76 @@ class SearchThenProve(Algorithm):
 
 
 class _Optimum(Strategy):
-    """Its steps plan a tree within each of the `max_cells` in turn, and the last uses that."""
+    """Its steps try the `plans` in turn, until a tree takes less than another plan. The last step uses it."""
 
-    _saved = "_n_failures", "_has_plan", "_is_done", "exact"
-    max_work = math.inf
+    _saved = "_n_tried", "_best_plan", "_is_done", "exact"
 
-    def __init__(self, formulation: Formulation, max_cells: tuple[float, ...]) -> None:
+    def __init__(self, formulation: Formulation, plans: tuple[_Plan, ...]) -> None:
         formulation.require_terms("DynamicProgramming")
-        self._formulation, self._problem, self._max_cells = formulation, formulation.additive, max_cells
-        self._plan_work = _PLAN_CALL_WORK + _PLAN_ITEM_WORK * formulation.size
-        self._n_failures, self._has_plan, self._is_done = 0, False, False
+        self._formulation, self._problem, self._plans = formulation, formulation.additive, plans
+        self._n_tried, self._is_done = 0, False
+        self._best_plan: int | None = None
+        self._tree_work = math.inf
+
+    def _plan_work(self, plan: _Plan) -> float:
+        item_work = _THOROUGH_ITEM_WORK if plan.is_thorough else _SWEEP_ITEM_WORK
+        return _PLAN_CALL_WORK + item_work * self._formulation.size
+
+    def _next_plan_work(self) -> float:
+        """Return the work after which the next plan is worth it. A tree so far can only be beaten at once."""
+        if self._n_tried == len(self._plans) or (self._best_plan is not None and self._n_tried > 1):
+            return math.inf
+        plan = self._plans[self._n_tried]
+        return plan.delay + self._plan_work(plan) * (_THOROUGH_ODDS if plan.is_thorough else 1)
 
     @property
     def next_work(self) -> float:
-        if self._is_done:
-            return math.inf
-        if self._has_plan:
-            return self._tree_work
-        # Another plan can only be worth it to a run that could afford more cells than the last allowed.
-        return self._plan_work + (
-            10 * _CELL_WORK * self._max_cells[self._n_failures - 1] if self._n_failures else 0
-        )
+        return math.inf if self._is_done else min(self._tree_work, self._next_plan_work())
 
     def propose(self, rng: np.random.Generator) -> Population | None:
-        if not self._has_plan:
-            self._plan()
-            self.work = self._plan_work
+        if self._tree_work > self._next_plan_work():
+            self._try_plan(self._n_tried)
+            self.work = self._plan_work(self._plans[self._n_tried])
+            self._n_tried += 1
             return None
         problem, count = self._problem, self._formulation.n_best
-        scores, self.work = problem.terms.as_tables().scores, self._tree_work
+        scores, self.work, self._proves = problem.terms.as_tables().scores, self._tree_work, True
         if not problem.is_rounded:
-            self._proves = True
             return Population.from_bits(self._elimination.best(scores, count))
-        rounding = (
-            len(problem.terms.scopes) * sys.float_info.epsilon * abs(problem.terms.total(self._soft_lows()))
+        points = self._elimination.best(
+            scores, count + _MAX_TIES, self._rounding() if count == 1 else math.inf
         )
-        points = self._elimination.best(scores, count + _MAX_TIES, 4 * rounding if count == 1 else math.inf)
         self._proves = count == 1 and len(points) <= _MAX_TIES
         return Population.from_bits(points)
 
-    def _soft_lows(self) -> Any:
-        """Return the lowest score of each term at a feasible point."""
+    def _rounding(self) -> float:
+        """Return by how much the sum of floats may put one feasible point below another that is no better."""
         terms = self._problem.terms
-        return np.where(self._problem.violations.highest > 0, 0, terms.lowest)
+        worst = terms.total(np.where(self._problem.violations.highest > 0, 0, terms.lowest))
+        return 4 * len(terms.scopes) * sys.float_info.epsilon * (abs(worst) + 2 * abs(terms.constant))
 
-    def _plan(self) -> None:
-        is_last = self._n_failures == len(self._max_cells) - 1
-        max_cells = self._max_cells[self._n_failures]
-        elimination = Elimination.of(self._problem, max_cells)
-        if elimination.tree is None and max_cells < math.inf:
-            if is_last:
-                raise UnfitError(f"no junction tree of up to {max_cells:.3g} cells was found")
-            self._n_failures += 1
-            return
-        count, terms = self._formulation.n_best, self._problem.terms
-        elimination.require_memory(keep_messages=count > 1 or self._problem.is_rounded)
-        n_entries = sum(n_terms * 2.0**size for size, n_terms in enumerate(terms.size_counts))
-        memory.require(32 * n_entries, "writing each term as a table", "split the long clauses")
-        listing = min(count - 1, 2.0 ** min(terms.n, 64)) * (_LISTING_WORK + 10 * self._formulation.size)
-        self._tree_work = _CELL_WORK * elimination.require_tree().effort + _ENTRY_WORK * n_entries + listing
-        self._elimination, self._has_plan = elimination, True
+    def _try_plan(self, number: int) -> None:
+        """Keep a plan's tree if it is the best so far. Without any, the last plan refuses the problem."""
+        plan, problem, count = self._plans[number], self._problem, self._formulation.n_best
+        elimination = Elimination.of(problem, plan.max_cells, is_thorough=plan.is_thorough)
+        keeps_messages = count > 1 or problem.is_rounded
+        if not memory.fits(elimination.n_bytes(keeps_messages)):
+            is_last = number == len(self._plans) - 1
+            if self._best_plan is not None or not (is_last or (plan.is_thorough and elimination.tree)):
+                return
+            if elimination.tree is None and plan.max_cells < math.inf:
+                raise UnfitError(f"no junction tree of up to {plan.max_cells:.3g} cells was found")
+            elimination.require_memory(keeps_messages)
+        n_entries = sum(n_terms * 2.0**size for size, n_terms in enumerate(problem.terms.size_counts))
+        listing = min(count - 1, 2.0 ** min(problem.n, 64)) * (_LISTING_WORK + 10 * self._formulation.size)
+        work = _CELL_WORK * elimination.require_tree().effort + _ENTRY_WORK * n_entries + listing
+        if work < self._tree_work:
+            self._elimination, self._tree_work, self._best_plan = elimination, work, number
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, self.exact, self._is_done = climbed, self._proves, True
 
-    def adopt(self, rows: Any) -> None:
+    def adopt(self, rows: Words) -> None:
         """Leave starting points aside, which would displace the optimum."""
 
     def stalled(self, record: Record, stretch: int) -> bool:
@@ -176,5 +191,5 @@ class _Optimum(Strategy):
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        if self._has_plan:
-            self._plan()
+        if self._best_plan is not None:
+            self._try_plan(self._best_plan)

@@ -16,7 +16,8 @@ from edakit.bits.rows import from_keys, n_words, pack, to_keys, unpack
 from edakit.problems.fixed import Partial, complete
 
 _ENTRY_BYTES = 200  # of a point in Python's containers, besides its bits
-_LOG_SHARE = 0.25  # of the memory limit; the cache and the journal need theirs too
+_LOG_ENTRY_BYTES, _LOG_COPIES = 100, 3  # the same in a plain list; and how often saving holds the bits
+_LOG_SHARE = 1 / 6  # of the memory limit; the cache, the batch and the journal need theirs too
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,15 +123,18 @@ class EvaluationLog:
     """Collects every evaluation, for as long as there is room."""
 
     def __init__(self, n: int) -> None:
-        self._entry_bytes = _ENTRY_BYTES + n / 8
+        self._entry_bytes = _LOG_ENTRY_BYTES + _LOG_COPIES * n / 8
         self._keys: list[bytes] = []
         self._scores: list[float] = []
+        self._is_full = False
 
     def add(self, keys: list[bytes], scores: list[float]) -> None:
         """Note some packed points."""
-        if memory.fits(len(self._keys) * self._entry_bytes / _LOG_SHARE):
+        if memory.fits((len(self._keys) + len(keys)) * self._entry_bytes / _LOG_SHARE) and not self._is_full:
             self._keys += keys
             self._scores += scores
+        else:
+            self._is_full = True  # so that it has no holes
 
     def entries(self) -> tuple[list[bytes], list[float]]:
         """Return the points and their scores, in lists that are only ever appended to."""

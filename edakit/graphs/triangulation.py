@@ -93,11 +93,13 @@ def eliminate(
     return found and Triangulation(order, states[order], ranked, Ragged(*found[:2]), found[2])
 
 
-def triangulate(scopes: Ragged, states: Integers, max_cells: float = math.inf) -> Triangulation | None:
+def triangulate(
+    scopes: Ragged, states: Integers, max_cells: float = math.inf, *, is_thorough: bool = True
+) -> Triangulation | None:
     """Return the tree with the fewest cells among several orders, or None as `eliminate` does.
 
     A sweep from one end of the graph to the other suits trees and grids, and so may the order as
-    given. Orders of least fill come next.
+    given. Orders of least fill come next, if the search `is_thorough`.
     """
     n = len(states)
     if scopes.lengths.max(initial=0) > MAX_WIDTH + 1 or states.sum() > max_cells:
@@ -108,6 +110,8 @@ def triangulate(scopes: Ragged, states: Integers, max_cells: float = math.inf) -
         return best
     given = np.arange(n, dtype=np.int32)
     best = eliminate(scopes, states, given, best.n_cells - 1 if best else max_cells) or best
+    if not is_thorough:
+        return best
     # A graph that no sweep could take, and whose degree is half the width allowed, is rarely worth more time.
     if best is None and 2 * (scopes.lengths * (scopes.lengths - 1)).sum() > n * math.log2(max_cells):
         return None

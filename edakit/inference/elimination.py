@@ -37,6 +37,7 @@ class Elimination:
         *,
         order: Integers | None = None,
         max_cells: float = math.inf,
+        is_thorough: bool = True,
     ) -> None:
         self.scopes, self.states = scopes, states
         self.observed = np.where(states == 1, 0, observed)
@@ -46,14 +47,22 @@ class Elimination:
         remaining = scopes.where(self._is_free[scopes.items])
         remaining = Ragged(remaining.starts, renamed[remaining.items])
         if order is None:
-            self.tree = triangulate(remaining, states[self._free], max_cells)
+            self.tree = triangulate(remaining, states[self._free], max_cells, is_thorough=is_thorough)
         else:
             self.tree = eliminate(remaining, states[self._free], renamed[order])
 
     @classmethod
-    def of(cls, problem: AdditiveFunction, max_cells: float = math.inf) -> "Elimination":
+    def of(
+        cls, problem: AdditiveFunction, max_cells: float = math.inf, *, is_thorough: bool = True
+    ) -> "Elimination":
         """Plan for a problem without evidence."""
-        return cls(problem.terms.scopes, problem.states, np.full(problem.n, -1), max_cells=max_cells)
+        return cls(
+            problem.terms.scopes,
+            problem.states,
+            np.full(problem.n, -1),
+            max_cells=max_cells,
+            is_thorough=is_thorough,
+        )
 
     @cached_property
     def order(self) -> Integers:

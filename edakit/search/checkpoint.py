@@ -21,7 +21,7 @@ from edakit.evaluation.journal import Journal
 from edakit.problems import BlackBox, Problem
 from edakit.search.algorithm import Algorithm
 from edakit.search.driver import Driver, integer_seed, starting_points
-from edakit.search.limits import TIME_LIMIT, Clock
+from edakit.search.limits import INFEASIBLE, OPTIMAL, TIME_LIMIT, Clock
 from edakit.search.result import Result
 
 SLOW_CALL = 0.005  # seconds, from which each call is saved
@@ -93,7 +93,11 @@ class Checkpoint:
         if self._box is not None and not confirming.is_repeatable(self._box):
             self._check_function(self._box)
         if self._run["state"] is not None:
-            driver.restore(**self._run["state"])
+            stored = cast(Result, self._result)
+            is_proven = (
+                stored.status in (OPTIMAL.status, INFEASIBLE.status) and stored.nit == self._run["generation"]
+            )
+            driver.restore(**self._run["state"], is_proven=is_proven)
         if self._run["algorithm"] is None:
             self._run["chosen"] = driver.algorithm
         if os.path.exists(self._path):

@@ -160,10 +160,13 @@ class Driver:
         del stepper["generation"]  # the record has it
         return {"rng": self._rng.bit_generator.state, "record": self.record.state(), **stepper}
 
-    def restore(self, rng: dict[str, Any], record: dict[str, Any], **stepper: Any) -> None:
-        """Carry on from a `state`, under this driver's limits."""
+    def restore(
+        self, rng: dict[str, Any], record: dict[str, Any], *, is_proven: bool, **stepper: Any
+    ) -> None:
+        """Carry on from a `state`, under this driver's limits. A proof outlasts its algorithm's state."""
         self.record.restore(record)
         self.prepare().restore(self.record.generation, **stepper)
+        self.prepare().strategy.exact |= is_proven
         self._rng.bit_generator.state = rng
         self._check_ending()
 

@@ -20,6 +20,8 @@ from edakit.search.algorithm import Algorithm
 from edakit.search.climber import Unfinished
 from edakit.search.stepper import Stepper
 
+FEW_GENERATIONS = 3  # too few to judge a search by
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -49,10 +51,17 @@ class Account:
     clock: float = 0  # each step's work over the share at that time
     bests: list[float] = field(default_factory=list)  # each score that beat its earlier ones
     works: list[float] = field(default_factory=list)  # the work up to each of them
+    n_generations: int = 0
     n_idle: int = 0  # generations since the last of them
+
+    @property
+    def is_rising(self) -> bool:
+        """Whether it has yet to begin, or has beaten its own best lately or in the later half of its work."""
+        return self.n_idle < FEW_GENERATIONS or self.work < 2 * self.works[-1]
 
     def note(self, score: float) -> None:
         """Take the best score of a generation."""
+        self.n_generations += 1
         if not self.bests or score > self.bests[-1]:
             self.bests.append(score)
             self.works.append(self.work)

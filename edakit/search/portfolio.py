@@ -10,16 +10,15 @@ import numpy as np
 from edakit.base import checks, memory
 from edakit.base.types import Words
 from edakit.bits import Population
-from edakit.bits.population import kernel_seed
 from edakit.evaluation.record import Generation, Record
 from edakit.presolve.pipeline import presolve, presolve_work
 from edakit.problems.formulation import Formulation
 from edakit.problems.problem import UnfitError
 from edakit.search.algorithm import Algorithm
 from edakit.search.listing import NeighbourListing
-from edakit.search.member import Entry, Ground, Member
+from edakit.search.member import FEW_GENERATIONS, Entry, Ground, Member
 from edakit.search.stepper import Stepper
-from edakit.search.strategy import IDLE_RATIO, FollowUp, Strategy
+from edakit.search.strategy import FollowUp, Strategy, work_to_stall
 
 # Shares of the work, beside the leader's 1.
 _FLOOR = 1 / 64  # of any member; ten such cost the leader a seventh of its time
@@ -27,9 +26,10 @@ _HOPE = 1 / 3  # the most for a member that is behind, but may yet catch up
 _PRESOLVE_SHARE = 1 / 8  # so that a problem that is solved at once is spared it
 
 _STEEPNESS = 3  # a member that takes twice the leader's work to a score gets 1 / 2**3
-_RISING_GENERATIONS = 3  # for which a member counts as rising, after it has beaten its own best
-_AWAITED_SHARE = 1 / 4  # the first share from which a run does not stall while the member is rising
-_AWAITED_WORK = 2e9  # unless its next step takes more nanoseconds than this
+
+# Nanoseconds of work, for which a run that has stalled goes on.
+_GRACE = 3e8  # while a member is still rising; or as long again as the stall took, if that is more
+_AWAITED_PROOF = 2e9  # for each step of an exact member
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Portfolio(Algorithm):
 
     Each member searches as if alone, and a generation is one step of one of them. The *leader* has the best
     point, and gets a share of 1. A member that needed ``r`` times the leader's work for its own best gets
-    ``1 / r**3``, and at least 1/64. While it is still improving, or the leader no longer is, it keeps its
-    first share up to 1/3. Work is counted and not timed, so a seed repeats the run.
+    ``1 / r**3``, and at least 1/64. While it is still improving, it keeps its first share up to 1/3, and
+    gets 1/3 once the leader has stalled. Work is counted and not timed, so a seed repeats the run.
 
     A member that does not apply, or for which the others leave too little memory, is left out. An exact one
     ends the run with its proof. ``result.found_by`` is the member that found the best point.
@@ -106,7 +106,9 @@ class Turns(Strategy):
         rng: np.random.Generator,
         presolves: bool = False,
     ) -> None:
-        self._formulation, self._seed = formulation, kernel_seed(rng)
+        self._formulation = formulation
+        # It draws nothing, so that a lone member gets the random numbers that it would without a portfolio.
+        self._seed: int = rng.bit_generator.state["state"]["state"]
         self._entries = entries
         if formulation.is_additive and formulation.n_best > 1:
             self._entries, presolves = [*entries, Entry(NeighbourListing(), competes=False)], False
@@ -130,7 +132,7 @@ class Turns(Strategy):
     def propose(self, rng: np.random.Generator) -> Population | None:
         member = self._active = self._next_member()
         self.source, self.work = member.entry.algorithm, 0
-        if self._leader is not None and self._presolve_due <= member.due:
+        if self._n_generations and self._presolve_due <= member.due:
             self._presolve()
             return None
         held_by_others = self._problem_bytes + sum(one.n_bytes for one in self._members) - member.n_bytes
@@ -148,7 +150,7 @@ class Turns(Strategy):
     def _next_member(self) -> Member:
         present = [one for one in self._members if one.refusal is None]
         members = [one for one in present if one.entry.delay <= self._n_generations] or present
-        if self._leader is None:  # until there is a point, nothing may hold up the likeliest search
+        if not self._n_generations:  # until there is a point, nothing may hold up the likeliest search
             return max(
                 members, key=lambda one: (one.entry.competes, one.entry.algorithm.anytime, one.entry.share)
             )
@@ -212,16 +214,23 @@ class Turns(Strategy):
         member.next_work, self.work = cast(Stepper, member.stepper).next_work, work
 
     def _deal_shares(self) -> None:
-        rivals = [one for one in self._members if one.account.bests]
-        if not rivals:
+        rivals = [one for one in self._members if one.entry.competes and one.entry.algorithm.anytime]
+        begun = [one for one in rivals if one.account.bests]
+        if not begun:
             return
-        self._leader = max(rivals, key=lambda one: (one.account.bests[-1], -one.account.works[-1]))
+        self._leader = max(begun, key=lambda one: (one.account.bests[-1], -one.account.works[-1]))
+        favourite = max(rivals, key=lambda one: (one.refusal is None, one.entry.share))
+        if favourite.account.n_generations < FEW_GENERATIONS:  # its first ones may only be a run-up
+            return
         lead = self._leader.account
-        is_stale = lead.work >= IDLE_RATIO * lead.works[-1]
+        n_variables = self._formulation.n if self._formulation.is_additive else 0
+        has_stalled = lead.work >= work_to_stall(lead.works[-1], n_variables)
         for member in rivals:
-            account = member.account
-            speed = min(lead.work_to_reach(account.bests[-1]) / account.work, 1)
-            hope = min(member.entry.share, _HOPE) if is_stale or account.n_idle < _RISING_GENERATIONS else 0
+            account, hope, speed = member.account, 0.0, 0.0
+            if account.is_rising:
+                hope = _HOPE if has_stalled else min(member.entry.share, _HOPE)
+            if account.bests:
+                speed = min(lead.work_to_reach(account.bests[-1]) / account.work, 1)
             account.share = max(speed**_STEEPNESS, hope, _FLOOR)
         lead.share = 1
 
@@ -231,13 +240,20 @@ class Turns(Strategy):
         stepper = self._leader.stepper  # none if it has run out of memory
         if not (stepper.strategy.stalled(record, stretch) if stepper else super().stalled(record, stretch)):
             return False
-        return record.work >= stretch * self.max_work or not any(map(_is_awaited, self._members))
+        if record.work >= stretch * self.max_work:
+            return True
+        stalled_at = stretch * work_to_stall(record.work_best, record.problem.n)
+        is_in_grace = self._formulation.is_additive and record.work < stalled_at + max(stalled_at, _GRACE)
+        is_hopeful = any(one.account.is_rising and one.next_work < _GRACE for one in self._members)
+        return not (is_in_grace and is_hopeful) and not self._awaits_proof()
 
     def is_listing(self) -> bool:
-        return self._formulation.n_best > 1 and any(
-            _is_awaited(one)
-            for one in self._members
-            if not (one.entry.competes and one.entry.algorithm.anytime)
+        listing = self._members[-1]
+        return not listing.entry.competes and (listing.next_work < math.inf or self._awaits_proof())
+
+    def _awaits_proof(self) -> bool:
+        return any(
+            not one.entry.algorithm.anytime and one.next_work <= _AWAITED_PROOF for one in self._members
         )
 
     def state(self) -> dict[str, Any] | None:
@@ -255,9 +271,3 @@ class Turns(Strategy):
         for member, stored in zip(self._members, state["members"], strict=True):
             member.restore(stored, self.kept, self._starts)
         self._deal_shares()
-
-
-def _is_awaited(member: Member) -> bool:
-    """Return whether a member is likely enough to find or prove something that the run should wait."""
-    is_rising = member.account.n_idle < _RISING_GENERATIONS
-    return is_rising and member.entry.share >= _AWAITED_SHARE and member.next_work <= _AWAITED_WORK

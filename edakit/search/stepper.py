@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # Work is counted in about nanoseconds.
 _STEP_WORK = 60_000  # of the Python around any step
-_FLIP_WORK = 40  # of a climber, besides the updates of its neighbours
+_FLIP_WORK = 80  # of a climber, besides the updates of its neighbours
 _UPDATE_WORK = 2  # for each use of the flipped variable in a term
 _EVALUATION_WORK = 2  # for each use of a variable, and once more for every 64 points
 _ASKING_WORK = 3000  # of a point whose value a strategy asks for

@@ -12,11 +12,12 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.evaluation.archive import BestPoints
 from edakit.evaluation.record import Generation, Record
+from edakit.problems import BlackBox
 
 if TYPE_CHECKING:
     from edakit.search.algorithm import Algorithm
 
-IDLE_RATIO = 8  # a search has gone stale once its work is this many times that up to its best point
+_IDLE_RATIO = 8  # a search has stalled once its work is this many times that up to its best point
 _LEAST_WORK = 300_000  # nanoseconds for each variable, before which no run has stalled
 
 
@@ -101,8 +102,8 @@ class Strategy(ABC):
         """
         if record.work >= stretch * self.max_work:
             return True
-        enough = max(IDLE_RATIO * record.work_best, _LEAST_WORK * record.problem.n)
-        is_idle = not record.work or record.work >= stretch * enough
+        enough = work_to_stall(record.work_best, record.problem.n)
+        is_idle = isinstance(record.problem, BlackBox) or record.work >= stretch * enough
         return is_idle and record.nit - record.nit_best >= stretch * self.patience
 
     def state(self) -> dict[str, Any] | None:
@@ -117,6 +118,11 @@ class Strategy(ABC):
         """Undo `state` on a new strategy, which has been given its `generation` and `model`."""
         for name in self._saved or ():
             setattr(self, name, state[name])
+
+
+def work_to_stall(work_to_best: float, n: int) -> float:
+    """Return the work after which a search of `n` variables has stalled, unless it finds a better point."""
+    return max(_IDLE_RATIO * work_to_best, _LEAST_WORK * n)
 
 
 def n_side_by_side(age: float, most: int) -> int:

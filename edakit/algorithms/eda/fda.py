@@ -10,6 +10,9 @@ from edakit.algorithms.eda.population import PopulationAlgorithm, sample_network
 from edakit.algorithms.eda.structure import Factorizing
 from edakit.models.estimation import Estimator
 from edakit.problems import Problem
+from edakit.problems.formulation import Formulation
+
+_FACTORIZING_WORK = 130  # nanoseconds for each use of a variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,9 @@ class FDA(Factorizing, PopulationAlgorithm):
     def __post_init__(self) -> None:
         PopulationAlgorithm.__post_init__(self)
         Factorizing.__post_init__(self)
+
+    def setup_work(self, formulation: Formulation) -> float:
+        return super().setup_work(formulation) + _FACTORIZING_WORK * formulation.size
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
         factorization = self._factorize(problem, rng)
