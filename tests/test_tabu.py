@@ -11,6 +11,7 @@ from edakit.algorithms.tabu.matrix import Couplings, Plan
 from edakit.algorithms.tabu.walk import TabuWalk
 from edakit.base import halt
 from edakit.base.threads import Workers
+from edakit.problems.pairs import Pairs
 from edakit.search.climber import Unfinished
 
 DEFAULT = ek.TabuSearch(rivals=[ek.Renormalization()])
@@ -64,7 +65,7 @@ def test_a_search_ends_in_a_local_optimum_that_is_no_worse_than_its_start(scale,
     )
     for tenures in (1, 1), (5, 30), (10_000, 10_000):
         before = problem.score(points)
-        Couplings(problem.terms).search(points, plan(512, *tenures), rng, Workers())
+        Couplings(Pairs.of(problem.terms)).search(points, plan(512, *tenures), rng, Workers())
         assert (problem.score(points) >= before).all()
     for x in points:
         assert problem.score(x ^ np.eye(n, dtype=np.uint8)).max() <= problem.score(x) + 1e-9
@@ -128,7 +129,7 @@ def test_pinned_and_unused_variables_do_not_hide_the_rest():
 @pytest.mark.kernels
 def test_a_halted_search_keeps_what_it_has_reached():
     problem, points = ek.Ising(gaussian(200)), np.zeros((2, 200), np.uint8)
-    couplings = Couplings(problem.terms)
+    couplings = Couplings(Pairs.of(problem.terms))
     with halt.when(lambda: True), pytest.raises(Unfinished) as caught:
         couplings.search(points, plan(10**12, 5, 50), np.random.default_rng(0), Workers())
     assert 0 < caught.value.counters["flips"] < 10**6

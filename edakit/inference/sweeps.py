@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from edakit.base import halt, memory
-from edakit.base.ragged import Ragged, group
+from edakit.base.ragged import Ragged
 from edakit.base.threads import Workers
 from edakit.base.types import Floats, Indices
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
 from edakit.problems import AdditiveFunction
+from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Kind, Terms
 
 if TYPE_CHECKING:
@@ -40,12 +41,21 @@ def softened(problem: AdditiveFunction, beta: float, margin: float) -> Terms:
     return replace(terms, scores=np.where(forbidden, -(margin + 2 * steepest or 1), gaps), constant=0.0)
 
 
+class _Products(NamedTuple):
+    """Row ``k`` of `factors` has the variables of product ``k``; `shifts` has one for each item."""
+
+    factors: Ragged
+    shifts: Floats
+    weights: Floats
+
+
 class Polynomial:
     """The `terms` as weighted products of ``s + shift``, where ``s = x - 0.5``.
 
-    A clause is one product. A table is one for each subset of its variables, without shifts. `exact` chains
-    are independent, and follow Gibbs's rule. The others are faster: they follow Metropolis's rule in single
-    precision, and use their random numbers several times.
+    Terms of at most two bits are biases and couplings. A longer clause is one product. A larger table is one
+    for each subset of its variables, without shifts. `exact` chains are independent, and follow Gibbs's rule.
+    The others are faster: they follow Metropolis's rule in single precision, and use their random numbers
+    several times.
 
     Attributes
     ----------
@@ -60,30 +70,20 @@ class Polynomial:
         memory.require(
             200 * n + 120 * len(terms.scopes.items), "preparing the sweeps", "choose a smaller problem"
         )
-        sets, shifts, weights = _expand(terms) if terms.kind == Kind.TABLE else _as_products(terms)
-        lengths, largest = sets.lengths, float(abs(weights[sets.lengths > 0]).max(initial=0)) or 1.0
-        weights = np.where(lengths > 0, weights, 0) / largest  # so that no square overflows
-        squares = np.ldexp(weights**2, (1 - lengths) * (1 if terms.kind == Kind.MATCH else 2))
-        if terms.kind == Kind.MATCH:  # less the square of the mean
-            squares *= 1 - np.ldexp(1.0, 1 - lengths)
-        spread = math.sqrt(((squares * lengths)[lengths > 1]).sum() / n) or 1.0
-        spread = max(spread, _LEAST_SPREAD)
-        self.unit, weights = largest * spread, weights / spread
-        singles, pairs = np.flatnonzero(lengths == 1), np.flatnonzero(lengths == 2)
-        biases = np.zeros(n) + np.bincount(sets.items[sets.starts[singles]], weights[singles], n)
+        pairs = Pairs.of(terms)
+        if terms.kind == Kind.TABLE:
+            pairs, products = _with_short_products(pairs, _expand(terms))
+        else:
+            products = _as_products(terms)
+        self.unit = _typical_gain(pairs, products, terms.kind)
         halt.check()
-        ends = np.concatenate([sets.starts[pairs], sets.starts[pairs] + 1])
-        others, couplings = np.roll(ends, len(pairs)), np.tile(weights[pairs], 2)
-        biases += np.bincount(sets.items[ends], couplings * shifts[others], n)
-        halt.check()
-        places = group(sets.items[ends], n)
-        self.neighbours = Ragged(places.starts, sets.items[others[places.items]])
-        halt.check()
-        is_long = lengths > 2
-        self.products = sets.take(np.flatnonzero(is_long))
+        self.neighbours, couplings = pairs.neighbours
+        # With x = s + 0.5, a coupling adds half of itself to the bias at each of its ends.
+        biases = pairs.fields + self.neighbours.reduce(np.add, couplings / 2, 0)
+        self.products = products.factors
         self.products_of = self.products.inverse(n)
-        self.effort = 4 * n + len(ends) + int((self.products.lengths**2).sum())
-        numbers = biases, couplings[places.items], weights[is_long], shifts[is_long.repeat(lengths)]
+        self.effort = 4 * n + len(couplings) + int((self.products.lengths**2).sum())
+        numbers = biases / self.unit, couplings / self.unit, products.weights / self.unit, products.shifts
         self._numbers = [part.astype(np.float64 if exact else np.float32) for part in numbers]
 
     def sweep(
@@ -115,28 +115,65 @@ class Polynomial:
         workers.map(sweep_group, range(len(groups)))
 
 
-def _as_products(terms: Terms) -> tuple[Ragged, Floats, Floats]:
-    scopes, changes = terms.scopes, np.diff(terms.scores.reshape(-1, 2).astype(float)).ravel()
+def _typical_gain(pairs: Pairs, products: _Products, kind: Kind) -> float:
+    """Return the root mean square of what the interactions add to a flip's gain, if there are any."""
+    weights = np.concatenate([pairs.couplings, products.weights])
+    largest = float(abs(weights).max(initial=0))
+    largest_field = float(abs(pairs.fields).max())
+    if not largest:
+        return largest_field or 1.0
+    sizes = np.concatenate([np.full(len(pairs.couplings), 2), products.factors.lengths])
+    # The variance of the product of all factors but the flipped one.
+    if kind == Kind.MATCH:
+        chances = np.ldexp(1.0, 1 - sizes)  # that it is not 0
+        variances = chances * (1 - chances)
+    else:
+        variances = np.ldexp(1.0, 2 * (1 - sizes))
+    squares = (weights / largest) ** 2  # scaled, so that none overflows
+    spread = math.sqrt((sizes * variances * squares).sum() / pairs.n) or 1.0
+    return max(largest * spread, _LEAST_SPREAD * max(largest, largest_field))
+
+
+def _as_products(terms: Terms) -> _Products:
+    """Return a product for each parity or clause of more than two bits."""
+    is_long = terms.scopes.lengths > 2
+    scopes = terms.scopes.take(np.flatnonzero(is_long))
+    changes = np.diff(terms.scores.reshape(-1, 2)[is_long].astype(float)).ravel()
     if terms.kind == Kind.PARITY:  # it is odd where the product of -2 s is -1
-        return (
-            scopes,
-            np.zeros(len(scopes.items)),
-            -changes / 2 * np.ldexp(1 - 2.0 * (scopes.lengths & 1), scopes.lengths),
-        )
-    n_zeros = scopes.reduce(
-        np.add, 1 - terms.pattern.astype(np.int64), 0
-    )  # x is s + 0.5, and 1 - x is -(s - 0.5)
-    return scopes, np.where(terms.pattern, 0.5, -0.5), changes * (1 - 2 * (n_zeros & 1))
+        signs = 1 - 2.0 * (scopes.lengths & 1)
+        return _Products(scopes, np.zeros(len(scopes.items)), -changes / 2 * np.ldexp(signs, scopes.lengths))
+    # x is s + 0.5, and 1 - x is -(s - 0.5).
+    pattern = terms.pattern[is_long.repeat(terms.scopes.lengths)]
+    n_zeros = scopes.reduce(np.add, 1 - pattern.astype(np.int64), 0)
+    return _Products(scopes, np.where(pattern, 0.5, -0.5), changes * (1 - 2 * (n_zeros & 1)))
 
 
-def _expand(terms: Terms) -> tuple[Ragged, Floats, Floats]:
-    """Take the Walsh transform of each table, and add up the products of the same variables."""
+def _with_short_products(pairs: Pairs, products: _Products) -> tuple[Pairs, _Products]:
+    """Move the products of one or two spins, which have no shifts, to the `pairs`. Constants are dropped."""
+    factors, _, weights = products
+    singles, doubles = np.flatnonzero(factors.lengths == 1), np.flatnonzero(factors.lengths == 2)
+    ends = factors.take(doubles).items
+    # A product of two spins is x y - x / 2 - y / 2 and a constant.
+    fields = pairs.fields.astype(float)
+    fields += np.bincount(factors.take(singles).items, weights[singles], pairs.n)
+    fields -= np.bincount(ends, weights[doubles].repeat(2), pairs.n) / 2
+    all_ends = np.concatenate([pairs.ends, ends.reshape(-1, 2)])
+    couplings = np.concatenate([pairs.couplings, weights[doubles]])
+    longer = np.flatnonzero(factors.lengths > 2)
+    factors = factors.take(longer)
+    return Pairs(0, fields, all_ends, couplings), _Products(
+        factors, np.zeros(len(factors.items)), weights[longer]
+    )
+
+
+def _expand(terms: Terms) -> _Products:
+    """Take the Walsh transform of each table of more than two bits, and add up like products."""
     scopes, lengths = terms.scopes, terms.scopes.lengths
     memory.require(
         40 * (np.diff(terms.score_starts) * (lengths + 2)).sum(), "expanding the tables", "use smaller ones"
     )
     sets, weights = Ragged.singles(0), [np.zeros(0)]
-    for size in np.unique(lengths).tolist():
+    for size in np.unique(lengths[lengths > 2]).tolist():
         halt.check()
         own = np.flatnonzero(lengths == size)
         tables = terms.scores[terms.score_starts[own, None] + np.arange(2**size)].astype(float)
@@ -150,4 +187,5 @@ def _expand(terms: Terms) -> tuple[Ragged, Floats, Floats]:
         weights.append(tables[which, subsets])
     kinds, firsts = sets.ascending().kinds()
     sets = sets.take(firsts)
-    return sets, np.zeros(len(sets.items)), np.bincount(kinds, np.concatenate(weights)).astype(float)
+    totals = np.bincount(kinds, np.concatenate(weights)).astype(float)
+    return _Products(sets, np.zeros(len(sets.items)), totals)

@@ -10,6 +10,7 @@ from edakit.base.threads import Workers
 from edakit.base.types import Bits
 from edakit.bits.rows import pack
 from edakit.bits.simd import load_kernels
+from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Terms
 from edakit.search.climber import Unfinished
 
@@ -29,26 +30,31 @@ class Plan(TypedDict):
     goal: float  # the score at which it ends early
 
 
-def matrix_bytes(terms: Terms) -> float:
-    """Return the most memory that a search takes."""
-    return 8 * (terms.n + 32) ** 2 + 8 * (len(terms.scopes) + len(terms.scores))
+def matrix_bytes(terms: Terms | Pairs) -> float:
+    """Return the most memory that a search takes: doubles, in rows that are padded to whole vectors."""
+    return 8 * (terms.n + 32) ** 2
 
 
 class Couplings:
-    """The matrix of `terms` of at most two bits."""
+    """The matrix of the `pairs`."""
 
-    def __init__(self, terms: Terms) -> None:
-        memory.require(matrix_bytes(terms), "a full matrix of couplings", "use Renormalization")
-        self._terms = terms
-        self._matrix = _tabu.Matrix(terms, terms.scores.astype(float, copy=False))
+    def __init__(self, pairs: Pairs) -> None:
+        memory.require(matrix_bytes(pairs), "a full matrix of couplings", "use Renormalization")
+        self._pairs = pairs
+        self._matrix = _tabu.Matrix(pairs)
+
+    @property
+    def are_integers(self) -> bool:
+        """Whether the matrix has integers of 16 or 32 bits. Otherwise it has doubles, which are slower."""
+        return self._matrix.has_integers
 
     @property
     def step_work(self) -> int:
         """About the nanoseconds of a flip."""
         return self._matrix.step_work
 
-    def __reduce__(self) -> tuple[type["Couplings"], tuple[Terms]]:
-        return Couplings, (self._terms,)
+    def __reduce__(self) -> tuple[type["Couplings"], tuple[Pairs]]:
+        return Couplings, (self._pairs,)
 
     def search(self, points: Bits, plan: Plan, rng: np.random.Generator, workers: Workers) -> int:
         """Search from each of the `points`, leave its best there, and return the flips of all.

@@ -95,7 +95,7 @@ class _Searches(Strategy):
     heeds_goal = True
 
     def __init__(self, formulation: Formulation, tenures: tuple[int, int] | None) -> None:
-        self._couplings, self._n, self._tenures = Couplings(formulation.terms), formulation.n, tenures
+        self._couplings, self._n, self._tenures = Couplings(formulation.pairs), formulation.n, tenures
         self._age = 0
         self.work = _FIRST * self._n * self._couplings.step_work
 
