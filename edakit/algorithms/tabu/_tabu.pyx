@@ -1,16 +1,20 @@
 """Tabu search on a dense quadratic form. One pass over a row makes a flip and finds the next."""
 
 from libc.math cimport INFINITY, fabs, floor
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 
 import numpy as np
 
-from edakit.base._pace cimport halt_due
+from edakit.base._pace cimport check_halt, halt_due
 from edakit.bits._random cimport next_below, next_word
 
 ctypedef fused number:
     int16_t
     int32_t
+    double
+
+ctypedef fused source:
+    int64_t
     double
 
 cdef enum:
@@ -24,9 +28,9 @@ cdef struct Plan:  # see matrix.py
     double goal
 
 
-cdef inline Py_ssize_t _to_cache_line(uint8_t[::1] room) noexcept:
-    """Return the bytes before the first cache line that begins in the `room`."""
-    return -<uintptr_t>&room[0] % CACHE_LINE
+cdef inline void* _aligned(uint8_t[::1] room) noexcept:
+    """Return the first cache line that begins in the `room`."""
+    return &room[-<uintptr_t>&room[0] % CACHE_LINE]
 
 
 cdef inline number _highest(const number* _) noexcept nogil:
@@ -55,30 +59,30 @@ cdef class Matrix:
     cdef void* rows  # in the room
 
     def __init__(self, pairs):
-        cdef double[::1] fields = pairs.fields.astype(float)
-        cdef const double[::1] coupling_sizes = pairs.coupling_sizes
-        cdef double widest_gain = 0
-        cdef Py_ssize_t bit
-        self.n = fields.shape[0]
+        cdef const int32_t[:, ::1] ends = pairs.ends
+        cdef const int64_t[::1] fields, couplings
+        cdef const double[::1] real_fields, real_couplings
+        self.n = len(pairs.fields)
         self.width = (self.n + LANES - 1) & -LANES
-        for bit in range(self.n):
-            widest_gain = max(widest_gain, coupling_sizes[bit] + fabs(fields[bit]))
-        self.score_at_zeros = pairs.constant - _pin_uncoupled(fields, coupling_sizes, widest_gain)
+        self.score_at_zeros = pairs.constant
+        self.has_integers = False
+        if pairs.fields.dtype == float:
+            real_fields, real_couplings = pairs.fields, pairs.couplings
+            _fill(self, <double*>self._allocate(8), real_fields, ends, real_couplings)
+            return
+        fields, couplings = pairs.fields, pairs.couplings
+        self.has_integers = (
+            _fill(self, <int16_t*>self._allocate(2), fields, ends, couplings)
+            or _fill(self, <int32_t*>self._allocate(4), fields, ends, couplings)
+        )
+        if not self.has_integers:
+            _fill(self, <double*>self._allocate(8), fields, ends, couplings)
 
-        self.has_integers = pairs.fields.dtype.kind == "i" and widest_gain < 0x7FFFFFFF
-        dtype = np.dtype(float if not self.has_integers else np.int16 if widest_gain < 0x7FFF else np.int32)
-        self.item_size = dtype.itemsize
-        room = np.zeros((self.n + 1) * self.width * self.item_size + CACHE_LINE, np.uint8)
-        self.room = room
-        cdef Py_ssize_t offset = _to_cache_line(self.room)
-        self.rows = &self.room[offset]
-        pairs.add_to(np.ndarray((self.n, self.width), dtype, room, offset))
-        if self.item_size == 2:
-            _write_fields(fields, <int16_t*>self.rows, self.width)
-        elif self.item_size == 4:
-            _write_fields(fields, <int32_t*>self.rows, self.width)
-        else:
-            _write_fields(fields, <double*>self.rows, self.width)
+    cdef void* _allocate(self, Py_ssize_t item_size) except NULL:
+        self.item_size = item_size
+        self.room = np.zeros((self.n + 1) * self.width * item_size + CACHE_LINE, np.uint8)
+        self.rows = _aligned(self.room)
+        return self.rows
 
     @property
     def step_work(self):
@@ -87,7 +91,7 @@ cdef class Matrix:
     def search(self, uint8_t[::1] x, Plan plan, uint64_t seed):
         """Search from `x`, and leave the best point there. Return the steps, and whether it was halted."""
         cdef uint8_t[::1] room = np.zeros(3 * self.width * self.item_size + CACHE_LINE, np.uint8)
-        cdef void* own = &room[_to_cache_line(room)]
+        cdef void* own = _aligned(room)
         cdef Py_ssize_t _
         cdef bint halted
         cdef double margin = floor(fabs(plan.goal) * 2.0**-50)  # for the integers that a double rounds
@@ -105,30 +109,47 @@ cdef class Matrix:
         return plan.n_steps, halted
 
 
-cdef double _pin_uncoupled(double[::1] fields, const double[::1] coupling_sizes, double widest_gain) noexcept:
-    """Give each bit without couplings the strongest field, or the search would idle on flipping it.
+cdef bint _fill(Matrix matrix, number* rows, const source[::1] fields, const int32_t[:, ::1] ends,
+                const source[::1] couplings) except -1:
+    """Write the `rows`, or return False as soon as a gain might not fit their type.
 
-    Return what that adds to the score of a point in which these bits are at their best.
+    One pass does for `Pairs.coupling_sizes` and `Pairs.add_to`, which counts on a small problem.
     """
-    cdef double added = 0
-    cdef Py_ssize_t bit
-    for bit in range(fields.shape[0]):
-        if coupling_sizes[bit]:
-            continue
-        if fields[bit] > 0:
-            added += widest_gain - fields[bit]
-            fields[bit] = widest_gain
+    cdef Py_ssize_t n = matrix.n
+    cdef Py_ssize_t width = matrix.width
+    cdef number* last_row = rows + n * width
+    cdef double[::1] sizes = np.zeros(n)  # of each bit's couplings together
+    cdef double widest_gain = 0
+    cdef double size
+    cdef Py_ssize_t pair, i, j
+    cdef Py_ssize_t work = 0
+    for pair in range(ends.shape[0]):
+        i = ends[pair, 0]
+        j = ends[pair, 1]
+        size = fabs(<double>couplings[pair])
+        sizes[i] += size
+        sizes[j] += size
+        if number is not double and max(sizes[i], sizes[j]) >= _highest(rows):
+            return False
+        rows[i * width + j] += <number>couplings[pair]
+        rows[j * width + i] += <number>couplings[pair]
+        check_halt(&work, 8)
+    for i in range(n):
+        widest_gain = max(widest_gain, sizes[i] + fabs(<double>fields[i]))
+    if number is not double and widest_gain >= _highest(rows):
+        return False
+
+    for i in range(n):
+        if sizes[i]:
+            last_row[i] = <number>fields[i]
+        elif fields[i] > 0:  # the strongest field, or the search would idle on bits that hardly matter
+            last_row[i] = <number>widest_gain
+            matrix.score_at_zeros -= widest_gain - fields[i]
         else:
-            fields[bit] = -widest_gain
-    return added
-
-
-cdef void _write_fields(const double[::1] fields, number* rows, Py_ssize_t width) noexcept:
-    """Fill the last row. The lanes after the last bit get a field with which they are never chosen."""
-    cdef Py_ssize_t n = fields.shape[0]
-    cdef Py_ssize_t bit
-    for bit in range(width):
-        rows[n * width + bit] = <number>fields[bit] if bit < n else -_highest(rows)
+            last_row[i] = <number>-widest_gain
+    for i in range(n, width):  # never chosen
+        last_row[i] = -_highest(rows)
+    return True
 
 
 cdef bint _search(const number* rows, number* fields, Py_ssize_t width, uint8_t[::1] x, Plan* plan,
