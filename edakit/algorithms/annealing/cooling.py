@@ -13,9 +13,9 @@ from edakit.base.types import Floats
 
 # A schedule is five temperatures, and falls geometrically from each to the next. It reaches them after
 # these shares of its work.
-_SHARES = (0.0, 0.12, 0.7, 0.93, 1.0)
+_SHARES = (0.0, 0.08, 0.55, 0.92, 1.0)
 # The inner three are where the peaks had this much left of their way from the worst to the best.
-_GAPS = (0.3, 0.03, 1e-9)
+_GAPS = (0.2, 0.04, 1e-9)
 # The outer two lie beyond those by these factors, so that the next fit can move outwards.
 _HOTTER, _COLDER = 1.15, 0.7
 _WINDOWS = 8  # peaks are averaged over this part of an anneal, as single ones are noisy

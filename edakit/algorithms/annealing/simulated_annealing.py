@@ -35,7 +35,7 @@ class SimulatedAnnealing(Algorithm):
 
     Parameters
     ----------
-    growth : float, default 1.5
+    growth : float, default 2
         How many times as long each anneal is as the last.
 
     Examples
@@ -45,7 +45,7 @@ class SimulatedAnnealing(Algorithm):
     array([0, 1, 1])
     """
 
-    growth: float = 1.5
+    growth: float = 2.0
 
     def __post_init__(self) -> None:
         checks.real("growth", self.growth, 1, 10)
