@@ -110,7 +110,7 @@ class SearchThenProve(Algorithm):
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         formulation.require_terms("SearchThenProve")
         proof = Entry(NarrowProof(self.max_cells), share=math.inf, delay=self.generations)
-        return Turns([Entry(self.search, is_required=True), proof], formulation, rng)
+        return Turns([Entry(self.search, is_required=True), proof], formulation)
 
 
 class _Optimum(Strategy):

@@ -1,6 +1,7 @@
 """Turns terms of at most two bits into fields and couplings, and arranges those for the searches."""
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from edakit.base._pace cimport check_halt
 from edakit.problems._terms cimport MATCH, TABLE, picked
@@ -16,19 +17,32 @@ ctypedef fused entry:
     float
     double
 
+cdef enum:
+    N_EXPONENTS = 2048  # of a double
+    EXPONENT_OF_ONE = 1023
+
 cdef union Double:
     double value
     uint64_t bits
 
 
-def mark_exponents(const number[::1] scores, uint8_t[::1] is_present):
-    """Mark the binary exponents, from 0 to 2047, that the scores have as doubles."""
+def highest_gap(const number[::1] scores, int min_width):
+    """Return the binary exponent below the highest gap of `min_width` in the scores' sizes, or None."""
+    cdef uint8_t is_present[N_EXPONENTS]
     cdef Double score
     cdef Py_ssize_t i
+    cdef int exponent, above = 0
     with nogil:
+        memset(is_present, 0, N_EXPONENTS)
         for i in range(scores.shape[0]):
             score.value = <double>scores[i]
-            is_present[score.bits >> 52 & 2047] = 1
+            is_present[score.bits >> 52 & (N_EXPONENTS - 1)] = 1
+    for exponent in range(N_EXPONENTS - 1, 0, -1):  # the last is that of zero
+        if is_present[exponent]:
+            if above - exponent > min_width:
+                return exponent - EXPONENT_OF_ONE
+            above = exponent
+    return None
 
 
 def expand(terms, const number[::1] scores, number[::1] fields, number[::1] couplings):

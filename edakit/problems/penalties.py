@@ -11,16 +11,16 @@ from edakit.base import memory
 from edakit.problems import _couplings
 from edakit.problems.terms import Terms, magnitude
 
-_N_EXPONENTS = 2048  # of a double
 _WIDE_GAP = 12  # binary digits between the sizes of the large scores and of all the others
 _MARGIN = 4  # the lowered penalty over the sum of all the rest
 
 
 def tamed(terms: Terms) -> Terms:
     """Return terms that rank all points alike, and give the same score to those that pay no such penalty."""
-    threshold = _threshold(terms)
-    if threshold is None or not memory.fits(48 * len(terms.scores)):
+    exponent = _couplings.highest_gap(terms.scores, _WIDE_GAP)
+    if exponent is None or not memory.fits(48 * len(terms.scores)):
         return terms
+    threshold = 2.0 ** (exponent + _WIDE_GAP // 2)
     losses = terms.highest.repeat(np.diff(terms.score_starts)) - terms.scores
     if losses.max() < threshold:
         return terms
@@ -32,14 +32,3 @@ def tamed(terms: Terms) -> Terms:
     if not 0 < enough < penalty:
         return terms
     return replace(terms, scores=0 - (rests + multiples * enough), constant=terms.total(terms.highest))
-
-
-def _threshold(terms: Terms) -> float | None:
-    """Return a number in the highest wide gap between the sizes of the scores, if there is one."""
-    is_present = np.zeros(_N_EXPONENTS, np.uint8)
-    _couplings.mark_exponents(terms.scores, is_present)
-    exponents = np.flatnonzero(is_present[1:]) + 1  # 0 is that of zero
-    below_gaps = np.flatnonzero(exponents[1:] - exponents[:-1] > _WIDE_GAP)
-    if not len(below_gaps):
-        return None
-    return 2.0 ** int(exponents[below_gaps[-1]] - 1023 + _WIDE_GAP // 2)

@@ -249,10 +249,9 @@ class Driver:
 
     def current_record(self) -> Record:
         """Return the record as it would be if the generation under way ended here."""
+        last, counters = self._unfinished or (None, {})
         if self._open is not None:
             last, counters = self._open.generation(self.batch.scores), self.prepare().climbing
-        else:
-            last, counters = cast(Any, self._unfinished) or (None, Counter())
         if last is None:
             return self.record
         record = replace(self.record, counters=self.record.counters + Counter(counters))

@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -23,8 +24,7 @@ from edakit.search.stepper import Stepper
 FEW_GENERATIONS = 3  # too few to judge a search by
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """An `algorithm` with its first `share` of the work. It sits out the first `delay` generations."""
 
     algorithm: Algorithm
@@ -34,15 +34,14 @@ class Entry:
     competes: bool = True  # or else it keeps its share, whatever it finds
 
 
-@dataclass(frozen=True)
-class Ground:
+class Ground(NamedTuple):
     """What a member searches: a `formulation`, and the `reduction` that led to it, if any."""
 
     formulation: Formulation
     reduction: Presolved | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Account:
     """The work that a member has done, and what it has to show for it."""
 
@@ -77,15 +76,15 @@ class Account:
 class Member:
     """Its first step sets it up, on the first of the `grounds` that its algorithm applies to."""
 
-    def __init__(self, entry: Entry, grounds: list[Ground], seed: list[int]) -> None:
+    def __init__(self, entry: Entry, grounds: list[Ground]) -> None:
         self.entry, self.account = entry, Account(entry.share)
-        self._grounds, self._seed = grounds, seed
+        self._grounds = grounds
         self.stepper: Stepper | None = None
+        self._rng_at_setup: Mapping[str, Any] | None = None  # from which a checkpoint makes the stepper again
         self.refusal: Exception | None = None  # why it has dropped out
         self.n_bytes = 0.0  # that it holds between its steps
-        self.next_work = 0.0
-        if self.ground.formulation.is_additive:
-            self.next_work = entry.algorithm.setup_work(self.ground.formulation)
+        formulation = grounds[0].formulation
+        self.next_work = entry.algorithm.setup_work(formulation) if formulation.is_additive else 0.0
 
     @property
     def ground(self) -> Ground:
@@ -97,12 +96,12 @@ class Member:
         """What its clock will show after its next step. The member with the lowest goes next."""
         return self.account.clock + self.next_work / self.account.share
 
-    def set_up(self, kept: BestPoints | None, starts: Words | None) -> None:
+    def set_up(self, rng: np.random.Generator, kept: BestPoints | None, starts: Words | None) -> None:
         """Make its stepper, which adopts any `starts`."""
+        self._rng_at_setup = rng.bit_generator.state
         while self.stepper is None:
             try:
                 with memory.tally() as asked:
-                    rng = np.random.default_rng(self._seed)
                     self.stepper = Stepper(self.entry.algorithm, self.ground.formulation, rng, kept)
             except UnfitError:
                 if len(self._grounds) == 1:
@@ -151,13 +150,19 @@ class Member:
         stepper = None if self.stepper is None else self.stepper.state()
         if self.stepper is not None and stepper is None:
             return None
-        account = vars(self.account) | {"bests": self.account.bests[:], "works": self.account.works[:]}
-        return {"account": account, "next_work": self.next_work, "stepper": stepper}
+        account = asdict(self.account)
+        return {
+            "account": account,
+            "next_work": self.next_work,
+            "stepper": stepper,
+            "rng": self._rng_at_setup,
+        }
 
     def restore(self, state: dict[str, Any], kept: BestPoints | None, starts: Words | None) -> None:
         """Undo `state` on a new member."""
         self.account, self.next_work = Account(**state["account"]), state["next_work"]
         if state["stepper"] is not None:
-            self.set_up(kept, starts)
-            assert self.stepper is not None
-            self.stepper.restore(**state["stepper"])
+            rng = np.random.default_rng(0)
+            rng.bit_generator.state = state["rng"]
+            self.set_up(rng, kept, starts)
+            cast(Stepper, self.stepper).restore(**state["stepper"])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from operator import attrgetter
 from typing import Any, cast
 
 import numpy as np
@@ -86,12 +87,12 @@ class Portfolio(Algorithm):
 
     @property
     def needs_values(self) -> bool:
-        return any(member.needs_values for member in self.members)
+        return any(map(attrgetter("needs_values"), self.members))
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         shares = self.shares or [1] * len(self.members)
         entries = [Entry(member, share) for member, share in zip(self.members, shares, strict=True)]
-        return Turns(entries, formulation, rng, presolves=self.presolve and not self.needs_values)
+        return Turns(entries, formulation, presolves=self.presolve)
 
 
 class Turns(Strategy):
@@ -99,16 +100,8 @@ class Turns(Strategy):
 
     _saved = "_n_generations", "_presolve_due", "_is_reduced", "exact"
 
-    def __init__(
-        self,
-        entries: list[Entry],
-        formulation: Formulation,
-        rng: np.random.Generator,
-        presolves: bool = False,
-    ) -> None:
+    def __init__(self, entries: list[Entry], formulation: Formulation, presolves: bool = False) -> None:
         self._formulation = formulation
-        # It draws nothing, so that a lone member gets the random numbers that it would without a portfolio.
-        self._seed: int = rng.bit_generator.state["state"]["state"]
         self._entries = entries
         if formulation.is_additive and formulation.n_best > 1:
             self._entries, presolves = [*entries, Entry(NeighbourListing(), competes=False)], False
@@ -121,7 +114,8 @@ class Turns(Strategy):
         self._enter([Ground(formulation)])
 
     def _enter(self, grounds: list[Ground]) -> None:
-        self._members = [Member(entry, grounds, [self._seed, i]) for i, entry in enumerate(self._entries)]
+        self._members = [Member(entry, grounds) for entry in self._entries]
+        self._rivals = [one for one in self._members if one.entry.competes and one.entry.algorithm.anytime]
         self._leader: Member | None = None
         self._active = self._members[0]
         self._problem_bytes = sum(ground.formulation.n_bytes for ground in grounds)
@@ -158,7 +152,7 @@ class Turns(Strategy):
 
     def _step(self, member: Member, rng: np.random.Generator) -> Population | None:
         if member.stepper is None:
-            member.set_up(self.kept, self._starts)
+            member.set_up(rng, self.kept, self._starts)
             self._charge(member, member.next_work)
             return None
         points = member.propose(member.stepper, rng, self.workers, self.goal)
@@ -176,7 +170,9 @@ class Turns(Strategy):
         self._presolve_due, self.work = math.inf, presolve_work(self._formulation)
 
     def _reduce(self) -> None:
-        reduction = presolve(self._formulation)
+        # A search that follows up its points would have to ask for lifted ones.
+        needs_values = any(entry.algorithm.needs_values for entry in self._entries)
+        reduction = None if needs_values else presolve(self._formulation)
         if reduction is not None:
             self._enter([Ground(Formulation(reduction.problem), reduction), Ground(self._formulation)])
             self._is_reduced, self.bound = True, reduction.original_bound
@@ -214,7 +210,7 @@ class Turns(Strategy):
         member.next_work, self.work = cast(Stepper, member.stepper).next_work, work
 
     def _deal_shares(self) -> None:
-        rivals = [one for one in self._members if one.entry.competes and one.entry.algorithm.anytime]
+        rivals = self._rivals
         begun = [one for one in rivals if one.account.bests]
         if not begun:
             return

@@ -60,7 +60,7 @@ def report(driver: "Driver", ending: Ending) -> Result:
         nit=record.nit,
         nfev=record.nfev,
         nfev_best=record.nfev_best,
-        counters=dict(+record.counters),
+        counters={name: count for name, count in record.counters.items() if count},
         elapsed=driver.limits.clock(),
         model=driver.stepper and driver.stepper.strategy.model,
         seed=driver.seed,

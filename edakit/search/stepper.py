@@ -1,6 +1,7 @@
 """An algorithm under way. The driver steps one, and a portfolio one for each member."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,9 +48,10 @@ class Stepper:
         if climber is not None and formulation.is_additive:
             self._kernel = climber.kernel(formulation)
             self._n_flips = self._n_points * climber.usual_flips(formulation)
+        self._asks = not formulation.is_additive or algorithm.needs_values
         self._n_asked = 0
         #: The climbs, phases and flips of the generation under way.
-        self.climbing: Counter[str] = Counter()
+        self.climbing: Mapping[str, int] = {}
 
     @property
     def source(self) -> "Algorithm":
@@ -84,7 +86,7 @@ class Stepper:
     def propose(self, rng: np.random.Generator, workers: Workers, goal: float) -> Population | None:
         """Return the points to evaluate next, or None after a step that only prepares."""
         strategy, n = self.strategy, self._formulation.n
-        strategy.workers, strategy.goal, self.climbing = workers, goal, Counter()
+        strategy.workers, strategy.goal, self.climbing = workers, goal, {}
         proposed = strategy.propose(rng)
         if proposed is None:
             return None
@@ -103,16 +105,18 @@ class Stepper:
         """Take the scores of the points proposed, and return what asks for more, if anything does."""
         climber, problem = self._algorithm.climber, self._formulation.problem
         if climber is not None and isinstance(problem, BlackBox):
-            return Ascents(climber, problem, rows, scores, self.climbing)
+            self.climbing = counters = Counter[str]()
+            return Ascents(climber, problem, rows, scores, counters)
         return self.strategy.follow_up(rows, scores)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         """Take the points as they were proposed, and what has become of them."""
-        record.counters.update(self.climbing)
-        if self._algorithm.needs_values or not self._formulation.is_additive:
+        if self.climbing:
+            record.counters.update(self.climbing)
+        if self._asks:
             self._n_asked = record.new_nfev
         self.strategy.accept(proposed if self._kernel is None else self._unclimbed, climbed, record)
-        self.strategy.adopted, self.climbing = None, Counter()
+        self.strategy.adopted, self.climbing = None, {}
 
     def state(self) -> dict[str, Any] | None:
         """Return the arguments of `restore`, or None if a checkpoint has to replay the run instead."""

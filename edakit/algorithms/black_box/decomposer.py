@@ -238,7 +238,7 @@ class _Decomposition(Strategy):
         if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
             walker = Walker(self._problem.n, None, self._rng, _best_row(record))
             entries = [Entry(_UnderWay(self._pyramid)), Entry(_UnderWay(walker), delay=1)]
-            self._mixer = Turns(entries, Formulation(self._box), self._rng)
+            self._mixer = Turns(entries, Formulation(self._box))
             self._restart(_Stage.MIX, record)
 
     def _after_bisecting(self, bisections: Bisections, record: Record) -> None:

@@ -11,7 +11,6 @@ from edakit.base.types import Bits
 from edakit.bits.rows import pack
 from edakit.bits.simd import load_kernels
 from edakit.problems.pairs import Pairs
-from edakit.problems.terms import Terms
 from edakit.search.climber import Unfinished
 
 if TYPE_CHECKING:
@@ -30,9 +29,9 @@ class Plan(TypedDict):
     goal: float  # the score at which it ends early
 
 
-def matrix_bytes(terms: Terms | Pairs) -> float:
+def matrix_bytes(pairs: Pairs) -> float:
     """Return the most memory that a search takes: doubles, in rows that are padded to whole vectors."""
-    return 8 * (terms.n + 32) ** 2
+    return 8 * (pairs.n + 32) ** 2
 
 
 class Couplings:
