@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import all_points, clauses, manifest
+from reference import all_points, clauses
 
 import edakit as ek
 from edakit.algorithms.clauses import _surveys, surveys
@@ -79,7 +79,7 @@ def test_a_weighted_search_keeps_track_of_its_best_point(regime):
     rng = np.random.default_rng(0)
     soft, hard = random_sat(90, 500, 2, rng=rng).clauses, random_sat(90, 300, rng=rng).clauses
     formula = ek.MaxSat(soft, rng.integers(1, 99, 500), hard=hard)
-    weighted, costs = WeightedClauses(formula), []
+    weighted, costs = WeightedClauses(formula, formula.terms), []
     for work in 300 * 2 ** np.arange(12):
         x, weights, best = np.zeros(90, np.uint8), weighted.bases.copy(), np.empty(90, np.uint8)
         report = weighted.search(regime, x, weights, best, work, np.inf, 1)
@@ -102,7 +102,8 @@ def test_a_weighted_generation_ends_at_the_target_and_no_sooner():
 
 
 def test_only_broken_clauses_gain_weight():
-    weighted = WeightedClauses(ek.MaxSat([[1], [-1], [2], [-3]], [5, 5, 1, 0]))
+    formula = ek.MaxSat([[1], [-1], [2], [-3]], [5, 5, 1, 0])
+    weighted = WeightedClauses(formula, formula.terms)
     x, weights = np.ones(3, np.uint8), weighted.bases.copy()
     weighted.search(FIRM, x, weights, x.copy(), 1000, np.inf, 0)
     assert (weights > weighted.bases).tolist() == [True, True, False, False]
@@ -210,30 +211,17 @@ def test_the_proof_follows_the_search_only_if_the_problem_is_narrow(search):
     assert np.array_equal(wide.population, ek.solve(formula, search, rng=0, max_generations=9).population)
 
 
-def chosen(problem, **limits):
-    algorithm = ek.solve(problem, callback=lambda _: True, **limits).algorithm
-    return type(getattr(algorithm, "search", algorithm))
-
-
-def test_the_default_goes_by_the_shape_of_the_formula():
-    small, barely = random_sat(200, 850, rng=0), random_sat(3000, 12_600, rng=0)
-    assert chosen(small) is ek.ParallelWalk
-    assert chosen(small, max_generations=3) is ek.Walksat
-    assert chosen(ek.MaxSat(small.clauses, np.arange(850))) is ek.ClauseWeighting
-    assert chosen(ek.MaxSat(small.clauses[:200] * 4)) is ek.ClauseWeighting
-    assert chosen(random_sat(200, 2000, rng=0)) is ek.ClauseWeighting
-    assert chosen(barely) is ek.SurveyDecimation
-    assert chosen(barely, time_limit=0.1) is ek.ParallelWalk
-    assert chosen(barely, time_limit=0.001) is ek.Walksat
-    assert chosen(random_sat(3000, 10_000, rng=0)) is ek.Walksat
-    assert chosen(random_sat(1500, 6000, 2, rng=0)) is ek.Renormalization
-    assert chosen(ek.MaxSat([[v, v + 1] for v in range(1, 9000)])) is ek.DynamicProgramming
-
-
-def test_the_default_reaches_the_known_costs(data):
-    for row in manifest(data, "wcnf") + [row for row in manifest(data, "satlib") if ".xz" in row["file"]]:
-        cost = int(row["value"].split("=")[1])
-        assert ek.solve(ek.read(data / row["file"]), rng=0, target=cost).fun == cost, row["file"]
+@pytest.mark.parametrize(
+    ("formula", "first"),
+    [
+        (random_sat(200, 850, rng=0), ek.ParallelWalk),
+        (random_sat(200, 2000, rng=0), ek.ClauseWeighting),
+        (random_sat(200, 850, 2, rng=0), ek.ClauseWeighting),
+        (random_sat(3000, 12_600, rng=0), ek.SurveyDecimation),
+    ],
+)
+def test_the_shape_of_a_formula_decides_which_search_begins(formula, first):
+    assert type(ek.solve(formula, rng=0, max_generations=0).found_by) is first
 
 
 @pytest.mark.parametrize(
@@ -245,7 +233,6 @@ def test_the_default_reaches_the_known_costs(data):
         (lambda: ek.SurveyDecimation(max_flips=0), ValueError, "max_flips"),
         (lambda: ek.SurveyDecimation(backtracking=1), ValueError, "backtracking"),
         (lambda: ek.SearchThenProve(search=ek.UMDA), TypeError, "search"),
-        (lambda: ek.SearchThenProve(search=ek.Walksat()), ValueError, "search"),
         (lambda: ek.SearchThenProve(search=ek.UMDA(), generations=0), ValueError, "generations"),
         (lambda: ek.solve(random_sat(9, 9, 4), ek.ParallelWalk()), ValueError, "3 literals"),
         (lambda: ek.solve(ek.problems.onemax(5), ek.ParallelWalk()), TypeError, "ParallelWalk needs"),

@@ -293,6 +293,66 @@ def test_inputs_and_global_state_are_left_alone(name):
 
 
 @every_algorithm
+def test_limits_only_say_when_to_stop(name):
+    problem = formula() if name in ON_CLAUSES else ek.problems.random_ising(4, 2, periodic=True, rng=0)
+    if name == "default":  # too wide for a proof
+        problem = ek.problems.random_ising(6, 3, periodic=True, rng=0)
+    steps = []
+    longest = ek.solve(problem, ALGORITHMS[name], rng=0, max_generations=12, callback=steps.append)
+    middle = steps[len(steps) // 2]
+    for limits in (
+        {"max_generations": middle.nit},
+        {"max_evaluations": middle.nfev},
+        {"max_evaluations": middle.nfev + 1, "time_limit": 1e6},
+        {"target": middle.fun},
+        {"stop": ek.NoProgress(2)},
+        {"time_limit": 1e-3, "max_generations": 12},
+    ):
+        result = ek.solve(problem, ALGORITHMS[name], rng=0, **limits)
+        n_whole = min(result.nit, longest.nit)  # the last generation may have been cut short
+        for column in "best", "mean", "nfev":
+            assert result.history[column][:n_whole].tolist() == longest.history[column][:n_whole].tolist()
+        assert "time_limit" in limits or result.nit > longest.nit or result.fun >= longest.fun
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        None,
+        ek.Renormalization(),
+        ek.PopulationAnnealing(),
+        ek.SimulatedAnnealing(),
+        ek.SimulatedBifurcation(),
+        ek.TabuSearch(),
+        ek.IMKLH(),
+        ek.UMDA(selection=ek.Boltzmann()),
+        ek.FDA(),
+        ek.BKDA(),
+    ],
+)
+@pytest.mark.parametrize("place", [(0, 0), (0, 1)])
+def test_one_overwhelming_penalty_blinds_no_search(algorithm, place):
+    rng = np.random.default_rng(0)
+    matrix = np.triu(rng.integers(-9, 10, (100, 100)) * (rng.random((100, 100)) < 0.08)).astype(float)
+    plain = ek.solve(ek.Qubo(matrix), algorithm, rng=0, max_generations=25).fun
+    matrix[place] = 1e30
+    assert ek.solve(ek.Qubo(matrix), algorithm, rng=0, max_generations=25).fun < 0.85 * plain
+
+
+@every_algorithm
+def test_fixed_variables_stay_and_the_best_points_are_kept(name):
+    problem = formula(name=name).fix({} if name == "FDA given" else {0: 1, 9: 0})
+    seen = []
+    result = ek.solve(problem, ALGORITHMS[name], rng=0, keep=5, max_generations=4, callback=seen.append)
+    points, values = result.archive.points, result.archive.values
+    assert problem.feasible(np.vstack([result.x, result.population, points])).all()
+    assert values.tolist() == problem.evaluate(points).tolist() == sorted(values)
+    assert (points[0].tolist(), values[0]) == (result.x.tolist(), result.fun)
+    assert len(np.unique(points, axis=0)) == len(points) <= 5
+    assert result.bound <= result.fun == result.bound + result.gap
+
+
+@every_algorithm
 def test_the_memory_limit_refuses_with_a_size(name):
     problem = formula(name=name)
     with ek.memory_limit(100), pytest.raises(ek.TooLargeError, match=r"needs .* GB"):

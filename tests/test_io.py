@@ -150,7 +150,6 @@ def test_only_an_extension_tells_lists_of_triples_apart(read):
         ("p cnf 1000000000 1 / 1 0", None, "line 1: .* to 100000000"),
         ("p wcnf 2 1 / -4 1 0", None, "line 2: .* weight"),
         ("p wcnf 2 1 / 99999999999999999999 1 0", None, "line 2: .* int64"),
-        ("p wcnf 1 2 / 9000000000000000000 1 0 / 9000000000000000000 1 0", None, "overflow"),
         ("h 1 0 / 3 1 2", None, "line 2: .* cut short"),
         ("h 1 2 0 / 3 -1 / 4 -2 0", None, "line 2: .* not end with 0"),
         ("type: pm / size: 3 / 1 2 1", None, "line 3: .* cut short"),

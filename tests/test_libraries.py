@@ -206,7 +206,11 @@ def test_only_default_reads_are_short(monkeypatch):
     monkeypatch.setattr("edakit.interop.sampler.solve", solve)
     DimodSampler().sample(bqm, num_reads=2, seed=1)
     DimodSampler().sample(bqm, algorithm=ek.Renormalization(), seed=1)
-    assert [type(result.algorithm) for result in results] == [ek.TabuSearch] * 2 + [ek.Renormalization]
+    assert [type(result.algorithm) for result in results] == [
+        ek.SearchThenProve,
+        ek.Portfolio,
+        ek.Renormalization,
+    ]
     assert [results[0].nit, results[1].nit, results[2].status] == [4, 4, "stalled"]
 
 

@@ -100,10 +100,8 @@ def test_what_cannot_be_reduced_is_left():
 def test_a_penalty_does_not_wipe_out_small_weights(penalty):
     problem = ek.Qubo({(0, 1): penalty, (0, 0): -2, (1, 1): -3, (1, 2): 2, (2, 2): -1})
     reduction = eliminate(Formulation(problem))
-    assert (reduction is None) == (penalty > 2**58)
-    if reduction:
-        assert problem.evaluate(reduction.lift(Population.zeros(1, 1)).point(0)) == -3
-        assert reduction.problem.bound == 3 * reduction.scale
+    assert problem.evaluate(reduction.lift(Population.zeros(1, 1)).point(0)) == -3
+    assert reduction.problem.bound == 3 * reduction.scale
 
 
 def test_limits_are_heeded():

@@ -76,7 +76,10 @@ def test_marginals(ax):
 def test_run_times_count_failures_and_errors(ax):
     trial = run_trials({"p": TRAP}, {ODD: ek.FDA()}, 1, workers=1).trials[0]
     costs = [(30, True), (90, False), (10, True)]
-    trials = [replace(trial, result=replace(trial.result, nfev=nfev), success=hit) for nfev, hit in costs]
+    trials = [
+        replace(trial, result=replace(trial.result, nfev=90, nfev_best=first, _nfev_hit=None), success=hit)
+        for first, hit in costs
+    ]
     broken = replace(trial, result=None, error="no", success=False)
     assert plots.run_times(Study([*trials, broken, replace(broken, algorithm="b")]), ax=ax) is ax
     assert ax.lines[0].get_xydata().tolist() == [[10, 0], [10, 0.25], [30, 0.5], [90, 0.5]]

@@ -148,7 +148,7 @@ def test_hoens_instances_equal_the_published_files(data):
         (lambda: ek.MaxSat([[1, 0]]), ValueError, "literal 0"),
         (lambda: ek.MaxSat([[3]], n=2), ValueError, "literal 3"),
         (lambda: ek.MaxSat([[1]], [-1]), ValueError, "negative"),
-        (lambda: ek.MaxSat([[1], [2]], [2**62, 2**62]), OverflowError, "overflow"),
+        (lambda: ek.Qubo(np.diag([2**62, 2**62])), OverflowError, "overflow"),
         (lambda: ek.MaxSat([[1], [2]], [2**63, 1]), OverflowError, "overflow"),
         (
             lambda: ek.AdditiveFunction([[0], [0]], [[2**60 + 1, 0], [0.5, 0]], sense="max"),

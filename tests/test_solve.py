@@ -31,10 +31,9 @@ def test_the_exact_route_proves_infeasibility():
     assert (result.status, result.feasible, result.optimal) == ("infeasible", False, False)
 
 
-def test_a_wide_problem_or_a_short_time_limit_gets_a_search():
-    for side, time_limit in (40, None), (20, 0.1):
-        result = ek.solve(ek.problems.random_ising(side, rng=0), max_generations=0, time_limit=time_limit)
-        assert (type(result.algorithm), result.optimal) == (ek.FDA, False)
+def test_a_wide_problem_stalls_without_a_proof():
+    result = ek.solve(ek.problems.random_ising(7, 3, rng=0), rng=0, max_generations=10**9)
+    assert (result.status, result.optimal) == ("stalled", False)
 
 
 def test_a_narrow_problem_of_very_many_terms_gets_a_search():

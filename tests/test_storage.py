@@ -240,7 +240,7 @@ def test_other_files_and_places(path, monkeypatch):
         with pytest.raises(OSError, match=r"run\.npz"):
             ek.solve(formula()).save(path)
     assert outcome(ek.Result.load(path)) == outcome(result)
-    np.savez(path, contents=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
+    np.savez(path, contents=np.frombuffer(json.dumps({"format": storage.FORMAT + 1}).encode(), np.uint8))
     with pytest.raises(ValueError, match="later edakit"):
         ek.Result.load(path)
     np.savez(path, contents=np.array([print], object))

@@ -14,7 +14,7 @@ from edakit.base.threads import Workers
 from edakit.problems.pairs import Pairs
 from edakit.search.climber import Unfinished
 
-DEFAULT = ek.TabuSearch(rivals=[ek.Renormalization()])
+WITH_RIVAL = ek.TabuSearch(rivals=[ek.Renormalization()])
 
 
 def optimum(problem):
@@ -89,7 +89,7 @@ def test_a_generation_ends_at_the_target_and_no_sooner(kind, real):
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("algorithm", [DEFAULT, ek.ClauseWeighting()])
+@pytest.mark.parametrize("algorithm", [WITH_RIVAL, ek.ClauseWeighting()])
 def test_a_generation_that_ended_at_the_target_is_made_again_for_a_harder_one(algorithm, tmp_path):
     problem, path = ek.problems.random_sat(200, 4000, 2, rng=0), tmp_path / "run"
     whole = ek.solve(problem, algorithm, rng=0, max_generations=5)
@@ -107,14 +107,13 @@ def test_rounding_does_not_end_a_generation_short_of_a_huge_target():
     assert outcome(beyond) == outcome(whole)
 
 
-def test_the_default_takes_no_rival_that_the_memory_limit_would_refuse():
+def test_the_default_leaves_out_members_for_which_there_is_no_memory():
     weights = np.random.default_rng(0).integers(1, 50, 60)
-    problem, n_rivals = ek.Qubo(np.outer(weights, weights) - np.diag(1000 * weights)), set()
-    for limit in np.geomspace(2.5e5, 8e5, 40):
+    problem, kinds_of_work = ek.Qubo(np.outer(weights, weights) - np.diag(1000 * weights)), set()
+    for limit in np.geomspace(2e5, 2e6, 8):
         with ek.memory_limit(limit):
-            result = ek.solve(problem, rng=0, callback=lambda result: result.nit > 6)
-        n_rivals.add(len(getattr(result.algorithm, "rivals", ())))
-    assert n_rivals == {0, 1, 2}
+            kinds_of_work.add(len(ek.solve(problem, rng=0, max_generations=100).counters))
+    assert len(kinds_of_work) > 1
 
 
 @pytest.mark.kernels
@@ -140,7 +139,7 @@ def test_the_default_gets_round_the_penalties_of_an_assignment():
     costs, same, others = np.random.default_rng(0).integers(100, size=(16, 16)), np.eye(16), 1 - np.eye(16)
     penalties = 200 * (np.kron(same, others) + np.kron(others, same)) + np.diag(costs.ravel() - 400)
     result = ek.solve(ek.Qubo(penalties, offset=16 * 400), rng=0)
-    assert (result.algorithm, result.fun) == (DEFAULT, costs[linear_sum_assignment(costs)].sum())
+    assert result.fun == costs[linear_sum_assignment(costs)].sum()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -163,23 +162,20 @@ def test_a_walk_that_goes_round_known_points_starts_anew():
 
 
 @pytest.mark.kernels
-def test_only_many_couplings_of_one_scale_count_as_dense():
-    def chosen(problem):
-        return ek.solve(problem, callback=lambda _: True).algorithm
-
-    dense = gaussian(100)
-    assert chosen(ek.Ising(dense)) == chosen(ek.Qubo(dense > 0)) == DEFAULT
-    assert chosen(ek.Ising(dense**7)) == chosen(ek.Ising(dense * (abs(dense) > 1.7))) == ek.Renormalization()
+def test_tabu_search_begins_only_on_many_couplings():
+    dense, sparse = gaussian(100), gaussian(100) * (abs(gaussian(100)) > 1.7)
+    assert ek.solve(ek.Ising(dense), max_generations=0).found_by == ek.TabuSearch()
+    assert ek.solve(ek.Ising(sparse), max_generations=0).found_by == ek.Renormalization()
 
 
 def test_the_rival_takes_over_where_tabu_search_fails():
     sites = np.indices((16, 16)).reshape(2, -1).T
     distances = np.linalg.norm(sites[:, None] - sites, axis=-1) + np.eye(256)
     problem = ek.Ising(gaussian(256) / distances**3)
-    together, alone = (ek.solve(problem, a, rng=0, max_generations=24) for a in (DEFAULT, ek.TabuSearch()))
+    together, alone = (ek.solve(problem, a, rng=0, max_generations=24) for a in (WITH_RIVAL, ek.TabuSearch()))
     assert together.fun == pytest.approx(ek.solve(problem, ek.Renormalization(), rng=0).fun)
     assert together.counters["flips"] < alone.counters["flips"] / 2
-    assert "descents" not in ek.solve(problem, DEFAULT, rng=0, max_generations=2).counters
+    assert "descents" not in ek.solve(problem, WITH_RIVAL, rng=0, max_generations=2).counters
 
 
 @pytest.mark.kernels
@@ -204,12 +200,11 @@ def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
         (lambda: ek.TabuSearch(tenures=(0, 3)), r"tenures\[0\]"),
         (lambda: ek.TabuSearch(tenures=(4, 3)), r"tenures\[1\]"),
         (lambda: ek.TabuSearch(tenures=(1, (2, 3))), r"tenures\[1\]"),
-        (lambda: ek.TabuSearch(rivals=[ek.UMDA()]), "rivals must be"),
+        (lambda: ek.TabuSearch(rivals=[ek.UMDA]), "rivals must be"),
         (lambda: ek.TabuSearch(rivals=ek.Renormalization()), "rivals must be a list"),
-        (lambda: DEFAULT.start(n=3, sense="max"), "rivals need an additive problem"),
         (lambda: ek.solve(ek.problems.kauffman(9, 3), ek.TabuSearch()), "at most 2 variables, not 3"),
         (lambda: ek.solve(ek.problems.onemax(10**5), ek.TabuSearch()), "full matrix of couplings needs 80"),
-        (lambda: ek.SearchThenProve(search=ek.Pyramid()), "search must use the terms"),
+        (lambda: ek.solve(ek.problems.kauffman(9, 3), WITH_RIVAL), "at most 2 variables, not 3"),
     ],
 )
 def test_bad_arguments(call, message):

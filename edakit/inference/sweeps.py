@@ -24,6 +24,7 @@ else:
 LANES = 32  # as in _sweeps.pyx
 _POOL = 4096
 _REUSE = 32
+_OUTLIER, _USUAL_SHARE = 10, 0.95  # a weight counts for at most ten times what 95 % of all stay within
 _LEAST_SPREAD = 1e-30  # of the interactions beside the largest weight, which must fit float32 in their unit
 
 
@@ -118,6 +119,9 @@ class Polynomial:
 def _typical_gain(pairs: Pairs, products: _Products, kind: Kind) -> float:
     """Return the root mean square of what the interactions add to a flip's gain, if there are any."""
     weights = np.concatenate([pairs.couplings, products.weights])
+    if weights.any():  # a few penalties must not set the temperature for all the rest
+        cap = _OUTLIER * np.quantile(abs(weights[weights != 0]), _USUAL_SHARE, method="lower")
+        weights = weights.clip(-cap, cap)
     largest = float(abs(weights).max(initial=0))
     largest_field = float(abs(pairs.fields).max())
     if not largest:

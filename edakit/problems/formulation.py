@@ -1,5 +1,6 @@
 """A problem as the searches of one run see it."""
 
+import copy
 import math
 from functools import cached_property
 from typing import cast
@@ -38,6 +39,13 @@ class Formulation:
     def terms(self) -> Terms:
         """A sum that ranks the points as an additive problem does, without any overwhelming penalty."""
         return tamed(self.additive.terms)
+
+    @property
+    def guide(self) -> AdditiveFunction:
+        """The additive problem with those `terms`."""
+        guide = copy.copy(self.additive)
+        guide.terms = self.terms
+        return guide
 
     @cached_property
     def pairs(self) -> Pairs:

@@ -3,16 +3,24 @@
 Searches count in few digits and take their temperatures from the terms, so it would blind them to the rest.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from edakit.base import memory
+from edakit.base.types import Numbers
 from edakit.problems import _couplings
 from edakit.problems.terms import Terms, magnitude
 
 _WIDE_GAP = 12  # binary digits between the sizes of the large scores and of all the others
 _MARGIN = 4  # the lowered penalty over the sum of all the rest
+
+
+def unpenalised(losses: Numbers, rounding: float) -> Numbers:
+    """Return which of some points' `losses` against the best hold no overwhelming penalty."""
+    exponent = _couplings.highest_gap(np.where(losses > rounding, losses, 0), _WIDE_GAP)
+    return losses < (math.inf if exponent is None else 2.0 ** (exponent + 1))
 
 
 def tamed(terms: Terms) -> Terms:

@@ -63,7 +63,7 @@ class PopulationAnnealing(Algorithm):
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         formulation.require_terms("PopulationAnnealing")
-        return _Cycles(self, formulation.additive)
+        return _Cycles(self, formulation.guide)
 
 
 class _Cycles(Strategy):

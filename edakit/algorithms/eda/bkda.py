@@ -27,6 +27,8 @@ from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.strategy import Strategy
 
+_SWEEP_WORK = 20  # nanoseconds for each use of a variable, given that few generations take all their sweeps
+
 
 @dataclass(frozen=True, kw_only=True)
 class BKDA(Factorizing, Algorithm):
@@ -89,7 +91,8 @@ class BKDA(Factorizing, Algorithm):
         return self.local_search
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return _Cooling(self, _require_additive(formulation.problem))
+        _require_additive(formulation.problem)
+        return _Cooling(self, formulation.guide)
 
     def model(self, problem: AdditiveFunction, beta: float, rng: Seed = None) -> BayesianNetwork:
         """Return the distribution at `beta` once the beliefs have converged (eq. 6.134).
@@ -122,8 +125,9 @@ class _Cooling(Strategy):
         self._first_beta = usual_beta if options.beta is None else options.beta / factor
         self._beta_step = usual_beta if options.beta_step is None else options.beta_step / factor
         usual, n_bits = (1000, 2**28) if options.local_search is None else (64, 2**22)
-        self._size = options.population_size or max(8, min(usual, n_bits // problem.n))
+        self.size = options.population_size or max(8, min(usual, n_bits // problem.n))
         self.patience = max(32, 3 * options.cycle)
+        self.work = _SWEEP_WORK * options.max_iter * (problem.n + len(problem.terms.scopes.items))
         self._regions: tuple[Factorization, RegionGraph] | None = None
         self._beliefs: Beliefs | None = None
         self._next: tuple[Beliefs | None, BayesianNetwork | None] = None, None
@@ -135,8 +139,8 @@ class _Cooling(Strategy):
         beliefs = self._believe(place)
         self._next = beliefs, None if beliefs is None else beliefs.factorize(self._factorization)
         if self._next[1] is None:
-            return Population.random(self._size, problem.n, rng)
-        return self._next[1].draw(self._size, rng)
+            return Population.random(self.size, problem.n, rng)
+        return self._next[1].draw(self.size, rng)
 
     def _believe(self, place: int) -> Beliefs | None:
         """Return those for one place in the cycle, or None if no point is feasible."""

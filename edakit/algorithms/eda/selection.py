@@ -12,7 +12,10 @@ from edakit.base._numerics import exp, moments
 from edakit.base.storage import Storable
 from edakit.base.types import Floats, Integers, Numbers, Seed
 from edakit.problems import Problem
+from edakit.problems.penalties import unpenalised
 from edakit.problems.problem import UnfitError
+
+_ROUNDING = 1e-12  # of a sum, by which equally good points may differ
 
 
 class Selection(Storable, ABC):
@@ -118,7 +121,8 @@ class Boltzmann(Selection):
     ----------
     beta : float, optional
         A fixed inverse temperature. By default it is `strength` over the standard deviation of
-        the generation's values, so that their scale does not matter.
+        the generation's values, so that their scale does not matter. Points that pay an
+        overwhelming penalty are then left out.
     strength : float, default 1
     fraction : float, default 1
     """
@@ -143,6 +147,8 @@ class Boltzmann(Selection):
         gaps = np.where(usable, scores - scores.max(), 0.0)
         beta = self.beta
         if beta is None:
+            usable &= unpenalised(-gaps, _ROUNDING * abs(float(scores.max())))
+            gaps *= usable
             gaps /= -gaps.min() or 1.0  # so that their squares neither overflow nor vanish
             beta = self.strength / (math.sqrt(moments(gaps[usable])[1]) or 1.0)
         with np.errstate(over="ignore"):
