@@ -1,11 +1,14 @@
-from edakit.base.types import Bits, Floats, Numbers
+from edakit.algorithms.annealing.blocks import Plan
+from edakit.base.types import Bits, Numbers
+from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Terms
 
 class Loss:
-    def __init__(self, terms: Terms, scores: Floats) -> None: ...
+    sweep_work: int
+    def __init__(self, terms: Terms, pairs: Pairs) -> None: ...
 
 class Descent:
     work: int
     halted: bool
     def __init__(self, loss: Loss, seed: int) -> None: ...
-    def run(self, points: Numbers, x: Bits, sweeps: int, hot: float, warm: float, cold: float) -> None: ...
+    def run(self, points: Numbers, x: Bits, plan: Plan) -> None: ...

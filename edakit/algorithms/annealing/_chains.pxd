@@ -1,66 +1,38 @@
-# Metropolis sweeps over a level, for all its individuals side by side.
+# Annealing sweeps over a level, for all its individuals side by side.
 #
 # Side 0 is the spin 1, and side 1 is -1. A flip loses the node's spin times a polynomial of the others.
 # That needs little precision, and 16 bits are twice as fast as floats, so each node gets a scale of its own.
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport next_word
-from edakit.bits._words cimport popcount
 from edakit.algorithms.annealing._contraction cimport LANES, Level
+from edakit.algorithms.annealing._temperatures cimport Cooling, cooling_of, with_zero
 
 cdef enum:
-    POOL = 4096  # values of -log(u), in 4096ths
+    POOL = 4096  # random thresholds, in 4096ths of the temperature
+    MAX_SUM = 32760  # of the sizes of a node's coefficients, with room for rounding
     MAX_TEMPERATURE = 4095  # in a node's scale, so that 16 times it fits 16 bits
 
 cdef struct Chains:
     double* waves  # the coefficients of each table, for the loss of a flip
     int16_t* spins
-    uint16_t* temperatures  # the highest of each node, times 16
+    # Each node's temperatures, times 16.
+    uint16_t* hot
+    uint16_t* cold
+    uint16_t* temperatures
     # These are in the order in which a sweep reads them.
     int16_t* coefficients  # a node's field, its edges, and its tables
     uint8_t* n_partners  # the other nodes of each use of a table
     int32_t* partners
 
 cdef struct Rounding:
-    double scale, total
+    double scale
+    double total
     int64_t rounded
     int16_t* out
-
-
-cdef inline double transform(const Level* level, double* waves) noexcept nogil:
-    """Fill `waves`. Return the root mean square of what the interactions add to a flip at a random point."""
-    cdef Py_ssize_t i, table, size, step, low, high
-    cdef double* own
-    cdef double total = 0
-    for i in range(level.edge_starts[level.n]):
-        total += <double>level.weights[i] * level.weights[i]
-    for table in range(level.n_tables):
-        own, size = waves + level.cell_starts[table], level.cell_starts[table + 1] - level.cell_starts[table]
-        for i in range(size):
-            own[i] = level.cells[level.cell_starts[table] + i] * (-2.0 / size)
-        for step in range(level.scope_starts[table + 1] - level.scope_starts[table]):
-            for i in range(size // 2):
-                low = _with_zero(i, step)
-                high = low + (1 << step)
-                own[low], own[high] = own[low] + own[high], own[low] - own[high]
-        for i in range(size):
-            total += own[i] * own[i] * (popcount(i) * (i & (i - 1) != 0))
-    return sqrt(total / (level.n - 1))
-
-
-cdef inline double typical_field(const Level* level) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t node
-    for node in range(level.n):
-        total += <double>level.fields[node] * level.fields[node]
-    return sqrt(total / (level.n - 1))
-
-
-cdef inline Py_ssize_t _with_zero(Py_ssize_t bits, Py_ssize_t place) noexcept nogil:
-    return bits + (bits >> place << place)
 
 
 cdef inline void _round(Rounding* rounding, double value, bint writes) noexcept nogil:
@@ -84,13 +56,19 @@ cdef inline void _round_node(Rounding* rounding, const Level* level, const doubl
         while level.scopes[level.scope_starts[table] + place] != node:
             place += 1
         for cell in range((level.cell_starts[table + 1] - level.cell_starts[table]) // 2):
-            _round(rounding, waves[level.cell_starts[table] + _with_zero(cell, place) + (1 << place)], writes)
+            _round(rounding, waves[level.cell_starts[table] + with_zero(cell, place) + (1 << place)], writes)
 
 
-cdef inline int start_chains(Chains* chains, const Level* level, double hot, uint64_t* seed) except -1 nogil:
-    """Set out from the level's sides. The rounding is random, which breaks ties alike in all individuals."""
-    cdef Py_ssize_t node, i, j, first, stop, work = 0
+cdef inline int start_chains(Chains* chains, const Level* level, Cooling usual, const double* ratios,
+                             uint64_t* seed) except -1 nogil:
+    """Set out from the level's sides. The rounding is random, which breaks ties alike in all individuals.
+
+    The `ratios` of the pulls to the unit give each node temperatures of its own, unless they are NULL.
+    """
+    cdef Py_ssize_t node, i, j, first, stop
+    cdef Py_ssize_t work = 0
     cdef Rounding rounding
+    cdef Cooling own
     cdef int32_t* partners = chains.partners
     cdef uint32_t lane, sides
     rounding.out = chains.coefficients
@@ -100,10 +78,13 @@ cdef inline int start_chains(Chains* chains, const Level* level, double hot, uin
             chains.spins[node * LANES + lane] = 1 - 2 * (sides >> lane & 1)
         rounding.scale = rounding.total = 1
         _round_node(&rounding, level, chains.waves, node, False)
-        rounding.scale = min(32760 / rounding.total, MAX_TEMPERATURE / hot)
-        rounding.total, rounding.rounded = <double><int64_t>(next_word(seed) >> 40) / (1 << 24), 0
+        own = cooling_of(ratios[node], usual) if ratios else usual
+        rounding.scale = 1 / max(rounding.total / MAX_SUM, own.hot / MAX_TEMPERATURE)
+        rounding.total = <double><int64_t>(next_word(seed) >> 40) / (1 << 24)  # uniform from 0 to 1
+        rounding.rounded = 0
         _round_node(&rounding, level, chains.waves, node, True)
-        chains.temperatures[node] = <uint16_t>(16 * rounding.scale * hot)
+        chains.hot[node] = <uint16_t>(16 * rounding.scale * own.hot)
+        chains.cold[node] = <uint16_t>(16 * rounding.scale * own.cold)
         for i in range(level.use_starts[node], level.use_starts[node + 1]):
             first, stop = level.scope_starts[level.uses[i]], level.scope_starts[level.uses[i] + 1]
             chains.n_partners[i] = stop - first - 1
@@ -160,19 +141,37 @@ cdef inline uint16_t _scaled(uint16_t value, uint16_t share) noexcept nogil:
     return <uint32_t>value * <uint32_t>share >> 16
 
 
-cdef inline void sweep(const Chains* chains, const Level* level, const uint16_t* pool, double share,
-                       uint64_t* seed) noexcept nogil:
-    """Apply Metropolis's rule to each node, at a `share` of the highest temperature."""
+cdef inline void set_temperatures(const Chains* chains, Py_ssize_t n, double of_hot,
+                                  double of_cold) noexcept nogil:
+    """Mix each node's two temperatures, in shares that add up to at most 1."""
+    cdef uint16_t hot_share = <uint16_t><int32_t>(65535 * of_hot)
+    cdef uint16_t cold_share = <uint16_t><int32_t>(65535 * of_cold)
+    cdef const uint16_t* hot = chains.hot
+    cdef const uint16_t* cold = chains.cold
+    cdef uint16_t* temperatures = chains.temperatures
+    cdef Py_ssize_t node
+    for node in range(1, n):
+        temperatures[node] = _scaled(hot[node], hot_share) + _scaled(cold[node], cold_share)
+
+
+cdef inline void sweep(const Chains* chains, const Level* level, const uint16_t* pool,
+                       uint64_t seed) noexcept nogil:
+    """Flip each node in turn, in the individuals that lose less by it than a random threshold."""
+    if level.n_tables:
+        _sweep(chains[0], level[0], pool, seed, True)
+    else:
+        _sweep(chains[0], level[0], pool, seed, False)
+
+
+cdef inline void _sweep(Chains chains, Level level, const uint16_t* pool, uint64_t state,
+                        bint has_tables) noexcept nogil:
     cdef int16_t sums[LANES]
-    cdef int16_t allowed[LANES]
-    cdef int16_t* spins = chains.spins
     cdef int16_t* row
     cdef const int16_t* coefficients = chains.coefficients
     cdef const int32_t* partners = chains.partners
     cdef const uint16_t* thresholds
-    cdef int16_t weight
-    cdef uint16_t temperature, factor = <uint16_t>(share * 65535)
-    cdef uint64_t state = next_word(seed)
+    cdef int16_t weight, loss
+    cdef uint16_t temperature
     cdef Py_ssize_t node, i, lane
     for node in range(1, level.n):
         weight = coefficients[0]
@@ -180,29 +179,45 @@ cdef inline void sweep(const Chains* chains, const Level* level, const uint16_t*
             sums[lane] = weight
         for i in range(level.edge_starts[node], level.edge_starts[node + 1]):
             coefficients += 1
-            row, weight = spins + <Py_ssize_t>level.neighbours[i] * LANES, coefficients[0]
+            row = chains.spins + <Py_ssize_t>level.neighbours[i] * LANES
+            weight = coefficients[0]
             for lane in range(LANES):
                 sums[lane] += weight * row[lane]
         coefficients += 1
-        for i in range(level.use_starts[node], level.use_starts[node + 1]):
-            _add_polynomial(sums, coefficients, spins, partners, chains.n_partners[i])
-            coefficients += 1 << chains.n_partners[i]
-            partners += chains.n_partners[i]
-        state = state * 0xD1342543DE82EF95ULL + 1
-        thresholds, temperature = pool + (state >> 52), chains.temperatures[node]
+        if has_tables:
+            for i in range(level.use_starts[node], level.use_starts[node + 1]):
+                _add_polynomial(sums, coefficients, chains.spins, partners, chains.n_partners[i])
+                coefficients += 1 << chains.n_partners[i]
+                partners += chains.n_partners[i]
+        state = state * 0xD1342543DE82EF95ULL + 1  # a linear congruential generator
+        thresholds = pool + (state >> 52)
+        temperature = chains.temperatures[node]
+        row = chains.spins + node * LANES
         for lane in range(LANES):
-            allowed[lane] = _scaled(_scaled(thresholds[lane], factor), temperature)
-        row = spins + node * LANES
+            loss = sums[lane] * row[lane]
+            sums[lane] = -2 if loss < <int16_t>_scaled(thresholds[lane], temperature) else 0
         for lane in range(LANES):
-            row[lane] = -row[lane] if <int16_t>(sums[lane] * row[lane]) < allowed[lane] else row[lane]
+            row[lane] ^= sums[lane]  # 1 ^ -2 is -1
 
 
-cdef inline void end_chains(const Chains* chains, Level* level) noexcept nogil:
-    """Give the level the new sides, except for individual 0, which is the best so far."""
+cdef inline void replace_worse_half(const Chains* chains, Py_ssize_t n,
+                                    const uint8_t* ranking) noexcept nogil:
+    """Copy each individual of the better half of the `ranking` over one of the worse."""
+    cdef int16_t* row
+    cdef Py_ssize_t node, rank
+    for node in range(1, n):
+        row = chains.spins + node * LANES
+        for rank in range(LANES // 2):
+            row[ranking[LANES - 1 - rank]] = row[ranking[rank]]
+
+
+cdef inline void read_sides(const Chains* chains, Py_ssize_t n, uint32_t* sides,
+                            uint32_t spared) noexcept nogil:
+    """Pack the spins into `sides`, but leave the individuals that `spared` marks as they are."""
     cdef Py_ssize_t node
-    cdef uint32_t lane, sides
-    for node in range(1, level.n):
-        sides = 0
+    cdef uint32_t lane, packed
+    for node in range(1, n):
+        packed = 0
         for lane in range(LANES):
-            sides |= <uint32_t>(chains.spins[node * LANES + lane] < 0) << lane
-        level.sides[node] = sides & ~1 | level.sides[node] & 1
+            packed |= <uint32_t>(chains.spins[node * LANES + lane] < 0) << lane
+        sides[node] = packed & ~spared | sides[node] & spared

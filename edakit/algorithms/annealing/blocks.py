@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from edakit.base.threads import Workers
 from edakit.base.types import Numbers, Words
 from edakit.bits.rows import pack
 from edakit.bits.simd import load_kernels
+from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Terms
 from edakit.search.climber import Unfinished
 
@@ -21,38 +22,52 @@ else:
     _blocks = load_kernels("edakit.algorithms.annealing._blocks")
 
 LANES, MAX_SCOPE = 32, 6  # as in _contraction.pxd
+LATER_LEVELS = 2  # together they are about this many times as large as the first
+_OVERHEAD_SWEEPS = 60  # as many take as long as the quenches, rankings and contractions of a descent
 _TERM_BYTES = [0.0, 0.0, 52.0, *(48.0 + 37 * size + (30 << size) for size in range(3, MAX_SCOPE + 1))]
 
 
 def descent_bytes(terms: Terms) -> float:
     """Return the memory of one descent. The levels that all descents share take less."""
-    return 150 * terms.n + sum(map(operator.mul, terms.size_counts, _TERM_BYTES))
+    return 170 * terms.n + sum(map(operator.mul, terms.size_counts, _TERM_BYTES))
+
+
+class Plan(NamedTuple):
+    """How a descent anneals. The first level cools from `hot` to `cold`, and the later ones from `warm`."""
+
+    first_sweeps: int
+    later_sweeps: int
+    hot: float
+    warm: float
+    cold: float
+    selects: bool = False  # whether better individuals replace worse ones while the first level cools
 
 
 class Descents:
-    """Takes 32 individuals to one point, for `terms` of at most `MAX_SCOPE` bits."""
+    """Takes 32 individuals to one point, for `terms` of at most `MAX_SCOPE` bits and their `pairs`."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._terms, self._n_bytes = terms, descent_bytes(terms)
+    def __init__(self, terms: Terms, pairs: Pairs) -> None:
+        self._terms = terms
+        self._pairs = pairs
+        self._n_bytes = descent_bytes(terms)
         memory.require(1.5 * self._n_bytes, "annealing", "choose a smaller problem")
-        self._loss = _blocks.Loss(terms, terms.scores.astype(float, copy=False))
+        self._loss = _blocks.Loss(terms, pairs)
 
-    def __reduce__(self) -> tuple[type["Descents"], tuple[Terms]]:
-        return Descents, (self._terms,)
+    def __reduce__(self) -> tuple[type["Descents"], tuple[Terms, Pairs]]:
+        return Descents, (self._terms, self._pairs)
+
+    def estimate_work(self, plan: Plan) -> int:
+        """Return about the nanoseconds of a descent from random points."""
+        n_sweeps = plan.first_sweeps + LATER_LEVELS * plan.later_sweeps + _OVERHEAD_SWEEPS
+        return n_sweeps * self._loss.sweep_work
 
     def run(
-        self,
-        starts: Sequence[Numbers],
-        sweeps: int,
-        temperatures: tuple[float, float, float],
-        rng: np.random.Generator,
-        workers: Workers,
+        self, starts: Sequence[Numbers], plans: Sequence[Plan], rng: np.random.Generator, workers: Workers
     ) -> tuple[Words, int]:
         """Return the packed point that each of the `starts` leads to, and the work, in about nanoseconds.
 
         A start has a word of individuals for each variable. Its individual 0 is kept as it is, so the point
-        is no worse. The `temperatures` are the highest of the first level, that of the others, and the
-        lowest. A halt raises `Unfinished`.
+        is no worse. A halt raises `Unfinished`.
         """
         n_at_once = min(len(starts), workers.count)
         memory.require((n_at_once + 0.5) * self._n_bytes, f"annealing on {n_at_once} workers", "use fewer")
@@ -64,7 +79,7 @@ class Descents:
                 return 0, True
             descent = _blocks.Descent(self._loss, seeds[i])
             try:
-                descent.run(starts[i], points[i], sweeps, *temperatures)
+                descent.run(starts[i], points[i], plans[i])
             except halt.Halted:
                 return descent.work, True
             return descent.work, descent.halted

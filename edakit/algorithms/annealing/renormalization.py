@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from edakit.algorithms.annealing.blocks import LANES, MAX_SCOPE, Descents
+from edakit.algorithms.annealing.blocks import LANES, LATER_LEVELS, MAX_SCOPE, Descents, Plan
 from edakit.base import checks
-from edakit.base.types import Numbers
+from edakit.base.types import Numbers, Words
 from edakit.bits import Population
 from edakit.bits.rows import n_words
 from edakit.evaluation.record import Generation, Record
@@ -17,7 +18,18 @@ from edakit.search.strategy import Strategy
 
 _N_PARENTS = 6
 _MAX_DESCENTS = 64  # in a generation
-_MANY_TERMS = 50_000  # from which the first generations, too, have work for a second worker
+_LONE_STARTS = 4  # the first ones: too short for a second worker, or for selection
+_MANY_TERMS = 50_000  # from which even those have work for a second worker
+
+_CLEAR_LEAD = 2  # in races won, after which the loser runs only now and then
+_RACE_INTERVAL = 5  # rounds; odd, so that races are of every length
+_VARIABLES_PER_SWEEP = 9  # longer anneals with selection mostly end in the same wide valley
+_N_REHEATS = 4  # which together take about as long as a start
+_REHEAT_HOT = 0.9  # of `warm`: a point stays in its valley
+# Of `cold`: selection already keeps the individuals low, and blocks do the rest.
+_SELECTING_COLD, _REHEAT_COLD = 1.25, 1.5
+
+_START, _BREED = 0, 1  # the stages of a round, which count down to a new start. Higher ones reheat.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,20 +40,25 @@ class Renormalization(Algorithm):
     variable, and the smaller problem is annealed in turn, until one point is left. Generations take turns to
     descend from random points, and from the latest results together with the best point.
 
+    Independent individuals suit a lattice, where each has other regions right. On most other graphs it is
+    better to replace the worse ones as they cool, and to reheat the results. The two ways race to decide.
+
     Parameters
     ----------
     sweeps : int, default 16
         For each level of the first descent.
     growth : float, default 0.2
-        After t random starts, there are ``(1 + growth * t) ** 2`` times as many.
+        After t random starts, there are ``(1 + growth * t) ** 2`` times as many. With selection they grow
+        faster, up to a length that suits the number of variables.
     hot, warm, cold : float, default 0.45, 0.28 and 0.08
         Random points cool from `hot` to `cold`, and all others from `warm`. The unit is the typical gain of
-        a flip that the interactions cause.
+        a flip that the interactions cause. A variable with stronger interactions than most is hotter.
 
     Examples
     --------
     >>> import edakit as ek
-    >>> round(ek.solve(ek.problems.hoens_ising(15, 4), ek.Renormalization(), rng=1).fun, 6)
+    >>> glass = ek.problems.hoens_ising(15, 4)
+    >>> round(ek.solve(glass, ek.Renormalization(), max_generations=10, rng=1).fun, 6)
     -164.473406
     """
 
@@ -59,31 +76,86 @@ class Renormalization(Algorithm):
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         formulation.require_terms("Renormalization", MAX_SCOPE, "PopulationAnnealing")
-        return _Turns(self, formulation)
+        return _Rounds(self, formulation)
 
 
-class _Turns(Strategy):
-    _saved = "_latest", "_best", "_n_starts", "_recombines", "_best_score"
+class _Rounds(Strategy):
+    """A round starts from random points, reheats the results if selection leads, and breeds the latest."""
+
+    _saved = "_best", "_best_score", "_latest", "_reheated", "_n_starts", "_n_rounds", "_stage", "_lead"
 
     def __init__(self, options: Renormalization, formulation: Formulation) -> None:
-        self._options, self._n, self._descents = options, formulation.n, Descents(formulation.terms)
+        self._options = options
+        self._n = formulation.n
         self._is_large = len(formulation.terms.scopes) >= _MANY_TERMS
-        self._latest = self._best = np.zeros((0, n_words(formulation.n)), np.uint64)
-        self._n_starts, self._best_score = 0, -math.inf
-        self.work = 100 * formulation.size
-        self._recombines = False
+        self._descents = Descents(formulation.terms, formulation.pairs)
+        self._best = self._latest = self._reheated = np.zeros((0, n_words(self._n)), np.uint64)
+        self._best_score = -math.inf
+        self._n_starts = 0.0  # a longer or shorter one than is usual for its time counts in proportion
+        self._n_rounds = 0
+        self._stage = _START
+        self._lead = 0  # of selection: the races that it won, less those that it lost
+        self.work = self._n_descents * self._descents.estimate_work(self._independent(options.hot))
+
+    @property
+    def _n_descents(self) -> int:
+        """The size of a generation, which stays a small part of all so far."""
+        if self._n_starts < _LONE_STARTS and not self._is_large:
+            return 1
+        return min(2 + 2 * int(self._n_starts / 24), _MAX_DESCENTS)
+
+    @property
+    def _is_race(self) -> bool:
+        is_open = abs(self._lead) < _CLEAR_LEAD or self._n_rounds % _RACE_INTERVAL == 0
+        return is_open and self._n_starts >= _LONE_STARTS
+
+    @property
+    def _age(self) -> float:
+        """The work so far is about proportional to its cube."""
+        return 1 + self._options.growth * self._n_starts
+
+    @property
+    def _usual_sweeps(self) -> int:
+        return int(self._options.sweeps * self._age**2)
+
+    @property
+    def _sweeps(self) -> int:
+        """For each level of a descent from random points, if its individuals are independent."""
+        if self._lead <= 0:
+            return self._usual_sweeps
+        # Selection gains most from length: a round takes a fixed share of the work so far, up to a limit.
+        longest = int(self._usual_sweeps * max(1, self._age / 2))
+        # That is 1, 2, 1, 4, 1, 2, 1, 8 and so on times the shortest, so each length gets the same time.
+        shortest = max(self._n // _VARIABLES_PER_SWEEP, self._options.sweeps)
+        return min(longest, shortest * (self._n_rounds & -self._n_rounds))
+
+    def _independent(self, hot: float, share: float = 1) -> Plan:
+        sweeps = math.ceil(share * self._sweeps)
+        return Plan(sweeps, sweeps, hot, self._options.warm, self._options.cold)
+
+    def _selecting(self, hot: float, cold: float, share: float = 1) -> Plan:
+        """Related individuals leave few blocks, so the first level gets the work of the later ones too."""
+        first_sweeps = math.ceil(share * (1 + LATER_LEVELS) * self._sweeps)
+        later_sweeps = self._options.sweeps + self._sweeps // 16
+        return Plan(first_sweeps, later_sweeps, hot, self._options.warm, cold, selects=True)
 
     def propose(self, rng: np.random.Generator) -> Population:
-        options, t = self._options, self._n_starts
-        # The run can end only between generations, so each is a small part of all so far.
-        count = min(2 + 2 * (t // 24), _MAX_DESCENTS) if t >= 4 or self._is_large else 1
-        rows, self.work = self._descents.run(
-            [self._parents(rng) if self._recombines else self._strangers(rng) for _ in range(count)],
-            int(options.sweeps * (1 + options.growth * t) ** 2),
-            (options.warm if self._recombines else options.hot, options.warm, options.cold),
-            rng,
-            self.workers,
-        )
+        options, count = self._options, self._n_descents
+        if self._stage == _START:
+            starts = [self._strangers(rng) for _ in range(count)]
+            independent = self._independent(options.hot)
+            selecting = self._selecting(options.hot, _SELECTING_COLD * options.cold)
+            plans = [selecting if self._lead > 0 else independent] * count
+            if self._is_race:
+                plans[-2:] = independent, selecting
+        elif self._stage == _BREED:
+            starts = [self._parents(rng) for _ in range(count)]
+            plans = [self._independent(options.warm, 1 / _N_REHEATS if self._lead > 0 else 1)] * count
+        else:
+            starts = [self._as_start(np.tile(row, (LANES, 1))) for row in self._reheated]
+            reheat = self._selecting(_REHEAT_HOT * options.warm, _REHEAT_COLD * options.cold, 1 / _N_REHEATS)
+            plans = [reheat] * len(starts)
+        rows, self.work = self._descents.run(starts, plans, rng, self.workers)
         return Population.from_rows(rows, self._n)
 
     def _strangers(self, rng: np.random.Generator) -> Numbers:
@@ -93,14 +165,41 @@ class _Turns(Strategy):
         rows = np.concatenate([self._best, rng.permutation(self._latest)[: _N_PARENTS - 1]])
         rows = rows[np.arange(LANES) % len(rows)]
         rows[-2:] = ~self._best  # deceptive terms lead away from their optimum, so look opposite too
+        return self._as_start(rows)
+
+    def _as_start(self, rows: Words) -> Numbers:
         return Population.from_rows(rows, self._n).words.view(np.uint32)[:, 0]
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
-        self.generation, rows = climbed, climbed.points.rows()
+        self.generation = climbed
+        rows, scores = climbed.points.rows(), climbed.scores
         record.counters["descents"] += len(rows)
-        if climbed.scores.max() >= self._best_score:
-            self._best, self._best_score = rows[climbed.scores.argmax(), None], climbed.scores.max().item()
-        if not self._recombines:
-            self._latest = np.concatenate([rows, self._latest])[: _N_PARENTS + len(rows)]
-            self._n_starts += len(rows)
-        self._recombines = not self._recombines and self._n_starts > 1
+        if self._stage == _START:
+            self._accept_starts(rows, scores)
+        else:
+            if self._stage > _BREED:
+                self._reheated = rows
+                self._latest = np.concatenate([rows[:-1], self._latest[len(rows) - 1 :]])
+            self._stage -= 1
+        if scores.max() >= self._best_score:
+            self._best = rows[scores.argmax(), None]
+            self._best_score = scores.max().item()
+
+    def _accept_starts(self, rows: Words, scores: Numbers) -> None:
+        is_race = self._is_race
+        self._n_starts += len(rows) * self._sweeps / self._usual_sweeps
+        self._n_rounds += 1
+        if is_race:
+            self._lead += int(np.sign(scores[-1] - scores[-2]))
+            self._lead = max(-_CLEAR_LEAD, min(self._lead, _CLEAR_LEAD))
+        rows = rows[np.argsort(-scores, kind="stable")]
+        self._latest = np.concatenate([rows, self._latest])[: _N_PARENTS + len(rows)]
+        if self._lead > 0:
+            # The better half is reheated, and last the best so far, to which that half does not yet count.
+            self._reheated = np.concatenate([rows[: max(1, len(rows) // 4 * 2 - 1)], self._best])
+            self._stage = _BREED + _N_REHEATS
+        elif len(self._latest) > 1:
+            self._stage = _BREED
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(vars(self) | state)  # what a checkpoint lacks keeps its first value
