@@ -26,7 +26,7 @@ def optimum(problem):
 def descend(problem, individuals, temperatures, rng, sweeps=1, selects=False):
     start = Population.from_bits(individuals).words.view(np.uint32)[:, 0]
     descents = Descents(problem.terms, Formulation(problem).pairs)
-    rows, _ = descents.run([start], [Plan(sweeps, 1, *temperatures, selects)], rng, Workers())
+    rows, _ = descents.run([start], [Plan(sweeps, 1, *temperatures, selects=selects)], rng, Workers())
     return unpack(rows, problem.n)[0]
 
 

@@ -5,6 +5,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
 
 import numpy as np
 
+from edakit.base._elementary cimport random_log
 from edakit.base._pace cimport check_halt, halt_due
 from edakit.bits._random cimport next_word
 from edakit.algorithms.annealing._chains cimport (
@@ -31,22 +32,21 @@ cdef struct Sizes:
     Py_ssize_t cells
 
 cdef double SHRINK = 0.7  # the most blocks that a level may leave for each of its nodes
-cdef uint16_t pool[POOL + LANES]
+# The losses that a flip may have, in 4096ths of the temperature, which is their mean.
+cdef uint16_t exponential[POOL + LANES]  # Metropolis's rule, whose rare large steps keep individuals apart
+cdef uint16_t bounded[POOL + LANES]  # the density falls in a straight line to 0 at 3, which cools faster
 
 
-cdef void _fill_pool() noexcept:
-    """Draw thresholds whose mean is 1, and whose density falls in a straight line to nothing at 3.
-
-    Metropolis's rule has exponential ones. Their rare large losses only take time to undo.
-    """
+cdef void _draw_thresholds() noexcept:
     cdef uint64_t seed = 0
-    cdef double uniform
+    cdef uint64_t bits
     for i in range(POOL + LANES):
-        uniform = ldexp(next_word(&seed) >> 11, -53)
-        pool[i] = <uint16_t>(4096 * 3 * (1 - sqrt(uniform)))
+        bits = next_word(&seed)
+        exponential[i] = <uint16_t>min(-4096 * random_log(bits, 0), 65535)
+        bounded[i] = <uint16_t>(4096 * 3 * (1 - sqrt(ldexp(bits >> 11, -53))))
 
 
-_fill_pool()
+_draw_thresholds()
 
 
 cdef class _Room:
@@ -268,6 +268,8 @@ cdef class Descent(_Room):
         cdef Py_ssize_t first_sweeps = plan.first_sweeps
         cdef Py_ssize_t later_sweeps = plan.later_sweeps
         cdef bint selects = plan.selects
+        cdef const double* ratios = self.loss.ratios if plan.by_node else NULL
+        cdef const uint16_t* thresholds = &bounded[0] if plan.by_node else &exponential[0]
         cdef Cooling first = Cooling(plan.hot * self.loss.unit, plan.cold * self.loss.unit)
         cdef Cooling later = Cooling(plan.warm, plan.cold)
         cdef Level level = self.loss.level
@@ -280,8 +282,8 @@ cdef class Descent(_Room):
                 self.homes[i] = i + 1
                 x[i] = 0
             self.chains.waves = self.loss.waves
-            start_chains(&self.chains, &level, first, self.loss.ratios, &self.seed)
-            self._anneal(&level, first_sweeps, selects)
+            start_chains(&self.chains, &level, first, ratios, &self.seed)
+            self._anneal(&level, first_sweeps, thresholds, selects)
             if self.halted:
                 self._adopt(&level, 1, x)  # any annealed individual, as there is no time to rank them
             else:
@@ -320,7 +322,7 @@ cdef class Descent(_Room):
                 break
             own = Cooling(cooling.hot * unit, cooling.cold * unit)
             start_chains(&self.chains, &level, own, NULL, &self.seed)
-            self._anneal(&level, n_sweeps, False)
+            self._anneal(&level, n_sweeps, bounded, False)
         return 0
 
     cdef void _adopt(self, const Level* level, int individual, uint8_t[::1] x) noexcept nogil:
@@ -329,7 +331,8 @@ cdef class Descent(_Room):
         for i in range(x.shape[0]):
             x[i] ^= level.sides[self.homes[i]] >> individual & 1
 
-    cdef int _anneal(self, Level* level, Py_ssize_t n_sweeps, bint selects) except -1 nogil:
+    cdef int _anneal(self, Level* level, Py_ssize_t n_sweeps, const uint16_t* thresholds,
+                     bint selects) except -1 nogil:
         """Cool the chains in a straight line and quench them. A halt leaves one sweep at no temperature."""
         cdef Py_ssize_t step
         cdef double progress
@@ -343,7 +346,7 @@ cdef class Descent(_Room):
                 set_temperatures(&self.chains, level.n, 1 - progress, progress)
             else:
                 set_temperatures(&self.chains, level.n, 0, max(0, 0.5 - 0.25 * (step - n_sweeps)))
-            sweep(&self.chains, level, pool, next_word(&self.seed))
+            sweep(&self.chains, level, thresholds, next_word(&self.seed))
             if self.halted:
                 break
             if selects and step < n_sweeps and (step + 1) % SELECTION_INTERVAL == 0:

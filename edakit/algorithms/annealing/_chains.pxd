@@ -12,7 +12,7 @@ from edakit.algorithms.annealing._contraction cimport LANES, Level
 from edakit.algorithms.annealing._temperatures cimport Cooling, cooling_of, with_zero
 
 cdef enum:
-    POOL = 4096  # random thresholds, in 4096ths of the temperature
+    POOL = 4096  # of random thresholds
     MAX_SUM = 32760  # of the sizes of a node's coefficients, with room for rounding
     MAX_TEMPERATURE = 4095  # in a node's scale, so that 16 times it fits 16 bits
 

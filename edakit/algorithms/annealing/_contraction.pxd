@@ -34,7 +34,7 @@ cdef struct Blocks:
 
 cdef inline Py_ssize_t effort(const Level* level) noexcept nogil:
     """Return about the nanoseconds of a sweep."""
-    return 6 * level.n + level.edge_starts[level.n] + 2 * level.cell_starts[level.n_tables]
+    return 4 * level.n + level.edge_starts[level.n] + 3 * level.cell_starts[level.n_tables] // 2
 
 
 cdef inline void list_uses(Level* level) noexcept nogil:

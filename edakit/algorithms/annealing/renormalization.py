@@ -21,6 +21,8 @@ _MAX_DESCENTS = 64  # in a generation
 _LONE_STARTS = 4  # the first ones: too short for a second worker, or for selection
 _MANY_TERMS = 50_000  # from which even those have work for a second worker
 
+_SETUP_CALLS, _SETUP_PASSES = 80_000, 12  # nanoseconds in Python, and for each item or cell
+
 _CLEAR_LEAD = 2  # in races won, after which the loser runs only now and then
 _RACE_INTERVAL = 5  # rounds; odd, so that races are of every length
 _VARIABLES_PER_SWEEP = 9  # longer anneals with selection mostly end in the same wide valley
@@ -52,7 +54,7 @@ class Renormalization(Algorithm):
         faster, up to a length that suits the number of variables.
     hot, warm, cold : float, default 0.45, 0.28 and 0.08
         Random points cool from `hot` to `cold`, and all others from `warm`. The unit is the typical gain of
-        a flip that the interactions cause. A variable with stronger interactions than most is hotter.
+        a flip that the interactions cause. With selection, a variable with strong ones is hotter.
 
     Examples
     --------
@@ -78,6 +80,11 @@ class Renormalization(Algorithm):
         formulation.require_terms("Renormalization", MAX_SCOPE, "PopulationAnnealing")
         return _Rounds(self, formulation)
 
+    def setup_work(self, formulation: Formulation) -> float:
+        size_counts = enumerate(formulation.require_terms("Renormalization").size_counts)
+        n_cells = sum(count << size for size, count in size_counts if 2 < size <= MAX_SCOPE)
+        return _SETUP_CALLS + _SETUP_PASSES * (formulation.size + n_cells)
+
 
 class _Rounds(Strategy):
     """A round starts from random points, reheats the results if selection leads, and breeds the latest."""
@@ -95,7 +102,7 @@ class _Rounds(Strategy):
         self._n_rounds = 0
         self._stage = _START
         self._lead = 0  # of selection: the races that it won, less those that it lost
-        self.work = self._n_descents * self._descents.estimate_work(self._independent(options.hot))
+        self.work = self._descents.estimate_work(self._independent(options.hot), self._n_descents)
 
     @property
     def _n_descents(self) -> int:
@@ -131,13 +138,13 @@ class _Rounds(Strategy):
 
     def _independent(self, hot: float, share: float = 1) -> Plan:
         sweeps = math.ceil(share * self._sweeps)
-        return Plan(sweeps, sweeps, hot, self._options.warm, self._options.cold)
+        return Plan(sweeps, sweeps, hot, self._options.warm, self._options.cold, by_node=self._lead > 0)
 
     def _selecting(self, hot: float, cold: float, share: float = 1) -> Plan:
         """Related individuals leave few blocks, so the first level gets the work of the later ones too."""
         first_sweeps = math.ceil(share * (1 + LATER_LEVELS) * self._sweeps)
         later_sweeps = self._options.sweeps + self._sweeps // 16
-        return Plan(first_sweeps, later_sweeps, hot, self._options.warm, cold, selects=True)
+        return Plan(first_sweeps, later_sweeps, hot, self._options.warm, cold, by_node=True, selects=True)
 
     def propose(self, rng: np.random.Generator) -> Population:
         options, count = self._options, self._n_descents
