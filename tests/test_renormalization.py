@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from edakit.search.record import Generation, Record
 from reference import KINDS
 
 import edakit as ek
@@ -13,7 +14,6 @@ from edakit.bits import Population
 from edakit.bits.rows import unpack
 from edakit.inference import JunctionTree
 from edakit.problems.formulation import Formulation
-from edakit.search.record import Generation, Record
 
 pytestmark = pytest.mark.kernels
 MELTING, FROZEN = (50.0, 50.0, 50.0), (1e-9, 1e-9, 1e-9)

@@ -41,6 +41,7 @@ CASES = {
     "SimulatedAnnealing": (ek.SimulatedAnnealing(), dense, 12, 24),
     "SimulatedBifurcation": (ek.SimulatedBifurcation(), dense, 12, 24),
     "TabuSearch": (ek.TabuSearch(), dense, 12, 24),
+    "default": (None, grid, 25, 324),
     "Pyramid": (ek.Pyramid(), traps, 30, 300),
     "default on a black box": (None, lambda n: traps(n).as_black_box(), 30, 300),
 }

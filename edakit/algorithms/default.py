@@ -3,7 +3,6 @@
 from enum import IntEnum
 from functools import cache
 
-from edakit.algorithms.annealing.blocks import MAX_SCOPE
 from edakit.algorithms.annealing.renormalization import Renormalization
 from edakit.algorithms.annealing.simulated_annealing import SimulatedAnnealing
 from edakit.algorithms.annealing.simulated_bifurcation import SimulatedBifurcation
@@ -24,9 +23,9 @@ from edakit.search.portfolio import Portfolio
 class Shape(IntEnum):
     """The columns of the table of members."""
 
-    SPARSE = 0  # terms of a few bits
+    SPARSE = 0  # pairs, of few neighbours each
     DENSE = 1  # pairs of a large share of all bits
-    WIDE = 2  # terms of many bits
+    TERMS = 2  # of more than two bits
     FORMULA = 3
     SAT = 4  # clauses of three literals, few enough to be satisfiable
     LARGE_SAT = 5
@@ -38,19 +37,19 @@ _FDA = FDA(local_search=KernighanLin(), restarts=True)
 #: Each member's first share of the work, in 64ths, by shape. Its results decide the later ones.
 # fmt: off
 _MEMBERS = {
-    #                       SPARSE  DENSE  WIDE  FORMULA  SAT  LARGE_SAT
-    Renormalization():      (64,    4,     0,    4,       0,   0),
-    SimulatedAnnealing():   (4,     8,     0,    1,       0,   0),
-    SimulatedBifurcation(): (0,     8,     0,    0,       0,   0),
-    TabuSearch():           (1,     64,    0,    1,       0,   0),
-    ClauseWeighting():      (0,     0,     0,    64,      8,   4),
-    ParallelWalk():         (0,     0,     0,    1,       64,  4),
-    Walksat():              (0,     0,     0,    2,       2,   8),
-    SurveyDecimation():     (0,     0,     0,    0,       1,   64),
-    _UMDA:                  (0,     4,     0,    0,       0,   0),
-    _FDA:                   (1,     0,     16,   1,       0,   0),
-    IMKLH():                (1,     1,     64,   0,       0,   0),
-    DynamicProgramming():   (64,    64,    64,   64,      64,  64),
+    #                       SPARSE  DENSE  TERMS  FORMULA  SAT  LARGE_SAT
+    Renormalization():      (64,    4,     64,    4,       0,   0),
+    SimulatedAnnealing():   (3,     8,     0,     1,       0,   0),
+    SimulatedBifurcation(): (0,     8,     0,     0,       0,   0),
+    TabuSearch():           (1,     64,    0,     1,       0,   0),
+    ClauseWeighting():      (0,     0,     0,     64,      8,   4),
+    ParallelWalk():         (0,     0,     0,     1,       64,  4),
+    Walksat():              (0,     0,     0,     2,       2,   8),
+    SurveyDecimation():     (0,     0,     0,     0,       1,   64),
+    _UMDA:                  (0,     4,     0,     0,       0,   0),
+    _FDA:                   (1,     0,     2,     1,       0,   0),
+    IMKLH():                (0,     0,     3,     0,       0,   0),
+    DynamicProgramming():   (64,    64,    64,    64,      64,  64),
 }
 # fmt: on
 
@@ -77,6 +76,7 @@ def _shape(problem: AdditiveFunction) -> Shape:
         if largest != 3 or counts[1] or counts[2] or counts[3] > _SATISFIABLE_RATIO * n:
             return Shape.FORMULA
         return Shape.SAT if n < _MANY_VARIABLES else Shape.LARGE_SAT
-    if largest == 2 and 2 * counts[2] / n >= max(_DENSE_DEGREE, _DENSE_SHARE * n):
-        return Shape.DENSE
-    return Shape.SPARSE if largest <= MAX_SCOPE else Shape.WIDE
+    if largest > 2:
+        return Shape.TERMS
+    is_dense = largest == 2 and 2 * counts[2] / n >= max(_DENSE_DEGREE, _DENSE_SHARE * n)
+    return Shape.DENSE if is_dense else Shape.SPARSE

@@ -40,7 +40,8 @@ class Portfolio(Algorithm):
     Each member searches as if alone, and a generation is one step of one of them. The *leader* has the best
     point, and gets a share of 1. A member that needed ``r`` times the leader's work for its own best gets
     ``1 / r**3``, and at least 1/64. While it is still improving, it keeps its first share up to 1/3, and
-    gets 1/3 once the leader has stalled. Work is counted and not timed, so a seed repeats the run.
+    gets 1/3 for a while once the leader has stalled. Work is counted and not timed, so a seed repeats the
+    run.
 
     A member that does not apply, or for which the others leave too little memory, is left out. An exact one
     ends the run with its proof. ``result.found_by`` is the member that found the best point.
@@ -224,7 +225,8 @@ class Turns(Strategy):
         for member in rivals:
             account, hope, speed = member.account, 0.0, 0.0
             if account.is_rising:
-                hope = _HOPE if has_stalled else min(member.entry.share, _HOPE)
+                gets_a_chance = has_stalled and account.work < _GRACE
+                hope = _HOPE if gets_a_chance else min(member.entry.share, _HOPE)
             if account.bests:
                 speed = min(lead.work_to_reach(account.bests[-1]) / account.work, 1)
             account.share = max(speed**_STEEPNESS, hope, _FLOOR)
