@@ -12,7 +12,9 @@ from edakit.search.stopping import MaximumPercentage, NoProgress, StoppingRule
 from edakit.search.strategy import Strategy
 
 _STRETCH = 10  # of the wait for a stall, where a target or a rule is given
-_WIND_UP = 5e-8  # seconds for each variable of each scope
+# A large problem takes a while to wind up and evaluate, so its run is halted that much earlier.
+_WIND_UP_PER_VARIABLE, _WIND_UP_PER_USE = 1.5e-7, 6e-9  # seconds
+_WIND_UP_UNNOTICED = 0.02
 
 
 class Ending(NamedTuple):
@@ -76,9 +78,9 @@ class Limits:
         self.has_rules = bool(self._rules)
         self._noisy = isinstance(problem, BlackBox) and problem.noisy
         self.seconds *= 0.9 if self._noisy else 1  # the rest is for evaluating the finalists again
-        if isinstance(problem, AdditiveFunction):  # a large one takes a while to wind up and evaluate
-            n_items = max(0, len(problem.terms.scopes.items) - 250_000)
-            self.seconds -= min(self.seconds / 4, _WIND_UP * n_items)
+        if isinstance(problem, AdditiveFunction):
+            wind_up = _WIND_UP_PER_VARIABLE * problem.n + _WIND_UP_PER_USE * len(problem.terms.scopes.items)
+            self.seconds -= min(self.seconds / 4, max(wind_up - _WIND_UP_UNNOTICED, 0))
         self.target = math.inf if target is None else problem.lowest_score_reaching(target)
         self._first_hit_ends = not any(isinstance(rule, MaximumPercentage) for rule in self._rules)
         self.heed_bound(problem)
