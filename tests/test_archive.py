@@ -97,3 +97,24 @@ def test_top_averages_a_noisy_function():
 def test_a_bad_keep_is_refused(keep, error):
     with pytest.raises(error, match="keep"):
         ek.solve(ek.problems.onemax(100), keep=keep)
+
+
+def test_a_checkpoint_goes_on_listing_after_the_optimum(tmp_path):
+    for limit in {"max_generations": 0}, {}:
+        result = ek.solve(ek.problems.onemax(200), rng=0, keep=50, checkpoint=tmp_path / "run.npz", **limit)
+    assert result.archive.values.tolist() == [200] + [199] * 49
+
+
+def test_a_full_archive_still_has_the_best_points():
+    box = ek.BlackBox(lambda x: x.sum(axis=1), 2000, sense="max", vectorized=True, dtype=bool)
+    with ek.memory_limit(2e6):
+        result = ek.solve(box, ek.UMDA(population_size=50), rng=0, max_evaluations=3000)
+    assert len(result.archive) < 1000
+    assert result.top(1)[1].tolist() == [result.fun]
+
+
+def test_top_does_not_fall_for_a_lucky_draw():
+    noise = np.random.default_rng(0)
+    box = ek.BlackBox(lambda x: x.sum() + 3 * noise.normal(), 30, sense="max", noisy=True)
+    points, values = ek.solve(box, rng=0, max_evaluations=3000).top(1)
+    assert values[0] == pytest.approx(points[0].sum(), abs=1.5)

@@ -179,4 +179,31 @@ def test_costs_beyond_64_bits_stay_exact(n_hard, tmp_path):
     assert ek.solve(problem.fix({0: 1}), rng=0).fun == min(costs[128:])
     kept = ek.solve(problem, rng=0, keep=3, checkpoint=tmp_path / "run.npz")
     assert ek.Result.load(tmp_path / "run.npz").archive.values.tolist() == sorted(costs)[:3]
-    assert kept.fun == min(costs)
+    assert (kept.fun, kept.optimal) == (min(costs), True)
+    with pytest.raises(ValueError, match="64 bits"):
+        ek.solve(problem, ek.Pyramid())
+
+
+def test_a_portfolio_whose_members_are_all_done_ends():
+    ties = ek.MaxSat([[1], [-1]], [2**63 - 1] * 2, n=12)  # too many for the rounded proof to tell apart
+    result = ek.solve(ties, ek.Portfolio([ek.DynamicProgramming()]))
+    assert (result.status, result.fun, result.nit) == ("stalled", 2**63 - 1, 0)
+
+
+def test_a_member_that_has_dropped_out_stays_out_after_a_checkpoint(tmp_path):
+    portfolio = ek.Portfolio([ek.ClauseWeighting(), ek.UMDA(), ek.TabuSearch()])
+    for last in 1, 40:
+        resumed = ek.solve(GLASS, portfolio, rng=0, max_generations=last, checkpoint=tmp_path / "run.npz")
+    assert outcome(resumed) == outcome(ek.solve(GLASS, portfolio, rng=0, max_generations=40))
+
+
+@pytest.mark.parametrize("member", [ek.MEFDA(), ek.KikuchiEDA(factors="problem"), ek.BKDA(), ek.FDA()])
+def test_a_member_that_needs_the_terms_leaves_a_black_box_to_the_others(member):
+    result = ek.solve(GLASS.as_black_box(), ek.Portfolio([member, ek.UMDA()]), max_generations=2)
+    assert result.found_by == ek.UMDA()
+
+
+@pytest.mark.parametrize("hard", [[[]], [[1], [-1]], [[1], [-1, 2], [-2]]])
+def test_a_contradiction_ends_a_run_on_a_wide_formula(hard):
+    formula = ek.MaxSat(ek.problems.random_sat(300, 3000, rng=0).clauses, hard=hard)
+    assert ek.solve(formula, rng=0).status == "infeasible"

@@ -148,7 +148,7 @@ def test_inference_takes_fixed_variables_as_evidence():
     ("call", "message"),
     [
         (lambda form: form.fix([0, 1]), "states must be a dict"),
-        (lambda form: form.fix({3: 1}), "a variable of states"),
+        (lambda form: form.fix({3: 1}), "states names 3"),
         (lambda form: form.fix({"z": 1}), "'z'"),
         (lambda form: form.fix({"a": -1}), r"states\['a'\] must be from 0 to 1"),
         (lambda form: form.fix({"a": 1, 0: 0}), "twice"),
@@ -160,3 +160,15 @@ def test_inference_takes_fixed_variables_as_evidence():
 def test_errors_name_their_cause(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(ek.Qubo(np.eye(3), labels="abc"))
+
+
+def test_options_name_the_variables_of_the_whole_problem():
+    traps = ek.problems.deceptive(12, 4)
+    fixed = traps.fix({0: 1, 4: 0, 5: 0, 6: 0, 7: 0})
+    fda = ek.FDA(factorization=ek.Factorization(traps.scopes))
+    for problem in fixed, fixed.as_black_box():
+        model = ek.solve(
+            problem, fda, rng=0, stop=ek.MaximumPercentage(1), target=99, max_generations=1
+        ).model
+        assert [len(model.parents(i)) for i in range(7)] == [0, 1, 2, 0, 1, 2, 3]
+    assert ek.solve(fixed, ek.LFDA(within=traps.scopes), rng=0).fun == 11

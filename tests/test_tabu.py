@@ -204,7 +204,6 @@ def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
         (lambda: ek.TabuSearch(rivals=ek.Renormalization()), "rivals must be a list"),
         (lambda: ek.solve(ek.problems.kauffman(9, 3), ek.TabuSearch()), "at most 2 variables, not 3"),
         (lambda: ek.solve(ek.problems.onemax(10**5), ek.TabuSearch()), "full matrix of couplings needs 80"),
-        (lambda: ek.solve(ek.problems.kauffman(9, 3), WITH_RIVAL), "at most 2 variables, not 3"),
     ],
 )
 def test_bad_arguments(call, message):

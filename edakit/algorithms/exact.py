@@ -110,12 +110,13 @@ class SearchThenProve(Algorithm):
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         formulation.require_terms("SearchThenProve")
         proof = Entry(NarrowProof(self.max_cells), share=math.inf, delay=self.generations)
-        return Turns([Entry(self.search, is_required=True), proof], formulation)
+        return Turns([Entry(self.search), proof], formulation)
 
 
 class _Optimum(Strategy):
     """Its steps try the `plans` in turn, until a tree takes less than another plan. The last step uses it."""
 
+    _elimination: Elimination  # of the best plan
     _saved = "_n_tried", "_best_plan", "_is_done", "exact"
 
     def __init__(self, formulation: Formulation, plans: tuple[_Plan, ...]) -> None:
@@ -124,6 +125,7 @@ class _Optimum(Strategy):
         self._n_tried, self._is_done = 0, False
         self._best_plan: int | None = None
         self._tree_work = math.inf
+        self._proves = False  # whether the last proposal does
 
     def _plan_work(self, plan: _Plan) -> float:
         item_work = _THOROUGH_ITEM_WORK if plan.is_thorough else _SWEEP_ITEM_WORK
@@ -150,11 +152,14 @@ class _Optimum(Strategy):
         scores, self.work, self._proves = problem.terms.as_tables().scores, self._tree_work, True
         if not problem.is_rounded:
             return Population.from_bits(self._elimination.best(scores, count))
-        points = self._elimination.best(
+        # The true best are among those listed, if the list is whole or goes on to clearly worse points.
+        listed = self._elimination.best(
             scores, count + _MAX_TIES, self._rounding() if count == 1 else math.inf
         )
-        self._proves = count == 1 and len(points) <= _MAX_TIES
-        return Population.from_bits(points)
+        rounded = problem.score(listed)
+        is_whole = len(listed) < count + _MAX_TIES
+        self._proves = is_whole or bool(rounded[count - 1] - rounded[-1] > self._rounding())
+        return Population.from_bits(listed)
 
     def _rounding(self) -> float:
         """Return by how much the sum of floats may put one feasible point below another that is no better."""
@@ -168,12 +173,13 @@ class _Optimum(Strategy):
         elimination = Elimination.of(problem, plan.max_cells, is_thorough=plan.is_thorough)
         keeps_messages = count > 1 or problem.is_rounded
         if not memory.fits(elimination.n_bytes(keeps_messages)):
-            is_last = number == len(self._plans) - 1
-            if self._best_plan is not None or not (is_last or (plan.is_thorough and elimination.tree)):
+            # A later plan would only allow larger trees than one that a thorough search has found.
+            is_hopeless = plan == self._plans[-1] or (plan.is_thorough and elimination.tree is not None)
+            if not is_hopeless or self._best_plan is not None:
                 return
             if elimination.tree is None and plan.max_cells < math.inf:
                 raise UnfitError(f"no junction tree of up to {plan.max_cells:.3g} cells was found")
-            elimination.require_memory(keeps_messages)
+            elimination.require_memory(keeps_messages)  # raises, with the size
         n_entries = sum(n_terms * 2.0**size for size, n_terms in enumerate(problem.terms.size_counts))
         listing = min(count - 1, 2.0 ** min(problem.n, 64)) * (_LISTING_WORK + 10 * self._formulation.size)
         work = _CELL_WORK * elimination.require_tree().effort + _ENTRY_WORK * n_entries + listing

@@ -19,6 +19,8 @@ _ENTRY_BYTES = 200  # of a point in Python's containers, besides its bits
 _LOG_ENTRY_BYTES, _LOG_COPIES = 100, 3  # the same in a plain list; and how often saving holds the bits
 _LOG_SHARE = 1 / 6  # of the memory limit; the cache, the batch and the journal need theirs too
 
+_ROOM_PER_BEST = 100  # entries of a log, for each of the best points that it keeps once it is full
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Archive(Storable):
@@ -61,8 +63,9 @@ class Archive(Storable):
         """See `Result.top`."""
         checks.integer("count", count, 1)
         checks.integer("min_distance", min_distance, 1)
-        scores = self._scores_by_point()
-        keys = sorted((key for key in scores if scores[key] >= self._floor), key=lambda key: -scores[key])
+        scores, margins = self._scores_by_point()
+        keys = [key for key in scores if scores[key] >= self._floor]
+        keys.sort(key=lambda key: margins.get(key, 0) - scores[key])
         rows = from_keys(keys, self._n)
         chosen: list[int] = []
         left = np.arange(len(keys))
@@ -78,22 +81,31 @@ class Archive(Storable):
     def _rows(self) -> Words:
         return from_keys(self._keys[: self._length], self._n)
 
-    def _scores_by_point(self) -> dict[bytes, float]:
-        """Return the mean score of each point, which has several if its function is noisy."""
+    def _scores_by_point(self) -> tuple[dict[bytes, float], dict[bytes, float]]:
+        """Return each point's score. If any has several, return the means, and how much may be luck."""
         seen: dict[bytes, list[float]] = {}
         for key, score in zip(*self.entries(), strict=True):
             seen.setdefault(key, []).append(score)
-        return {key: own[0] if len(set(own)) == 1 else sum(own) / len(own) for key, own in seen.items()}
+        means = {key: own[0] if len(set(own)) == 1 else sum(own) / len(own) for key, own in seen.items()}
+        repeated = [key for key, own in seen.items() if len(own) > 1 and math.isfinite(means[key])]
+        squares = sum((score - means[key]) ** 2 for key in repeated for score in seen[key])
+        if not squares:
+            return means, {}
+        variance = squares / sum(len(seen[key]) - 1 for key in repeated)
+        # The luckiest of m normal draws lies about sqrt(2 ln m) deviations above its mean.
+        return means, {
+            key: math.sqrt(2 * math.log(len(seen)) * variance / len(own)) for key, own in seen.items()
+        }
 
     def _unpacked(self, rows: Words) -> Integers:
         points = unpack(rows, self._n)
         return points if self._fixed is None else complete(self._fixed, points)
 
     def _as_values(self, scores: list[float]) -> Numbers:
-        return np.array(scores if self._sense == "max" else [0 - score for score in scores])
+        return _exact_array(scores if self._sense == "max" else [0 - score for score in scores])
 
     def _contents(self) -> dict[str, Any]:
-        scores = np.array(self._scores[: self._length])
+        scores = _exact_array(self._scores[: self._length])
         return {
             "n": self._n,
             "rows": self._rows,
@@ -119,26 +131,39 @@ class Archive(Storable):
         return cls(len(x), to_keys(pack(x[None])), [value], int(is_feasible))
 
 
+def _exact_array(numbers: list[float]) -> Numbers:
+    """Return an array, of Python's own integers if they are beyond int64."""
+    array = np.array(numbers)
+    is_too_large = array.dtype != np.int64 and len(numbers) and all(type(one) is int for one in numbers)
+    return np.array(numbers, object) if is_too_large else array
+
+
 class EvaluationLog:
-    """Collects every evaluation, for as long as there is room."""
+    """Collects every evaluation while there is room, and of the later ones the best."""
 
     def __init__(self, n: int) -> None:
-        self._entry_bytes = _LOG_ENTRY_BYTES + _LOG_COPIES * n / 8
+        room = int(_LOG_SHARE * memory.limit() / (_LOG_ENTRY_BYTES + _LOG_COPIES * n / 8))
+        self._n, self._n_best = n, room // _ROOM_PER_BEST + 1
+        self._n_in_order = room - 2 * self._n_best  # the best take about twice the room
         self._keys: list[bytes] = []
         self._scores: list[float] = []
-        self._is_full = False
+        self._overflow: BestPoints | None = None
 
     def add(self, keys: list[bytes], scores: list[float]) -> None:
         """Note some packed points."""
-        if memory.fits((len(self._keys) + len(keys)) * self._entry_bytes / _LOG_SHARE) and not self._is_full:
+        if self._overflow is None and len(self._keys) + len(keys) <= self._n_in_order:
             self._keys += keys
             self._scores += scores
         else:
-            self._is_full = True  # so that it has no holes
+            self._overflow = self._overflow or BestPoints(self._n, self._n_best, -math.inf)
+            self._overflow.add(keys, scores)
 
     def entries(self) -> tuple[list[bytes], list[float]]:
         """Return the points and their scores, in lists that are only ever appended to."""
-        return self._keys, self._scores
+        if self._overflow is None:
+            return self._keys, self._scores
+        keys, scores = self._overflow.entries()
+        return self._keys + keys, self._scores + scores
 
 
 class BestPoints:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from edakit.base.categories import StateNames, numbered_points
+from edakit.base.categories import StateNames, numbered_points, state_number
 from edakit.base.labels import Labels
 from edakit.base.ragged import Ragged
 from edakit.problems import AdditiveFunction
@@ -16,6 +16,9 @@ class NamedLogarithm(AdditiveFunction):
 
     def in_order(self, name: str, x: Any) -> Any:
         return numbered_points(name, x, self.states, self.labels, self.state_names)
+
+    def _state_number(self, name: str, variable: int, state: Any) -> int:
+        return super()._state_number(name, variable, state_number(name, state, self.state_names[variable]))
 
 
 def log_function(

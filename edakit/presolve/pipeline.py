@@ -1,5 +1,6 @@
 """The reductions, applied in turn for as long as they pay."""
 
+import math
 from collections.abc import Callable
 
 from edakit.base import halt
@@ -22,22 +23,24 @@ _CALL_WORK, _ITEM_WORK = 400_000, 150  # nanoseconds
 
 
 class Presolved(Reduction):
-    """Several reductions, one after the other, of a problem with `n_original` variables.
+    """Several reductions, one after the other.
 
     Attributes
     ----------
-    bound, original_bound : int or float
-        A score that no feasible point beats: in the smaller problem, and the same in the original.
+    formulation : Formulation
+        Of the smaller problem.
+    bound : int or float
+        A score that no feasible point of the original beats.
     """
 
-    def __init__(self, steps: list[Reduction], n_original: int) -> None:
-        self._steps, self.n_original = steps, n_original
+    def __init__(self, steps: list[Reduction]) -> None:
+        self._steps = steps
         self.problem = steps[-1].problem
-        for step in steps:
-            self.scale *= step.scale
-        self.bound = self.problem.highest_score
-        is_whole = isinstance(self.bound, int)
-        self.original_bound = self.bound // self.scale if is_whole else self.bound / self.scale
+        self.problem.is_presolved = True
+        self.formulation = Formulation(self.problem)
+        self.scale = math.prod(step.scale for step in steps)
+        highest = self.problem.highest_score
+        self.bound = highest // self.scale if isinstance(highest, int) else highest / self.scale
 
     def lift(self, points: Population) -> Population:
         for step in reversed(self._steps):
@@ -70,5 +73,6 @@ def presolve(formulation: Formulation) -> Presolved | None:
             formulation = Formulation(step.problem)
             if formulation.n > (1 - _WORTH_A_PASS) * n_before:
                 break
-    is_worth_it = steps and formulation.n <= (1 - _WORTH_A_NEW_START) * n_original
-    return Presolved(steps, n_original) if is_worth_it else None
+    left = formulation.additive
+    is_worth_it = left.n <= (1 - _WORTH_A_NEW_START) * n_original or left.highest_score < left.floor
+    return Presolved(steps) if steps and is_worth_it else None

@@ -169,6 +169,7 @@ class AdditiveFunction(Problem):
             vars(left).pop(name, None)
         left.terms, places = condition(self.terms, fixed)
         left.n, left.labels, left.fixed, left.symmetric = left.terms.n, None, None, False
+        left.taken_out = fixed
         left.highest_score = left.terms.checked_bound("terms")
         left._take_scores(places)
         left.bound = left.value_of(left.highest_score)
@@ -180,12 +181,16 @@ class AdditiveFunction(Problem):
             self.forbidden = self.forbidden[places]
 
     def _violations(self, points: Numbers) -> Integers:
-        if self.forbidden is None:
-            return np.zeros(len(checks.configurations("x", points, self.states)), np.int64)
-        return self._sums(self.violations, points)
+        if self.forbidden is None:  # a sum of no terms checks the points
+            nothing = Terms(
+                Kind.TABLE, self.n, Ragged.singles(0), np.zeros(1, int), np.zeros(0, int), 0, NO_PATTERN
+            )
+            return self._sums_in_batches(nothing, points)
+        with memory.beside(8 * len(self.forbidden)):
+            return self._sums_in_batches(self.violations, points)
 
-    def _n_states(self, variable: int) -> int:
-        return int(self.states[variable])
+    def _state_number(self, name: str, variable: int, state: Any) -> int:
+        return checks.integer(name, state, 0, self.states[variable] - 1)
 
     def as_black_box(self) -> BlackBox:
         """Return the same function with its structure hidden, to compare algorithms by evaluations."""
@@ -217,7 +222,9 @@ class AdditiveFunction(Problem):
         """Check the points `x`, and return their scores."""
         if type(x) is np.ndarray and x.shape == (self.n,) and self._binary:  # too small to need batches
             return self._sums(self.terms, x[None])
-        x = self.in_order("x", x)
+        return self._sums_in_batches(self.terms, self.in_order("x", x))
+
+    def _sums_in_batches(self, terms: Terms, x: ArrayLike) -> Numbers:
         copied_bytes = memory.conversion_bytes(x)
         memory.require(copied_bytes, "making an array of x", "pass fewer points at a time")
         points = np.atleast_2d(checks.points("x", x, self.n))
@@ -227,10 +234,10 @@ class AdditiveFunction(Problem):
         memory.require(fixed_bytes + point_bytes, "evaluating x", "pass fewer points at a time")
         batch_size = int((memory.limit() - fixed_bytes) // point_bytes)
         if len(points) <= batch_size:
-            return self._sums(self.terms, points)
+            return self._sums(terms, points)
         firsts = range(0, len(points), batch_size)
         batches = (points[first : first + batch_size] for first in firsts)
-        return np.concatenate([self._sums(self.terms, batch) for batch in batches])
+        return np.concatenate([self._sums(terms, batch) for batch in batches])
 
     def _sums(self, terms: Terms, points: Numbers) -> Numbers:
         if self._binary:

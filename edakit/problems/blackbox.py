@@ -117,7 +117,7 @@ class BlackBox(Problem):
             raise ValueError(f"no point with the fixed variables has ones={self.ones}")
         left = copy.copy(self)
         left.f, left.n, left.ones = partial(_call_with_fixed, self.f, fixed), n_left(fixed), (low, high)
-        left.labels, left.fixed = None, None
+        left.labels, left.fixed, left.taken_out = None, None, fixed
         return left
 
     def allows(self, n_ones: Numbers) -> Numbers:

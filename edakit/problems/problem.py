@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
-from edakit.base.labels import Labels, positions
+from edakit.base.labels import Labels, Locator
+from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Integers, Numbers, Sense
 from edakit.bits import Population
 from edakit.problems.fixed import Partial
-from edakit.problems.naming import are_names, is_series, points_in_order
+from edakit.problems.naming import is_series, points_in_order
 
 Value = TypeVar("Value", float, Numbers)
 _TARGET_SHARE = 1e-9  # of a target, by which it may be off for having been computed or printed elsewhere
@@ -55,6 +56,8 @@ class Problem(ABC):
     symmetric = False
     floor: float = -sys.float_info.max
     fixed: Partial | None = None
+    taken_out: Partial | None = None  # the `fixed` of the caller's problem, if this is that `without` them
+    is_presolved = False  # whether its variables no longer stand for the caller's
 
     def __init__(self, n: int, sense: Sense) -> None:
         checks.choice("sense", sense, ("max", "min"))
@@ -114,18 +117,17 @@ class Problem(ABC):
         """
         if not is_series(states):
             checks.instance("states", states, Mapping, "a dict {variable: state}")
-        given = dict(states.items())
         fixed = np.full(self.n, -1) if self.fixed is None else self.fixed.copy()
-        variables: list[Any] = list(given)
-        if self.labels is not None and are_names(variables, self.labels):
-            variables = positions("states", variables, self.labels)
-        if len(set(variables)) < len(variables):
-            raise ValueError("states names a variable twice, by label and by position")
-        for variable, (key, state) in zip(variables, given.items(), strict=True):
-            checks.integer("a variable of states", variable, 0, self.n - 1)
+        locator, named = Locator(self.labels), set()
+        for key, state in states.items():
+            variable = checks.integer("a variable of states", locator.one("states", key), 0, self.n - 1)
+            if variable in named:
+                raise ValueError("states names a variable twice, by label and by position")
+            named.add(variable)
             is_whole = isinstance(state, bool | np.bool_ | float | np.floating) and float(state).is_integer()
-            state = int(state) if is_whole else state
-            fixed[variable] = checks.integer(f"states[{key!r}]", state, 0, self._n_states(variable) - 1)
+            fixed[variable] = self._state_number(
+                f"states[{key!r}]", variable, int(state) if is_whole else state
+            )
         problem = copy.copy(self)
         if (fixed >= 0).any():
             problem.fixed, problem.symmetric = checks.read_only(fixed), False
@@ -139,8 +141,19 @@ class Problem(ABC):
     def _violations(self, points: Numbers) -> Integers:
         """Check a matrix of points, and count what they break, apart from `fixed`."""
 
-    def _n_states(self, variable: int) -> int:
-        return 2
+    def _state_number(self, name: str, variable: int, state: Any) -> int:
+        """Check the argument `name`, which is a state of the `variable`."""
+        return checks.integer(name, state, 0, 1)
+
+    def own_sets(self, name: str, sets: Rows) -> Ragged:
+        """Check an algorithm's sets of the caller's variables, and return them as sets of this problem's."""
+        if self.is_presolved:
+            raise UnfitError(f"{name} names variables of the whole problem")
+        if self.taken_out is None:
+            return Ragged.index_sets(name, sets, self.n)[0]
+        given, is_free = Ragged.index_sets(name, sets, len(self.taken_out))[0], self.taken_out < 0
+        left = given.where(is_free[given.items])
+        return Ragged(left.starts, (np.cumsum(is_free) - 1)[left.items].astype(np.int32))
 
     def exact_scores(self, points: Population, scores: Numbers) -> Numbers:
         """Return the true scores of points, given those that the searches have seen."""

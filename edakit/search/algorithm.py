@@ -14,7 +14,7 @@ from edakit.problems.formulation import Formulation
 from edakit.problems.problem import require_problem
 from edakit.search.asktell import Search
 from edakit.search.climber import Climber
-from edakit.search.driver import Driver
+from edakit.search.driver import Driver, require_64_bits
 from edakit.search.limits import Limits
 from edakit.search.stopping import StoppingRule
 from edakit.search.strategy import Strategy
@@ -76,6 +76,7 @@ class Algorithm(Storable, ABC):
                 f"start got the argument {next(iter(function))!r}, which does not go with a problem"
             )
         require_problem(problem)
+        require_64_bits(problem, "start")
         limits = Limits(problem, target, time_limit, max_evaluations, max_generations, stop)
         return Search(Driver(problem, self, limits, rng, x0, keep))
 

@@ -23,6 +23,7 @@ from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.problems.fixed import strip
 from edakit.problems.formulation import Formulation
+from edakit.problems.problem import UnfitError
 from edakit.search import limits as endings
 from edakit.search.climber import Unfinished
 from edakit.search.limits import Ending, Limits
@@ -67,10 +68,13 @@ class Driver:
         self._rng = np.random.default_rng(self.seed)
         self.x0 = None if x0 is None else _packed_starts(whole, x0)
         self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
-        self.by_batches = self.box is problem or algorithm.needs_values  # or else by `step`
+        self.is_black_box = self.box is problem
+        self.by_batches = self.is_black_box or algorithm.needs_values  # or else by `step`
+        if self.by_batches:
+            require_64_bits(problem, type(algorithm).__name__)
         self.batch = Batch(self.box, self.by_batches and self.box.cache)
         self._kept = None if keep is None else self._best_points(keep)
-        log = EvaluationLog(problem.n) if self.box is problem else None
+        log = EvaluationLog(problem.n) if self.is_black_box else None
         self.record = Record(problem, target=limits.target, archive=self._kept or log)
         self.stepper: Stepper | None = None
         self.ending: Ending | None = None
@@ -165,8 +169,8 @@ class Driver:
     ) -> None:
         """Carry on from a `state`, under this driver's limits. A proof outlasts its algorithm's state."""
         self.record.restore(record)
-        self.prepare().restore(self.record.generation, **stepper)
-        self.prepare().strategy.exact |= is_proven
+        if not self.prepare().restore(self.record.generation, **stepper):
+            self.prepare().strategy.exact = is_proven
         self._rng.bit_generator.state = rng
         self._check_ending()
 
@@ -276,7 +280,7 @@ class Driver:
         return proposed
 
     def _count_work(self, stepper: Stepper) -> None:
-        if self.box is not self.problem:
+        if not self.is_black_box:
             self.record.add_work(stepper.work)
 
     def _open_generation(self, due: Callable[[], bool] | None) -> Words | None:
@@ -316,7 +320,7 @@ class Driver:
             self.ending = endings.NOTHING_NEW if self._n_idle >= _IDLE_GENERATIONS else None
 
     def _limit_reached(self) -> Ending | None:
-        ends_when_stalled = self.algorithm.ends_when_stalled and self.box is not self.problem
+        ends_when_stalled = self.algorithm.ends_when_stalled and not self.is_black_box
         return self.limits.after_generation(self.record, self.prepare().strategy, ends_when_stalled)
 
     def _success(self) -> Ending | None:
@@ -328,14 +332,28 @@ class Driver:
 
     def _has_covered_all(self) -> bool:
         """Return whether every point has been accounted for, by an exact method or by evaluating it."""
-        if self.record.nit >= 0 and self.stepper is not None and self.stepper.strategy.exact:
+        strategy = self.stepper.strategy if self.stepper and self.record.nit >= 0 else None
+        if strategy and (strategy.exact or self._bound_is_infeasible(strategy.bound)):
             return True
         return self.batch.covers_all_points() and not self.record.counters["failures"]
+
+    def _bound_is_infeasible(self, presolved_bound: float) -> bool:
+        """Return whether even a bound breaks a constraint. Rounding might make one of presolve seem to."""
+        if not isinstance(self.problem, AdditiveFunction):
+            return False
+        exact_bound = presolved_bound if isinstance(presolved_bound, int) else math.inf
+        return min(self.problem.highest_score, exact_bound) < self.problem.floor
 
 
 def _packed_starts(problem: Problem, x0: ArrayLike) -> Words | None:
     points = starting_points(problem, x0)
     return pack(points if problem.fixed is None else strip(problem.fixed, points)) if len(points) else None
+
+
+def require_64_bits(problem: Problem, user: str) -> None:
+    """Refuse a formula whose costs cannot pass through arrays of values."""
+    if isinstance(problem, AdditiveFunction) and problem.is_rounded:
+        raise UnfitError(f"{user} takes values of up to 64 bits, which this formula's costs may pass")
 
 
 def starting_points(problem: Problem, x0: ArrayLike) -> Any:

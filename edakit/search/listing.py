@@ -27,6 +27,8 @@ _GAINS_ITEM_WORK = 20
 class NeighbourListing(Algorithm):
     """Try the single flips of the kept points, the best first. With ``keep``, it joins any portfolio."""
 
+    anytime = False
+
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         return _Listing(formulation)
 
@@ -37,8 +39,9 @@ class _Listing(Strategy):
     def __init__(self, formulation: Formulation) -> None:
         self._terms = formulation.require_terms("NeighbourListing")
         self._point_work = _GAINS_CALL_WORK + _GAINS_ITEM_WORK * formulation.size
-        self._visited: Any = set()
+        self._visited: set[bytes] = set()
         self._waiting: list[tuple[bytes, float]] = []
+        self._last_origin = b""  # of those waiting, the last that `propose` got to
         self._looked_at = -1  # the points admitted when `_waiting` was listed
 
     def _next_points(self) -> list[tuple[bytes, float]]:

@@ -1,9 +1,8 @@
-"""One algorithm of a portfolio, with the account of its work and its results."""
+"""One algorithm of a portfolio, and the way from its points to those of the whole problem."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -19,9 +18,8 @@ from edakit.problems.formulation import Formulation
 from edakit.problems.problem import UnfitError
 from edakit.search.algorithm import Algorithm
 from edakit.search.climber import Unfinished
+from edakit.search.shares import Account
 from edakit.search.stepper import Stepper
-
-FEW_GENERATIONS = 3  # too few to judge a search by
 
 
 class Entry(NamedTuple):
@@ -30,139 +28,99 @@ class Entry(NamedTuple):
     algorithm: Algorithm
     share: float = 1
     delay: int = 0
-    is_required: bool = False  # whether the run is refused if it drops out
-    competes: bool = True  # or else it keeps its share, whatever it finds
-
-
-class Ground(NamedTuple):
-    """What a member searches: a `formulation`, and the `reduction` that led to it, if any."""
-
-    formulation: Formulation
-    reduction: Presolved | None = None
-
-
-@dataclass(slots=True)
-class Account:
-    """The work that a member has done, and what it has to show for it."""
-
-    share: float
-    work: float = 0
-    clock: float = 0  # each step's work over the share at that time
-    bests: list[float] = field(default_factory=list)  # each score that beat its earlier ones
-    works: list[float] = field(default_factory=list)  # the work up to each of them
-    n_generations: int = 0
-    n_idle: int = 0  # generations since the last of them
-
-    @property
-    def is_rising(self) -> bool:
-        """Whether it has yet to begin, or has beaten its own best lately or in the later half of its work."""
-        return self.n_idle < FEW_GENERATIONS or self.work < 2 * self.works[-1]
-
-    def note(self, score: float) -> None:
-        """Take the best score of a generation."""
-        self.n_generations += 1
-        if not self.bests or score > self.bests[-1]:
-            self.bests.append(score)
-            self.works.append(self.work)
-            self.n_idle = 0
-        else:
-            self.n_idle += 1
-
-    def work_to_reach(self, score: float) -> float:
-        """Return the work after which it had this score, or a better one."""
-        return self.works[bisect_left(self.bests, score)]
 
 
 class Member:
-    """Its first step sets it up, on the first of the `grounds` that its algorithm applies to."""
+    """Its first step sets it up: on what `presolved` has left if its algorithm applies there, else on all."""
 
-    def __init__(self, entry: Entry, grounds: list[Ground]) -> None:
-        self.entry, self.account = entry, Account(entry.share)
-        self._grounds = grounds
+    def __init__(self, entry: Entry, whole: Formulation, presolved: Presolved | None) -> None:
+        self.entry, self.account = entry, Account(entry.share, entry.share)
+        self._whole, self._presolved = whole, presolved
         self.stepper: Stepper | None = None
-        self._rng_at_setup: Mapping[str, Any] | None = None  # from which a checkpoint makes the stepper again
         self.refusal: Exception | None = None  # why it has dropped out
         self.n_bytes = 0.0  # that it holds between its steps
-        formulation = grounds[0].formulation
-        self.next_work = entry.algorithm.setup_work(formulation) if formulation.is_additive else 0.0
+        self._setup_work = entry.algorithm.setup_work(self._formulation) if whole.is_additive else 0
+        self._rng_at_setup: Mapping[str, Any] | None = None  # from which a checkpoint makes the stepper again
+        self._reduced: Generation | None = None  # its last proposal, before that was lifted
 
     @property
-    def ground(self) -> Ground:
-        """What it searches."""
-        return self._grounds[0]
+    def _formulation(self) -> Formulation:
+        return self._whole if self._presolved is None else self._presolved.formulation
+
+    @property
+    def next_work(self) -> float:
+        """An estimate of the work of its next step."""
+        return math.inf if self.refusal else self.stepper.next_work if self.stepper else self._setup_work
 
     @property
     def due(self) -> float:
         """What its clock will show after its next step. The member with the lowest goes next."""
         return self.account.clock + self.next_work / self.account.share
 
-    def set_up(self, rng: np.random.Generator, kept: BestPoints | None, starts: Words | None) -> None:
+    def set_up(self, rng: np.random.Generator, kept: BestPoints | None, starts: Words | None) -> Stepper:
         """Make its stepper, which adopts any `starts`."""
-        self._rng_at_setup = rng.bit_generator.state
-        while self.stepper is None:
-            try:
-                with memory.tally() as asked:
-                    self.stepper = Stepper(self.entry.algorithm, self.ground.formulation, rng, kept)
-            except UnfitError:
-                if len(self._grounds) == 1:
-                    raise
-                self._grounds = self._grounds[1:]
-        self.n_bytes = sum(asked)
+        rng_before = rng.bit_generator.state
+        try:
+            with memory.tally() as asked:
+                self.stepper = Stepper(self.entry.algorithm, self._formulation, rng, kept)
+        except UnfitError:
+            if self._presolved is None:
+                raise
+            self._presolved, rng.bit_generator.state = None, rng_before
+            return self.set_up(rng, kept, starts)
+        self.n_bytes, self._rng_at_setup = sum(asked), rng_before
+        if starts is not None and self._presolved is not None:
+            starts = self._presolved.project(Population.from_rows(starts, self._whole.n)).rows()
         if starts is not None:
-            if (reduction := self.ground.reduction) is not None:
-                starts = reduction.project(Population.from_rows(starts, reduction.n_original)).rows()
             self.stepper.strategy.adopt(starts)
+        return self.stepper
 
-    def propose(
-        self, stepper: Stepper, rng: np.random.Generator, workers: Workers, goal: float
-    ) -> Population | None:
-        """Return its next points, as points of the portfolio's problem."""
-        reduction = self.ground.reduction
-        if reduction is None:
+    def propose(self, rng: np.random.Generator, workers: Workers, goal: float) -> Population | None:
+        """Return its next points, as points of the whole problem."""
+        stepper, presolved = cast(Stepper, self.stepper), self._presolved
+        if presolved is None:
             return stepper.propose(rng, workers, goal)
         try:
-            points = stepper.propose(rng, workers, goal * reduction.scale)
+            points = stepper.propose(rng, workers, goal * presolved.scale)
         except Unfinished as unfinished:
-            reached = Population.from_rows(unfinished.rows, reduction.problem.n)
-            raise Unfinished(reduction.lift(reached).rows(), unfinished.counters) from None
+            reached = Population.from_rows(unfinished.rows, presolved.problem.n)
+            raise Unfinished(presolved.lift(reached).rows(), unfinished.counters) from None
         if points is None:
             return None
-        self._reduced = Generation(points, reduction.problem.terms.evaluate(points))
-        return reduction.lift(points)
+        self._reduced = Generation(points, presolved.problem.terms.evaluate(points))
+        return presolved.lift(points)
 
-    def accept(self, stepper: Stepper, proposed: Population, climbed: Generation, record: Record) -> bool:
-        """Take the generation that it proposed. Return whether that is proven to hold an optimum."""
-        reduction, reaches_bound = self.ground.reduction, False
-        if reduction is not None:
-            proposed, climbed = self._reduced.points, self._reduced
-            reaches_bound = climbed.scores.max().item() >= reduction.bound
-        stepper.accept(proposed, climbed, record)
-        stepper.strategy.measure(stepper.strategy.generation, record, finished=True)
-        return stepper.strategy.exact or reaches_bound
+    def accept(
+        self, proposed: Population, climbed: Generation, record: Record
+    ) -> tuple[Generation, Any, bool]:
+        """Take what it proposed. Return the generation, its model, and whether it provably has an optimum."""
+        stepper, reduced = cast(Stepper, self.stepper), self._reduced
+        stepper.accept(*((proposed, climbed) if reduced is None else (reduced.points, reduced)), record)
+        strategy = stepper.strategy
+        strategy.measure(strategy.generation, record, finished=True)  # an adaptive EDA goes by that
+        if reduced is None:
+            return strategy.generation, strategy.model, strategy.exact
+        reaches_bound = reduced.scores.max().item() >= self._formulation.additive.highest_score
+        return climbed, None, strategy.exact or reaches_bound
 
     def drop_out(self, refusal: Exception) -> None:
         """Take no more steps, and free its memory."""
-        self.refusal, self.stepper = refusal.with_traceback(None), None
-        self.n_bytes, self.next_work = 0, math.inf
+        self.refusal, self.stepper, self.n_bytes = refusal.with_traceback(None), None, 0
 
     def state(self) -> dict[str, Any] | None:
         """Return what `restore` needs, or None if its strategy cannot be stored."""
-        stepper = None if self.stepper is None else self.stepper.state()
-        if self.stepper is not None and stepper is None:
-            return None
-        account = asdict(self.account)
-        return {
-            "account": account,
-            "next_work": self.next_work,
-            "stepper": stepper,
-            "rng": self._rng_at_setup,
-        }
+        state = {"account": asdict(self.account), "refusal": self.refusal and str(self.refusal)}
+        if self.stepper is None:
+            return state
+        stepper = self.stepper.state()
+        return stepper and state | {"stepper": stepper, "rng": self._rng_at_setup}
 
     def restore(self, state: dict[str, Any], kept: BestPoints | None, starts: Words | None) -> None:
         """Undo `state` on a new member."""
-        self.account, self.next_work = Account(**state["account"]), state["next_work"]
-        if state["stepper"] is not None:
+        self.account = Account(**state["account"])
+        if state["refusal"]:
+            self.drop_out(UnfitError(state["refusal"]))
+        elif "stepper" in state:
             rng = np.random.default_rng(0)
             rng.bit_generator.state = state["rng"]
-            self.set_up(rng, kept, starts)
-            cast(Stepper, self.stepper).restore(**state["stepper"])
+            self.set_up(rng, kept, starts).restore(**state["stepper"])

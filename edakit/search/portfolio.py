@@ -1,7 +1,8 @@
 """Several searches that share the work of one run."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
 from operator import attrgetter
 from typing import Any, cast
@@ -12,25 +13,18 @@ from edakit.base import checks, memory
 from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.evaluation.record import Generation, Record
-from edakit.presolve.pipeline import presolve, presolve_work
+from edakit.presolve.pipeline import Presolved, presolve, presolve_work
 from edakit.problems.formulation import Formulation
 from edakit.problems.problem import UnfitError
+from edakit.search import shares
 from edakit.search.algorithm import Algorithm
 from edakit.search.listing import NeighbourListing
-from edakit.search.member import FEW_GENERATIONS, Entry, Ground, Member
+from edakit.search.member import Entry, Member
 from edakit.search.stepper import Stepper
 from edakit.search.strategy import FollowUp, Strategy, work_to_stall
 
-# Shares of the work, beside the leader's 1.
-_FLOOR = 1 / 64  # of any member; ten such cost the leader a seventh of its time
-_HOPE = 1 / 3  # the most for a member that is behind, but may yet catch up
 _PRESOLVE_SHARE = 1 / 8  # so that a problem that is solved at once is spared it
-
-_STEEPNESS = 3  # a member that takes twice the leader's work to a score gets 1 / 2**3
-
-# Nanoseconds of work, for which a run that has stalled goes on.
-_GRACE = 3e8  # while a member is still rising; or as long again as the stall took, if that is more
-_AWAITED_PROOF = 2e9  # for each step of an exact member
+_AWAITED_PROOF = 2e9  # nanoseconds; a run does not stall while an exact member's next step takes less
 
 
 @dataclass(frozen=True)
@@ -82,8 +76,8 @@ class Portfolio(Algorithm):
                 raise ValueError(
                     f"shares must be {len(self.members)} numbers, one a member, not {self.shares!r}"
                 )
-            shares = tuple(checks.real("each of shares", share, 1e-6, 1e6) for share in self.shares)
-            object.__setattr__(self, "shares", shares)
+            checked = tuple(checks.real("each of shares", share, 1e-6, 1e6) for share in self.shares)
+            object.__setattr__(self, "shares", checked)
         checks.flags(presolve=self.presolve)
 
     @property
@@ -91,35 +85,38 @@ class Portfolio(Algorithm):
         return any(map(attrgetter("needs_values"), self.members))
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        shares = self.shares or [1] * len(self.members)
-        entries = [Entry(member, share) for member, share in zip(self.members, shares, strict=True)]
+        entries = list(map(Entry, self.members, self.shares or [1] * len(self.members)))
         return Turns(entries, formulation, presolves=self.presolve)
 
 
 class Turns(Strategy):
-    """Gives each step to the member that is then least ahead of its share (weighted fair queuing)."""
+    """Gives each step to the member that is then least ahead of its share (weighted fair queuing).
+
+    The *searches* compete for their shares. The other members, such as a proof, keep their first ones.
+    """
 
     _saved = "_n_generations", "_presolve_due", "_is_reduced", "exact"
 
     def __init__(self, entries: list[Entry], formulation: Formulation, presolves: bool = False) -> None:
-        self._formulation = formulation
-        self._entries = entries
-        if formulation.is_additive and formulation.n_best > 1:
-            self._entries, presolves = [*entries, Entry(NeighbourListing(), competes=False)], False
+        self._formulation, self._entries = formulation, entries
+        self._lists = formulation.is_additive and formulation.n_best > 1
         self._presolve_due = math.inf
-        if presolves and formulation.is_additive:
+        if presolves and formulation.is_additive and not self._lists:
             self._presolve_due = presolve_work(formulation) / _PRESOLVE_SHARE
         self._is_reduced = False
         self._n_generations = 0
         self._starts: Words | None = None
-        self._enter([Ground(formulation)])
+        self._enter(None)
 
-    def _enter(self, grounds: list[Ground]) -> None:
-        self._members = [Member(entry, grounds) for entry in self._entries]
-        self._rivals = [one for one in self._members if one.entry.competes and one.entry.algorithm.anytime]
-        self._leader: Member | None = None
+    def _enter(self, presolved: Presolved | None) -> None:
+        entries = self._entries + [Entry(NeighbourListing())] * self._lists
+        self._members = [Member(entry, self._formulation, presolved) for entry in entries]
         self._active = self._members[0]
-        self._problem_bytes = sum(ground.formulation.n_bytes for ground in grounds)
+        self._problem_bytes = self._formulation.n_bytes + (presolved.formulation.n_bytes if presolved else 0)
+
+    @property
+    def _searches(self) -> list[Member]:
+        return [one for one in self._members if one.entry.algorithm.anytime and not one.refusal]
 
     def adopt(self, rows: Words) -> None:
         self._starts = rows
@@ -128,130 +125,101 @@ class Turns(Strategy):
         member = self._active = self._next_member()
         self.source, self.work = member.entry.algorithm, 0
         if self._n_generations and self._presolve_due <= member.due:
-            self._presolve()
+            with suppress(memory.TooLargeError), self._beside_others(None):  # the members can do without
+                self._presolve()
+            self._presolve_due, self.work = math.inf, presolve_work(self._formulation)
             return None
-        held_by_others = self._problem_bytes + sum(one.n_bytes for one in self._members) - member.n_bytes
-        try:
-            with memory.beside(held_by_others):
-                return self._step(member, rng)
-        except (UnfitError, memory.TooLargeError) as refusal:
-            if member.entry.is_required:
-                raise
-            member.drop_out(refusal)
-            if all(one.refusal for one in self._members if one.entry.competes):
-                raise self._joint_refusal() from None
-            return None
+        with self._dropping_if_refused(member):
+            return self._step(member, rng)
+        return None
 
     def _next_member(self) -> Member:
-        present = [one for one in self._members if one.refusal is None]
+        present = [one for one in self._members if not one.refusal]
         members = [one for one in present if one.entry.delay <= self._n_generations] or present
         if not self._n_generations:  # until there is a point, nothing may hold up the likeliest search
-            return max(
-                members, key=lambda one: (one.entry.competes, one.entry.algorithm.anytime, one.entry.share)
-            )
-        return min(members, key=lambda one: one.due)
+            return max(members, key=lambda one: (one.entry.algorithm.anytime, one.entry.share))
+        return min(members, key=attrgetter("due"))
 
     def _step(self, member: Member, rng: np.random.Generator) -> Population | None:
         if member.stepper is None:
+            work = member.next_work
             member.set_up(rng, self.kept, self._starts)
-            self._charge(member, member.next_work)
+            self._charge(member, work)
             return None
-        points = member.propose(member.stepper, rng, self.workers, self.goal)
+        points = member.propose(rng, self.workers, self.goal)
         self.heeds_goal, self.source = member.stepper.strategy.heeds_goal, member.stepper.source
         if points is None:
             self._charge(member, member.stepper.work)
         return points
 
-    def _presolve(self) -> None:
-        try:
-            with memory.beside(self._problem_bytes + sum(one.n_bytes for one in self._members)):
-                self._reduce()
-        except memory.TooLargeError:
-            pass  # the members can do without
-        self._presolve_due, self.work = math.inf, presolve_work(self._formulation)
+    def _beside_others(self, member: Member | None) -> AbstractContextManager[None]:
+        return memory.beside(
+            self._problem_bytes + sum(one.n_bytes for one in self._members if one is not member)
+        )
 
-    def _reduce(self) -> None:
+    @contextmanager
+    def _dropping_if_refused(self, member: Member) -> Iterator[None]:
+        try:
+            with self._beside_others(member):
+                yield
+        except (UnfitError, memory.TooLargeError) as refusal:
+            member.drop_out(refusal)
+            refusals = [one.refusal for one in self._members[: len(self._entries)]]
+            if all(refusals):
+                too_large = (one for one in refusals if isinstance(one, memory.TooLargeError))
+                raise next(
+                    too_large, UnfitError(f"no member applies: {'; '.join(map(str, refusals))}")
+                ) from None
+
+    def _presolve(self) -> None:
         # A search that follows up its points would have to ask for lifted ones.
         needs_values = any(entry.algorithm.needs_values for entry in self._entries)
-        reduction = None if needs_values else presolve(self._formulation)
-        if reduction is not None:
-            self._enter([Ground(Formulation(reduction.problem), reduction), Ground(self._formulation)])
-            self._is_reduced, self.bound = True, reduction.original_bound
-
-    def _joint_refusal(self) -> Exception:
-        refusals = [one.refusal for one in self._members if one.refusal is not None]
-        too_large = [one for one in refusals if isinstance(one, memory.TooLargeError)]
-        return (
-            too_large[0] if too_large else UnfitError(f"no member applies: {'; '.join(map(str, refusals))}")
-        )
+        if not needs_values and (presolved := presolve(self._formulation)):
+            self._enter(presolved)
+            self._is_reduced, self.bound = True, presolved.bound
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
         return cast(Stepper, self._active.stepper).follow_up(rows, scores)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
-        member, stepper = self._active, cast(Stepper, self._active.stepper)
-        self.exact = member.accept(stepper, proposed, climbed, record)
-        self.generation, self.model = stepper.strategy.generation, stepper.strategy.model
-        if member.ground.reduction is not None:
-            self.generation, self.model = climbed, None
+        member = self._active
+        self.generation, self.model, self.exact = member.accept(proposed, climbed, record)
         self._n_generations += 1
-        self._charge(member, stepper.work, climbed.scores.max().item())
-        listing = self._members[-1]
-        if not listing.entry.competes and listing.stepper is not None:  # the generation may have woken it
-            listing.next_work = listing.stepper.next_work
+        self._charge(member, cast(Stepper, member.stepper).work, climbed.scores.max().item())
 
     def _charge(self, member: Member, work: float, score: float | None = None) -> None:
         """Book a step, at the share that it has earned if it had points with this best `score`."""
-        account = member.account
+        account, self.work = member.account, work
         account.work += work
-        if score is not None and member.entry.competes:
+        if score is not None and member.entry.algorithm.anytime:
             account.note(score)
-            self._deal_shares()
+            n_variables = self._formulation.n * self._formulation.is_additive  # a black box counts no time
+            shares.deal([one.account for one in self._searches], n_variables)
         account.clock += work / account.share
-        member.next_work, self.work = cast(Stepper, member.stepper).next_work, work
-
-    def _deal_shares(self) -> None:
-        rivals = self._rivals
-        begun = [one for one in rivals if one.account.bests]
-        if not begun:
-            return
-        self._leader = max(begun, key=lambda one: (one.account.bests[-1], -one.account.works[-1]))
-        favourite = max(rivals, key=lambda one: (one.refusal is None, one.entry.share))
-        if favourite.account.n_generations < FEW_GENERATIONS:  # its first ones may only be a run-up
-            return
-        lead = self._leader.account
-        n_variables = self._formulation.n if self._formulation.is_additive else 0
-        has_stalled = lead.work >= work_to_stall(lead.works[-1], n_variables)
-        for member in rivals:
-            account, hope, speed = member.account, 0.0, 0.0
-            if account.is_rising:
-                gets_a_chance = has_stalled and account.work < _GRACE
-                hope = _HOPE if gets_a_chance else min(member.entry.share, _HOPE)
-            if account.bests:
-                speed = min(lead.work_to_reach(account.bests[-1]) / account.work, 1)
-            account.share = max(speed**_STEEPNESS, hope, _FLOOR)
-        lead.share = 1
 
     def stalled(self, record: Record, stretch: int) -> bool:
-        if self._leader is None:  # the members have only just begun
+        searches = self._searches
+        lead = shares.leader([one.account for one in searches])
+        if lead is None:
+            return all(one.next_work == math.inf for one in self._members)
+        stepper = next(cast(Stepper, one.stepper) for one in searches if one.account is lead)
+        if not stepper.strategy.stalled(record, stretch):
             return False
-        stepper = self._leader.stepper  # none if it has run out of memory
-        if not (stepper.strategy.stalled(record, stretch) if stepper else super().stalled(record, stretch)):
-            return False
-        if record.work >= stretch * self.max_work:
+        if not self._formulation.is_additive or record.work >= stretch * self.max_work:
             return True
+        # Members that are still rising get as long again as the stall took, and at least a fair chance.
         stalled_at = stretch * work_to_stall(record.work_best, record.problem.n)
-        is_in_grace = self._formulation.is_additive and record.work < stalled_at + max(stalled_at, _GRACE)
-        is_hopeful = any(one.account.is_rising and one.next_work < _GRACE for one in self._members)
-        return not (is_in_grace and is_hopeful) and not self._awaits_proof()
+        has_time = record.work < stalled_at + max(stalled_at, shares.FAIR_CHANCE)
+        is_hopeful = any(one.account.is_rising and one.next_work < shares.FAIR_CHANCE for one in searches)
+        return not (has_time and is_hopeful) and not self._awaits_others()
 
     def is_listing(self) -> bool:
-        listing = self._members[-1]
-        return not listing.entry.competes and (listing.next_work < math.inf or self._awaits_proof())
+        return self._lists and self._awaits_others()
 
-    def _awaits_proof(self) -> bool:
+    def _awaits_others(self) -> bool:
+        """Return whether a member that is no search has a step to take that is worth the wait."""
         return any(
-            not one.entry.algorithm.anytime and one.next_work <= _AWAITED_PROOF for one in self._members
+            one.next_work <= _AWAITED_PROOF for one in self._members if not one.entry.algorithm.anytime
         )
 
     def state(self) -> dict[str, Any] | None:
@@ -265,7 +233,7 @@ class Turns(Strategy):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         if self._is_reduced:
-            self._reduce()
+            self._presolve()
         for member, stored in zip(self._members, state["members"], strict=True):
-            member.restore(stored, self.kept, self._starts)
-        self._deal_shares()
+            with self._dropping_if_refused(member):  # the memory limit may be lower now
+                member.restore(stored, self.kept, self._starts)

@@ -36,7 +36,8 @@ class Result(storage.Storable):
     bound : int, float or None
         A value that provably no feasible point beats. It is `fun` where that is optimal.
     found_by : Algorithm or None
-        The algorithm that found `x`: of a `Portfolio`, the member. None for a point of ``x0``.
+        The algorithm that found `x`: of a `Portfolio`, the member. None for a point of ``x0``, and
+        in files of format 1.
     status : str
         Why the run ended: "optimal", "target", "time_limit", "max_evaluations", "max_generations",
         "stop", "callback", "stalled", "infeasible" or "interrupted"; or "running".
@@ -102,7 +103,8 @@ class Result(storage.Storable):
         """The points that the run has kept, as ``archive.points`` and ``archive.values``.
 
         With ``keep``, these are the best distinct feasible points, the best first. Otherwise they are all the
-        evaluations of a black box in their order, or the best point of an additive problem.
+        evaluations of a black box in their order, or the best point of an additive problem. Once they would
+        take a sixth of the memory limit, only the best of the later evaluations follow.
         """
         return Archive.of_point(self.x, self.fun, self.feasible) if self._archive is None else self._archive
 
@@ -110,7 +112,7 @@ class Result(storage.Storable):
         """Return up to `count` feasible points of the `archive`, the best first, and their values.
 
         Each is the best that differs from all those before it in at least `min_distance` variables. The value
-        of a noisy function is the mean of its evaluations at the point.
+        of a noisy function is the mean of its evaluations at the point, and is ranked less what may be luck.
         """
         return self.archive.top(count, min_distance)
 

@@ -50,6 +50,7 @@ class Stepper:
             self._n_flips = self._n_points * climber.usual_flips(formulation)
         self._asks = not formulation.is_additive or algorithm.needs_values
         self._n_asked = 0
+        self._unclimbed: Population | None = None  # the last proposal, if a kernel has climbed from it
         #: The climbs, phases and flips of the generation under way.
         self.climbing: Mapping[str, int] = {}
 
@@ -115,7 +116,7 @@ class Stepper:
             record.counters.update(self.climbing)
         if self._asks:
             self._n_asked = record.new_nfev
-        self.strategy.accept(proposed if self._kernel is None else self._unclimbed, climbed, record)
+        self.strategy.accept(self._unclimbed or proposed, climbed, record)
         self.strategy.adopted, self.climbing = None, {}
 
     def state(self) -> dict[str, Any] | None:
@@ -132,10 +133,13 @@ class Stepper:
 
     def restore(
         self, generation: Generation | None, model: Any, own: dict[str, Any], effort: list[Any] | None = None
-    ) -> None:
-        """Carry on from a `state`; or only from its points, if the algorithm no longer has such a state."""
+    ) -> bool:
+        """Carry on from a `state`; or only from its points, if the algorithm no longer has such a state.
+
+        Return whether it has.
+        """
         strategy = self.strategy
-        if strategy.fits(own):
+        if fits := strategy.fits(own):
             if generation is not None:
                 strategy.generation, strategy.model, strategy.adopted = generation, model, None
             if effort is not None:
@@ -144,3 +148,4 @@ class Stepper:
         elif generation is not None:
             strategy.generation = generation
             strategy.adopt(generation.points.rows())
+        return fits

@@ -61,7 +61,7 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
                 raise UnfitError("a black box has no known structure; give within as a list of sets")
             allowed = Graph.of_sets(problem.terms.scopes, problem.n)
         elif self.within is not None:
-            allowed = Graph.of_sets(Ragged.index_sets("within", self.within, problem.n)[0], problem.n)
+            allowed = Graph.of_sets(problem.own_sets("within", self.within), problem.n)
         require_memory(problem.n, allowed)
         return partial(self._breed, allowed), min(self.max_parents + 1, 8)
 

@@ -20,6 +20,7 @@ from edakit.learning.independence import Test, check_test, find_dependencies, re
 from edakit.learning.kikuchi import Visit, check_chains
 from edakit.learning.operators import OPERATORS, decide
 from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.problem import UnfitError
 
 Factors = tuple[Graph, Ragged] | None  # a problem's own, or None if they are learned
 
@@ -134,7 +135,7 @@ class KikuchiEDA(MarkovEDA):
         if self.factors == "learned":
             return super()._own_factors(problem)
         if not isinstance(problem, AdditiveFunction):
-            raise ValueError("a black box has no factors of its own; use factors='learned'")
+            raise UnfitError("a black box has no factors of its own; use factors='learned'")
         cliques = posets.maximal(problem.terms.scopes, problem.n)
         require_tables(cliques, problem.states)
         return Graph.of_sets(cliques, problem.n), cliques

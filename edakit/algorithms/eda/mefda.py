@@ -10,6 +10,7 @@ from edakit.algorithms.eda.generations import Breeder
 from edakit.algorithms.eda.population import sample_network
 from edakit.models.estimation import MaxEntEstimator
 from edakit.problems import AdditiveFunction, Problem
+from edakit.problems.problem import UnfitError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,7 @@ class MEFDA(FDA):
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
         if not isinstance(problem, AdditiveFunction):
-            raise ValueError("MEFDA needs the subfunctions of an additive problem; a black box can take FDA")
+            raise UnfitError("MEFDA needs the subfunctions of an additive problem; a black box can take FDA")
         factorization = self._factorize(problem, rng)
         estimator = MaxEntEstimator(factorization, self.prior, problem.terms.scopes)
         return partial(sample_network, estimator), factorization.max_size

@@ -33,11 +33,7 @@ class Factorizing:
 
     def _factorize(self, problem: Problem, rng: np.random.Generator) -> Factorization:
         if isinstance(self.factorization, Factorization):
-            if self.factorization.n != problem.n:
-                raise UnfitError(
-                    f"factorization has {self.factorization.n} variables, but the problem {problem.n}"
-                )
-            return self.factorization
+            return _given(self.factorization, problem)
         if not isinstance(problem, AdditiveFunction):
             raise UnfitError(
                 "a black box has no known structure; give FDA a factorization=Factorization(sets, n)"
@@ -48,3 +44,15 @@ class Factorizing:
         )
         find = Factorization.merge if self.factorization == "merge" else Factorization.choose
         return find(problem, rng=rng, max_size=max_size, drop=self.drop)
+
+
+def _given(factorization: Factorization, problem: Problem) -> Factorization:
+    """Return the user's factorization, without any variables that are fixed."""
+    n = problem.n if problem.taken_out is None else len(problem.taken_out)
+    if factorization.n != n:
+        raise UnfitError(f"factorization has {factorization.n} variables, but the problem {n}")
+    if problem.taken_out is None and not problem.is_presolved:
+        return factorization
+    has_residual = problem.own_sets("factorization", factorization.residuals).lengths > 0
+    sets = problem.own_sets("factorization", factorization.sets).take(np.flatnonzero(has_residual))
+    return Factorization(sets, problem.n)

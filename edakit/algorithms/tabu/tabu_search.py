@@ -78,7 +78,7 @@ class TabuSearch(Algorithm):
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         if self.rivals:
             rivals = [Entry(rival, delay=_HEAD_START) for rival in self.rivals]
-            return Turns([Entry(TabuSearch(tenures=self.tenures), is_required=True), *rivals], formulation)
+            return Turns([Entry(TabuSearch(tenures=self.tenures)), *rivals], formulation)
         if not formulation.is_additive:
             return Walker(formulation.n, self.tenures, rng)
         formulation.require_terms("TabuSearch", 2, "Renormalization, or the problem's as_black_box()")

@@ -1,0 +1,64 @@
+"""The share of a portfolio's work that each member has earned."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from edakit.search.strategy import work_to_stall
+
+# Shares, beside the leader's 1.
+_FLOOR = 1 / 64  # of any member; ten such cost the leader a seventh of its time
+_HOPE = 1 / 3  # the most for a member that is behind, but may yet catch up
+
+_STEEPNESS = 3  # a member that takes twice the leader's work to a score gets 1 / 2**3
+_FEW_GENERATIONS = 3  # too few to judge a search by
+FAIR_CHANCE = 3e8  # nanoseconds of work, in which even a population that starts slowly shows its worth
+
+
+@dataclass(slots=True)
+class Account:
+    """The work that a member has done, and what it has to show for it."""
+
+    first_share: float
+    share: float
+    work: float = 0
+    clock: float = 0  # each step's work over the share at that time
+    bests: list[float] = field(default_factory=list)  # each score that beat its earlier ones
+    works: list[float] = field(default_factory=list)  # the work up to each of them
+    n_generations: int = 0
+    n_idle: int = 0  # generations since the last of them
+
+    @property
+    def is_rising(self) -> bool:
+        """Whether it has yet to begin, or has beaten its own best lately or in the later half of its work."""
+        return self.n_idle < _FEW_GENERATIONS or self.work < 2 * self.works[-1]
+
+    def note(self, score: float) -> None:
+        """Take the best score of a generation."""
+        self.n_generations += 1
+        self.n_idle += 1
+        if not self.bests or score > self.bests[-1]:
+            self.bests.append(score)
+            self.works.append(self.work)
+            self.n_idle = 0
+
+
+def leader(accounts: list[Account]) -> Account | None:
+    """Return the account with the best score; of equals, that which took the least work."""
+    begun = (account for account in accounts if account.bests)
+    return max(begun, key=lambda account: (account.bests[-1], -account.works[-1]), default=None)
+
+
+def deal(accounts: list[Account], n_variables: int) -> None:
+    """Set the shares by the results so far."""
+    lead, favourite = leader(accounts), max(accounts, key=lambda account: account.first_share)
+    if lead is None or favourite.n_generations < _FEW_GENERATIONS:  # its first ones may only be a run-up
+        return
+    has_stalled = lead.work >= work_to_stall(lead.works[-1], n_variables)
+    for account in accounts:
+        earned = hope = 0.0
+        if account.bests:
+            leaders_work = lead.works[bisect_left(lead.bests, account.bests[-1])]  # up to the same score
+            earned = min(leaders_work / account.work, 1) ** _STEEPNESS
+        if account.is_rising:
+            hope = _HOPE if has_stalled and account.work < FAIR_CHANCE else min(account.first_share, _HOPE)
+        account.share = 1 if account is lead else max(earned, hope, _FLOOR)
