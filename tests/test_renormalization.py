@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-from edakit.search.record import Generation, Record
 from reference import KINDS
 
 import edakit as ek
@@ -12,6 +11,7 @@ from edakit.algorithms.annealing.blocks import Descents, Plan
 from edakit.base.threads import Workers
 from edakit.bits import Population
 from edakit.bits.rows import unpack
+from edakit.evaluation.record import Generation, Record
 from edakit.inference import JunctionTree
 from edakit.problems.formulation import Formulation
 

@@ -23,7 +23,7 @@ cdef enum:
 cdef struct Motion:
     float* positions
     float* momenta
-    float force_scale
+    const float* force_scales
     float time_step
     Py_ssize_t work
     Py_ssize_t n_flips
@@ -55,18 +55,18 @@ def add_up_rows(const entry[::1] entries, const int64_t[::1] starts, double[::1]
             check_halt(&unpolled, 2 + starts[row + 1] - starts[row])
 
 
-def advance(rows, float[::1] positions, float[::1] momenta, const float[::1] restoring, float force_scale,
-            float time_step):
-    """Make a step for each strength of the `restoring` force. Return the work, the flips and whether halted.
+def advance(rows, float[::1] positions, float[::1] momenta, const float[::1] restoring,
+            const float[::1] force_scales, float time_step):
+    """Make a step for each strength of the `restoring` force. Return the work, flips and whether halted.
 
-    The `positions` and `momenta` have the width of the `rows`, with zeros after the last variable.
+    The `positions`, `momenta` and `force_scales` are padded with zeros to the width of the `rows`.
     """
     cdef RowsView view = view_of(rows)
     cdef Py_ssize_t item_size = rows.fields.itemsize
     cdef uint8_t[::1] room = np.zeros(positions.shape[0] * item_size + CACHE_LINE, np.uint8)
     cdef void* fields = aligned(room)
     cdef const uint8_t[::1] x = np.greater(positions, 0).view(np.uint8)
-    cdef Motion motion = Motion(&positions[0], &momenta[0], force_scale, time_step, 0, 0)
+    cdef Motion motion = Motion(&positions[0], &momenta[0], &force_scales[0], time_step, 0, 0)
     cdef bint halted
     with nogil:
         if item_size == 2:
@@ -107,7 +107,7 @@ cdef inline uint32_t _move(Motion* motion, const number* fields, Py_ssize_t firs
     """Make a symplectic Euler step for one block. Return a bit for each particle that changed sides."""
     cdef float* positions = motion.positions + first
     cdef float* momenta = motion.momenta + first
-    cdef float force_scale = motion.force_scale
+    cdef const float* force_scales = motion.force_scales + first
     cdef float time_step = motion.time_step
     cdef float wall = 1  # a particle that hits one stops there
     cdef float force, momentum, before, after
@@ -117,7 +117,7 @@ cdef inline uint32_t _move(Motion* motion, const number* fields, Py_ssize_t firs
     fields += first
     for lane in range(BLOCK):
         before = positions[lane]
-        force = force_scale * <float>fields[lane] - restoring * before
+        force = force_scales[lane] * <float>fields[lane] - restoring * before
         momentum = momenta[lane] + time_step * force
         after = before + time_step * momentum
         momenta[lane] = momentum * <float>(fabsf(after) <= wall)

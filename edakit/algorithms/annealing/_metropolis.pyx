@@ -1,7 +1,11 @@
 """One Markov chain that keeps the gain of every flip, and scans them in vectors for the next to accept.
 
 A flip is accepted if its gain is above a threshold T log(u), with u uniform: Metropolis's rule. The
-thresholds of one temperature are a table, which each sweep enters at a random place.
+thresholds of one temperature are a table, which the scans enter at random places.
+
+A cold chain would waste its sweeps at a local optimum. So once all variables in a row have been rejected,
+the one that came nearest to its threshold flips. For small chances that is the same draw as waiting would
+make: each flip wins in proportion to exp(gain / T).
 """
 
 from libc.math cimport INFINITY, fabs
@@ -23,12 +27,13 @@ ctypedef fused source:
 
 cdef enum:
     NEAR = 32  # variables that are scanned at once after a flip
-    FAR = 128  # and after a scan that found none
-    NONE = 0xFFFF  # of them is accepted
+    FAR = 128  # and after that has found none
+    NONE = 0xFFFF  # in place of a lane
     N_THRESHOLDS = 8192  # they stay in the first cache
-    STRETCH = 1024  # variables that read one run of the thresholds
+    STRETCH = 2048  # variables that read one run of the thresholds
     FLIP_WORK = 22  # nanoseconds, apart from the row: mostly a mispredicted branch
-    SWEEP_WORK = 18
+    STRETCH_WORK = 18  # nanoseconds
+    SCANNED_BYTES = 32  # of fields in a nanosecond
 
 cdef struct Chain:
     const RowsView* rows
@@ -38,6 +43,14 @@ cdef struct Chain:
     double score
     Py_ssize_t work
     Py_ssize_t n_flips
+    Py_ssize_t work_told  # to `halt_due`
+    Py_ssize_t unpolled  # the count that `halt_due` keeps
+
+cdef struct Wait:  # since the last flip
+    Py_ssize_t n_rejected
+    double margin  # the largest gain less its threshold
+    Py_ssize_t first  # of the FAR variables that have it
+    Py_ssize_t place  # of their thresholds in the table
 
 cdef struct Best:
     uint8_t* x
@@ -79,18 +92,19 @@ def anneal(rows, uint8_t[::1] x, uint8_t[::1] best_x, const double[::1] temperat
            double[::1] peaks, uint64_t seed):
     """Move `x` through a stage at each of the `temperatures`: whole sweeps, for about the `stage_work`.
 
-    After each stage a copy of the chain climbs to a local optimum, whose score goes into `peaks`.
-    `best_x` gets the best point. Return the work, the flips, and whether it was halted.
+    After each stage a copy of the chain climbs to a local optimum, whose score goes into `peaks`. A stage
+    at 0 is that climb alone. `best_x` gets the best point. Return its score, the work, the flips, and
+    whether it was halted.
     """
     cdef RowsView view = view_of(rows)
     cdef Py_ssize_t item_size = rows.fields.itemsize
     cdef Py_ssize_t n_bytes = _padded(view.n) * item_size
-    cdef uint8_t[::1] room = np.zeros(4 * n_bytes + (N_THRESHOLDS + FAR) * item_size + CACHE_LINE, np.uint8)
+    cdef uint8_t[::1] room = np.zeros(4 * n_bytes + N_THRESHOLDS * item_size + CACHE_LINE, np.uint8)
     cdef char* start = <char*>aligned(room)
     cdef void* table = start + 4 * n_bytes
     cdef double unit = 1 if item_size == 8 else (2 ** (8 * item_size - 2) - 1) // rows.widest
-    cdef Chain chain = Chain(&view, start, start + n_bytes, unit, 0, 0, 0)
-    cdef Chain copy = Chain(&view, start + 2 * n_bytes, start + 3 * n_bytes, unit, 0, 0, 0)
+    cdef Chain chain = Chain(&view, start, start + n_bytes, unit, 0, 0, 0, 0, 0)
+    cdef Chain copy = Chain(&view, start + 2 * n_bytes, start + 3 * n_bytes, unit, 0, 0, 0, 0, 0)
     cdef Best best = Best(&best_x[0], -INFINITY)
     cdef bint halted
     with nogil:
@@ -100,7 +114,7 @@ def anneal(rows, uint8_t[::1] x, uint8_t[::1] best_x, const double[::1] temperat
             halted = _anneal(&chain, &copy, <int32_t*>table, x, &best, temperatures, stage_work, peaks, seed)
         else:
             halted = _anneal(&chain, &copy, <double*>table, x, &best, temperatures, stage_work, peaks, seed)
-    return chain.work + copy.work, chain.n_flips + copy.n_flips, halted
+    return best.score, chain.work + copy.work, chain.n_flips + copy.n_flips, halted
 
 
 cdef inline Py_ssize_t _padded(Py_ssize_t n) noexcept nogil:
@@ -109,7 +123,7 @@ cdef inline Py_ssize_t _padded(Py_ssize_t n) noexcept nogil:
 
 
 cdef inline double _largest_gain(const number* _) noexcept nogil:
-    """Half the type's range, so that a threshold less a boost cannot overflow."""
+    """Half the type's range, so that a gain less a threshold cannot overflow."""
     if number is double:
         return INFINITY
     else:
@@ -119,23 +133,28 @@ cdef inline double _largest_gain(const number* _) noexcept nogil:
 cdef bint _anneal(Chain* chain, Chain* copy, number* thresholds, uint8_t[::1] x, Best* best,
                   const double[::1] temperatures, Py_ssize_t stage_work, double[::1] peaks,
                   uint64_t seed) except -1 nogil:
+    cdef number* fields = <number*>chain.fields
     cdef number* signs = <number*>chain.signs
     cdef Py_ssize_t n = chain.rows.n
     cdef Py_ssize_t bit, stage
-    cdef Py_ssize_t unpolled = 0
     cdef bint halted = False
-    chain.work = set_fields(chain.rows, &x[0], <number*>chain.fields, &chain.score)
+    chain.work = set_fields(chain.rows, &x[0], fields, &chain.score)
     for bit in range(n):
         signs[bit] = <number>(chain.unit * (1 - 2 * x[bit]))
+    for bit in range(n, _padded(n)):  # these lose so much that no threshold makes up for it
+        fields[bit] = -2
+        signs[bit] = <number>_largest_gain(signs)
     _keep_if_best(chain, signs, best)
+
     for stage in range(temperatures.shape[0]):
-        halted = _stage(chain, thresholds, temperatures[stage], stage_work, best, &seed, &unpolled)
-        if halted:
-            break
-        memcpy(copy.fields, chain.fields, n * sizeof(number))
-        memcpy(copy.signs, chain.signs, n * sizeof(number))
+        if temperatures[stage] > 0:
+            _set_thresholds(thresholds, temperatures[stage] * chain.unit)
+            chain.work += N_THRESHOLDS // 8  # a vector a nanosecond
+            halted = _sweep(chain, thresholds, chain.work + stage_work, best, &seed)
+        memcpy(copy.fields, fields, _padded(n) * sizeof(number))
+        memcpy(copy.signs, signs, _padded(n) * sizeof(number))
         copy.score = chain.score
-        halted = _climb(copy, thresholds, &seed, &unpolled)
+        halted = halted or _climb(copy, <number*>copy.fields, <number*>copy.signs)
         _keep_if_best(copy, <number*>copy.signs, best)
         peaks[stage] = copy.score
         if halted:
@@ -144,50 +163,9 @@ cdef bint _anneal(Chain* chain, Chain* copy, number* thresholds, uint8_t[::1] x,
     return halted
 
 
-cdef bint _stage(Chain* chain, number* thresholds, double temperature, Py_ssize_t work, Best* best,
-                 uint64_t* seed, Py_ssize_t* unpolled) except -1 nogil:
-    """Sweep at one temperature. Return whether it was halted.
-
-    A chain that waits at a local optimum would waste its sweeps. So each sweep without a flip lowers all
-    thresholds by the temperature. That makes every flip e times as likely, and keeps the odds between them.
-    """
-    cdef Py_ssize_t end = chain.work + work
-    cdef Py_ssize_t flips_before
-    cdef double boost = 0
-    cdef double last_boost = 0  # the one that ended the last wait
-    cdef bint halted = False
-    temperature *= chain.unit
-    _set_thresholds(thresholds, temperature)
-    chain.work += N_THRESHOLDS * sizeof(number) // 16
-    while True:
-        flips_before = chain.n_flips
-        halted = _sweep(chain, thresholds, <number>boost, seed, unpolled)
-        if chain.n_flips > flips_before:
-            _keep_if_best(chain, <number*>chain.signs, best)
-            last_boost = boost if boost else last_boost
-            boost = 0
-        else:
-            boost = min(max(boost + temperature, last_boost - temperature), _largest_gain(thresholds))
-        if halted or chain.work >= end:
-            return halted
-
-
-cdef bint _climb(Chain* chain, number* thresholds, uint64_t* seed, Py_ssize_t* unpolled) except -1 nogil:
-    """Make flips that gain, until there is none. Return whether it was halted."""
-    cdef double before = -INFINITY
-    cdef Py_ssize_t i
-    for i in range(N_THRESHOLDS + FAR):
-        thresholds[i] = 0
-    while chain.score > before:
-        before = chain.score
-        if _sweep(chain, thresholds, <number>0, seed, unpolled):
-            return True
-    return False
-
-
 cdef inline void _set_thresholds(number* thresholds, double temperature) noexcept nogil:
-    cdef float lowest = 1 - _largest_gain(thresholds) * 0.999  # a float may round the limit up
-    cdef float factor = min(temperature, 1e30)
+    cdef float lowest = -0.999 * _largest_gain(thresholds)  # a float may round the limit itself outwards
+    cdef float factor = temperature
     cdef Py_ssize_t i
     for i in range(N_THRESHOLDS):
         if number is double:
@@ -196,65 +174,158 @@ cdef inline void _set_thresholds(number* thresholds, double temperature) noexcep
             thresholds[i] = <int32_t>max(_LOGS[i] * factor, lowest) - 1
 
 
-cdef bint _sweep(Chain* chain, const number* thresholds, number boost, uint64_t* seed,
-                 Py_ssize_t* unpolled) except -1 nogil:
-    """Offer each variable a flip, in order. The `boost` lasts until one is made. Return whether halted."""
+cdef bint _sweep(Chain* chain, const number* table, Py_ssize_t last_work, Best* best,
+                 uint64_t* seed) except -1 nogil:
+    """Offer the variables a flip, round and round, until the `last_work`. Return whether it was halted."""
     cdef number* fields = <number*>chain.fields
     cdef number* signs = <number*>chain.signs
-    cdef const number* own
     cdef Py_ssize_t n = chain.rows.n
-    cdef Py_ssize_t first = 0
-    cdef Py_ssize_t bit, end, work
-    cdef number sign
-    while first < n:
-        end = min(first + STRETCH, n)
-        own = thresholds + next_below(seed, N_THRESHOLDS - (end - first))
-        work = SWEEP_WORK + (end - first) * sizeof(number) // 32
-        bit = first
+    cdef Py_ssize_t bit = 0
+    cdef Py_ssize_t first, end, shift
+    cdef bint is_stuck
+    cdef Wait wait = Wait(0, -INFINITY, 0, 0)
+    while True:
+        # One stretch.
+        first = bit
+        end = min((first + STRETCH) & -NEAR, n)
+        shift = next_below(seed, N_THRESHOLDS - (end - first) - FAR) - first
         while True:
-            bit += _next_accepted(fields + bit, signs + bit, own + (bit - first), boost, end - bit)
-            if bit >= end:
+            bit = _next_accepted(fields, signs, table, shift, bit, end, n, &wait)
+            if bit >= end or wait.n_rejected >= n:
                 break
-            sign = 1 if signs[bit] > 0 else -1
-            chain.score += sign * fields[bit]
-            chain.n_flips += 1
-            signs[bit] = -signs[bit]
-            work += FLIP_WORK + add_row(chain.rows, bit, sign, fields)
-            boost = 0
+            _flip(chain, fields, signs, bit)
             bit += 1
-        chain.work += work
-        if halt_due(unpolled, work):
+        bit = min(bit, end)
+        chain.work += STRETCH_WORK + (bit - first) * sizeof(number) // SCANNED_BYTES
+
+        is_stuck = wait.n_rejected >= n
+        if is_stuck or bit == n:
+            _keep_if_best(chain, signs, best)
+            if chain.work >= last_work:
+                return False
+        if is_stuck:
+            bit = _nearest_miss(fields, signs, table, &wait)
+            _flip(chain, fields, signs, bit)
+            wait = Wait(0, -INFINITY, 0, 0)
+            bit += 1
+        if bit == n:
+            bit = 0
+        if _halt_due(chain):
+            _keep_if_best(chain, signs, best)
             return True
-        first = end
+
+
+cdef bint _climb(Chain* chain, number* fields, number* signs) except -1 nogil:
+    """Make flips that gain, until there is none. Return whether it was halted."""
+    cdef number zeros[NEAR]
+    cdef double before = -INFINITY
+    cdef Py_ssize_t bit
+    cdef uint16_t lane
+    for lane in range(NEAR):
+        zeros[lane] = 0
+    while chain.score > before:
+        before = chain.score
+        bit = 0
+        while bit < chain.rows.n:
+            lane = _first_lane(fields + bit, signs + bit, zeros, NEAR)
+            if lane == NONE:
+                bit += NEAR
+                continue
+            _flip(chain, fields, signs, bit + lane)
+            bit += lane + 1
+            if _halt_due(chain):
+                return True
+        chain.work += chain.rows.n * sizeof(number) // 8
     return False
 
 
-cdef inline Py_ssize_t _next_accepted(const number* fields, const number* signs, const number* thresholds,
-                                      number boost, Py_ssize_t count) noexcept nogil:
-    """Return the first variable whose flip is accepted, or at least `count` if none before that is."""
-    cdef Py_ssize_t first = NEAR
-    cdef uint16_t lane = _first_lane(fields, signs, thresholds, boost, NEAR)
+cdef inline bint _halt_due(Chain* chain) except -1 nogil:
+    cdef Py_ssize_t amount = chain.work - chain.work_told
+    chain.work_told = chain.work
+    return halt_due(&chain.unpolled, amount)
+
+
+cdef inline void _flip(Chain* chain, number* fields, number* signs, Py_ssize_t bit) noexcept nogil:
+    cdef number sign = 2 * (signs[bit] > 0) - 1
+    chain.score += sign * fields[bit]
+    signs[bit] = -signs[bit]
+    chain.work += FLIP_WORK + add_row(chain.rows, bit, sign, fields)
+    chain.n_flips += 1
+
+
+cdef inline Py_ssize_t _next_accepted(const number* fields, const number* signs, const number* table,
+                                      Py_ssize_t shift, Py_ssize_t bit, Py_ssize_t end, Py_ssize_t n,
+                                      Wait* wait) noexcept nogil:
+    """Return the first variable from `bit` on whose flip is accepted, or where the scan has ended.
+
+    It ends at the `end` or beyond, or once the `wait` has seen `n` variables. The threshold of variable i is
+    ``table[shift + i]``.
+    """
+    cdef const number* thresholds = table + shift
+    cdef number margin
+    cdef Py_ssize_t is_nearer
+    cdef uint16_t lane = _first_lane(fields + bit, signs + bit, thresholds + bit, NEAR)
     if lane != NONE:
-        return lane
-    while first < count:
-        lane = _first_lane(fields + first, signs + first, thresholds + first, boost, FAR)
-        if lane != NONE:
-            return first + lane
-        first += FAR
-    return count
+        wait.n_rejected = 0
+        wait.margin = -INFINITY
+        return bit + lane
+    bit = (bit + NEAR - 1) & -NEAR  # so that no vector straddles two cache lines
+    while bit < end:
+        margin = _largest_margin(fields + bit, signs + bit, thresholds + bit)
+        if margin > 0:
+            wait.n_rejected = 0
+            wait.margin = -INFINITY
+            return bit + _first_lane(fields + bit, signs + bit, thresholds + bit, FAR)
+        is_nearer = margin > wait.margin  # arithmetic, as a branch would often be mispredicted
+        wait.first += is_nearer * (bit - wait.first)
+        wait.place += is_nearer * (bit + shift - wait.place)
+        wait.margin = max(wait.margin, margin)
+        wait.n_rejected += min(FAR, end - bit)
+        bit += FAR
+        if wait.n_rejected >= n:
+            break
+    return bit
 
 
 cdef inline uint16_t _first_lane(const number* fields, const number* signs, const number* thresholds,
-                                 number boost, uint16_t n_lanes) noexcept nogil:
-    cdef uint16_t lane, key
+                                 uint16_t n_lanes) noexcept nogil:
+    """Return the first lane whose gain is above its threshold, or NONE."""
     cdef uint16_t first = NONE
-    cdef number gain, threshold
+    cdef uint16_t lane, key
+    cdef number gain
     for lane in range(n_lanes):
         gain = fields[lane] * signs[lane]
-        threshold = thresholds[lane] - boost
-        key = lane | (<uint16_t>(gain > threshold) - 1)
+        key = lane | (<uint16_t>(gain > thresholds[lane]) - 1)
         first = min(first, key)
     return first
+
+
+cdef inline number _largest_margin(const number* fields, const number* signs,
+                                   const number* thresholds) noexcept nogil:
+    cdef number largest = <number>(-2 * _largest_gain(fields))
+    cdef number margin
+    cdef Py_ssize_t lane
+    for lane in range(FAR):
+        margin = fields[lane] * signs[lane] - thresholds[lane]
+        largest = max(largest, margin)
+    return largest
+
+
+cdef inline Py_ssize_t _nearest_miss(const number* fields, const number* signs, const number* table,
+                                     const Wait* wait) noexcept nogil:
+    """Return the variable that has the `wait`'s margin."""
+    cdef const number* thresholds = table + wait.place
+    cdef number largest = <number>wait.margin
+    cdef uint16_t first = NONE
+    cdef uint16_t lane, key
+    cdef number margin
+    fields += wait.first
+    signs += wait.first
+    for lane in range(FAR):
+        margin = fields[lane] * signs[lane] - thresholds[lane]
+        key = lane | (<uint16_t>(margin == largest) - 1)
+        first = min(first, key)
+    return wait.first + first
 
 
 cdef inline void _keep_if_best(const Chain* chain, const number* signs, Best* best) noexcept nogil:

@@ -20,7 +20,7 @@ cdef struct RowsView:
     const void* entries
     const int64_t* starts  # of the lists
     const int32_t* variables
-    Py_ssize_t matrix_row_work
+    Py_ssize_t fixed_work  # nanoseconds of a row, besides one for each entry of a list
 
 
 cdef inline const void* address(array) except? NULL:
@@ -34,7 +34,7 @@ cdef inline RowsView view_of(rows) except *:
     view.fields = address(rows.fields)
     view.entries = address(rows.entries)
     view.is_narrow = rows.entries.itemsize == 1
-    view.matrix_row_work = rows.row_work
+    view.fixed_work = rows.fixed_work
     if rows.lists is None:
         view.width = rows.entries.shape[1]
         view.starts = NULL
@@ -64,7 +64,7 @@ cdef inline Py_ssize_t add_row(const RowsView* rows, Py_ssize_t bit, number sign
         last = rows.starts[bit + 1]
         for i in range(first, last):
             fields[variables[i]] += sign * entries[i]
-        return last - first
+        return rows.fixed_work + last - first
     first = bit * width
     if rows.is_narrow:
         for i in range(width):
@@ -72,7 +72,7 @@ cdef inline Py_ssize_t add_row(const RowsView* rows, Py_ssize_t bit, number sign
     else:
         for i in range(width):
             fields[i] += sign * entries[first + i]
-    return rows.matrix_row_work
+    return rows.fixed_work
 
 
 cdef inline Py_ssize_t set_fields(const RowsView* rows, const uint8_t* x, number* fields,

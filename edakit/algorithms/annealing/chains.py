@@ -10,6 +10,7 @@ from edakit.bits import Population
 from edakit.bits.rows import pack
 from edakit.bits.simd import load_kernels
 from edakit.evaluation.record import Generation, Record
+from edakit.problems.formulation import Formulation
 from edakit.search.climber import Unfinished
 from edakit.search.strategy import Strategy
 
@@ -18,17 +19,22 @@ if TYPE_CHECKING:
 else:
     _metropolis = load_kernels("edakit.algorithms.annealing._metropolis")
 
-MAX_CHAINS = 16
+_MAX_CHAINS = 16
+_MAX_BITS = 1 << 22  # of more than two chains together, to bound the memory
 
 # Nanoseconds.
 _CALL_WORK = 40_000  # of a chain's step in Python
+_SETUP_CALLS, _SETUP_PASSES = 100_000, 10  # the second for each unit of the problem's size
 _LONG_STEP = 20_000_000
 _PASSES_PER_STEP = 16  # that a long step has at least, since each begins by working out the fields
+# Evaluating a step's point takes about 4 for each pair, which should be the smaller part.
+_SHORT_STEP_PER_PAIR, _LONG_STEP_PER_PAIR = 16, 64
 
 
 class Report(NamedTuple):
     """What a kernel says of one chain's step."""
 
+    score: float  # of its best point, in the units of the rows
     work: int
     n_flips: int
     halted: bool
@@ -41,46 +47,47 @@ def anneal(
     return Report(*_metropolis.anneal(rows, x, best_x, temperatures, stage_work, peaks, seed))
 
 
+def setup_work(formulation: Formulation) -> float:
+    """Return about the nanoseconds that building the rows takes."""
+    return _SETUP_CALLS + _SETUP_PASSES * formulation.size
+
+
 class Chains(Strategy):
-    """A generation has the best point of each chain's step. The best of all is in `generation` too."""
+    """It proposes the best point of the chains' step. Its `generation` has the best of all steps."""
 
     _saved: tuple[str, ...] = ("_age",)
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
+        self._max_chains = min(max(_MAX_BITS // rows.n, 2), _MAX_CHAINS)
         self._age = 0  # the work so far
-        self._longest_step = max(_LONG_STEP, _PASSES_PER_STEP * rows.pass_work)
+        self._shortest_step = _SHORT_STEP_PER_PAIR * rows.n_pairs
+        self._longest_step = max(
+            _LONG_STEP, _PASSES_PER_STEP * rows.pass_work, _LONG_STEP_PER_PAIR * rows.n_pairs
+        )
         self.work = _CALL_WORK + 3 * rows.pass_work
 
     @property
     def _step_work(self) -> int:
         """What a chain may spend on the next step."""
-        return min(self._age // 2, self._longest_step)
+        return min(max(self._age // 2, self._shortest_step), self._longest_step)
 
     def _proposal(self, points: Bits, reports: list[Report]) -> Population:
-        """Count the work that led to the `points`. After a halt, raise `Unfinished`."""
+        """Return the best of the chains' `points`, and count the work. After a halt, raise `Unfinished`."""
         self._n_flips = sum(report.n_flips for report in reports)
         if any(report.halted for report in reports):
             raise Unfinished(pack(points), Counter(flips=self._n_flips))
         self.work = sum(_CALL_WORK + report.work for report in reports)
-        return Population.from_bits(points)
+        scores = [report.score for report in reports]
+        return Population.from_bits(points[[scores.index(max(scores))]])
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         record.counters["flips"] += self._n_flips
         self._carry_on(climbed)
-        self.generation = _with_best(climbed, self.generation) if self._age else climbed
+        if not self._age or climbed.scores.max() >= self.generation.scores.max():
+            self.generation = climbed
         self._age += int(self.work)
 
     @abstractmethod
     def _carry_on(self, climbed: Generation) -> None:
         """Take up the state in which the last `propose` left the chains."""
-
-
-def _with_best(new: Generation, old: Generation) -> Generation:
-    """Return the `new` points, with the best `old` one for the worst of them if it beats them all."""
-    best, worst = old.scores.argmax(), new.scores.argmin()
-    if old.scores[best] <= new.scores.max():
-        return new
-    rows, scores = new.points.rows(), new.scores.copy()
-    rows[worst], scores[worst] = old.points.rows()[best], old.scores[best]
-    return Generation(Population.from_rows(rows, new.points.n), scores)

@@ -34,12 +34,12 @@ def temperatures(schedule: Floats, shares: Floats) -> Floats:
 
 
 def fitted(schedule: Floats, peaks: Floats, worst: float) -> Floats:
-    """Return the schedule that the `peaks` of the last one call for. Hot chains climb to the `worst`."""
+    """Return the schedule that the `peaks` of the last one call for. No peak is below the `worst`."""
     window = len(peaks) // _WINDOWS
-    sums = np.concatenate([[0], np.cumsum(peaks - peaks.max())])
-    means = (sums[window:] - sums[:-window]) / window
-    best = means.max()
-    way = best - (worst - peaks.max())
-    firsts = np.array([np.argmax(best - means <= gap * way) for gap in _GAPS])
-    inner = temperatures(schedule, (firsts + (window / 2) * (firsts > 0)) / len(peaks))
+    sums = np.concatenate([[0], np.cumsum(peaks - worst)])
+    heights = (sums[window:] - sums[:-window]) / window  # above the worst
+    firsts = np.array([np.argmax(heights >= (1 - gap) * heights.max()) for gap in _GAPS])
+    # A height that the very first window has may have been reached at any hotter temperature.
+    stages = np.where(firsts > 0, firsts + window / 2, 0)
+    inner = temperatures(schedule, stages / len(peaks))
     return np.array([_HOTTER * inner[0], *inner, _COLDER * inner[-1]])

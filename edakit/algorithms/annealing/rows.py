@@ -1,9 +1,11 @@
 """The couplings by variable, in as few bits as they need, for searches that keep every field up to date."""
 
+import copy
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged
@@ -20,12 +22,14 @@ _LANES = 32  # the width is a whole number of these
 _EXACT_BITS = 52  # integers up to this size add up exactly as doubles
 _MAX_EXPONENT = 1000  # of the scale, which must be a double itself
 _SEARCH_BYTES = 100  # for each variable: the fields and copies of the searches
-_PIECE = 1 << 22  # entries that are converted between two looks at the halt condition
+_PIECE = 1 << 16  # entries that are converted between two looks at the halt condition
 
 # Nanoseconds.
-_BYTE_WORK = 1 / 32  # for each byte of a matrix row and of the fields that it is added to
+_BYTE_WORK = 1 / 64  # for each byte of a matrix row and of the fields that it is added to
 _LISTED_WORK = 1.0  # for an entry of a list, as in _rows.pxd
 _VISIT_WORK = 20  # for finding a flip
+_FETCH_WORK = (0, 25, 100)  # for a list, as more of these bytes push it out of the caches:
+_LIST_BYTES = (2e5, 2e6, 6e7)
 
 
 class Rows:
@@ -46,36 +50,59 @@ class Rows:
         The neighbours of each variable, if the `entries` are not a matrix.
     entries : ndarray
         The couplings. A matrix has `width` columns, and 8 bits an entry if that is enough.
-    row_work, pass_work : int
-        About the nanoseconds of adding a row, and of flipping half the variables.
     """
 
     def __init__(self, pairs: Pairs) -> None:
-        self.n = pairs.n
+        self.n, self.n_pairs = pairs.n, len(pairs.ends)
         self.width = math.ceil(pairs.n / _LANES) * _LANES
         widest = float((pairs.coupling_sizes + abs(pairs.fields)).max()) or 1.0
         self.scale, self.least, are_bytes = _integer_scale(pairs, widest)
-        self.widest = widest * self.scale
+        self.widest = max(round(widest * self.scale), 1)
         dtype = np.dtype(np.int16 if self.widest < 2**14 else np.int32 if self.widest < 2**30 else float)
-        self.fields = (pairs.fields * self.scale).astype(dtype)
+        self.fields = scaled(pairs.fields, self.scale, dtype)
 
-        entry_size = 1 if are_bytes else dtype.itemsize
-        matrix_work = _BYTE_WORK * self.width * (entry_size + dtype.itemsize) / 2
-        list_work = _LISTED_WORK * pairs.ends.size / self.n
-        self.row_work = int(min(matrix_work, list_work))
-        self.pass_work = self.n * (self.row_work + _VISIT_WORK) // 2
-
-        n_entries = pairs.ends.size if list_work < matrix_work else self.n * self.width
+        n_listed = pairs.ends.size
+        list_work = _LISTED_WORK * n_listed / self.n
+        is_matrix = _matrix_work(self.width, 1 if are_bytes else dtype.itemsize, dtype.itemsize) <= list_work
+        n_entries = self.n * self.width if is_matrix else n_listed
         n_bytes = n_entries * (dtype.itemsize + 1) + _SEARCH_BYTES * self.width
         memory.require(n_bytes, "the couplings by variable", "choose a smaller problem")
         self.lists: Ragged | None = None
-        if list_work < matrix_work:
-            self.lists = pairs.neighbours.variables
-            self.entries = _converted(pairs.neighbours.couplings, self.scale, dtype)
-        else:
+        if is_matrix:
             matrix = np.zeros((self.n, self.width), dtype)
             pairs.add_to(matrix, self.scale)
             self.entries = _narrowed(matrix) if are_bytes else matrix
+        else:
+            self.lists = pairs.neighbours.variables
+            self.entries = scaled(pairs.neighbours.couplings, self.scale, dtype)
+
+    @property
+    def fixed_work(self) -> int:
+        """The nanoseconds of adding a row of the matrix, or those of a list besides its entries."""
+        if self.lists is None:
+            return int(_matrix_work(self.width, self.entries.itemsize, self.fields.itemsize))
+        n_bytes = self.entries.nbytes + self.lists.items.nbytes
+        return int(np.interp(n_bytes, _LIST_BYTES, _FETCH_WORK))
+
+    @property
+    def row_work(self) -> float:
+        """The mean nanoseconds of adding a row."""
+        return self.fixed_work + (0 if self.lists is None else _LISTED_WORK * len(self.entries) / self.n)
+
+    @property
+    def pass_work(self) -> int:
+        """The nanoseconds of flipping half the variables."""
+        return int(self.n * (self.row_work + _VISIT_WORK) / 2)
+
+    def with_numbers(self, fields: Numbers, entries: Numbers) -> Self:
+        """Return rows of the same shape, for a kernel that needs no `widest`."""
+        rows = copy.copy(self)
+        rows.fields, rows.entries = fields, entries
+        return rows
+
+
+def _matrix_work(width: int, entry_size: int, field_size: int) -> float:
+    return _BYTE_WORK * width * (entry_size + field_size)
 
 
 def _integer_scale(pairs: Pairs, widest: float) -> tuple[float, float, bool]:
@@ -93,11 +120,12 @@ def _integer_scale(pairs: Pairs, widest: float) -> tuple[float, float, bool]:
     return finest / divisor, min(least_field, least_coupling) / divisor, coupling_bits // divisor < 128
 
 
-def _converted(couplings: Numbers, scale: float, dtype: np.dtype) -> Numbers:
-    entries = np.empty(len(couplings), dtype)
+def scaled(numbers: Numbers, scale: float, dtype: DTypeLike) -> Numbers:
+    """Return the integers that are nearest to the `numbers` times `scale`."""
+    entries = np.empty(len(numbers), dtype)
     for first in range(0, len(entries), _PIECE):
         halt.check()
-        entries[first : first + _PIECE] = couplings[first : first + _PIECE] * scale
+        entries[first : first + _PIECE] = np.rint(numbers[first : first + _PIECE] * scale)
     return entries
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.algorithms.annealing import cooling
-from edakit.algorithms.annealing.chains import MAX_CHAINS, Chains, Report, anneal
+from edakit.algorithms.annealing.chains import Chains, Report, anneal, setup_work
 from edakit.algorithms.annealing.rows import Rows
 from edakit.base import checks
 from edakit.bits import Population
@@ -19,9 +19,10 @@ from edakit.search.strategy import Strategy, n_side_by_side
 _FEWEST_STAGES = 16  # of an anneal
 _ENOUGH_STAGES = 96  # more are made only to keep the steps short
 _PASSES_PER_STAGE = 2  # so that the climbs after the stages take the smaller part of the time
+_LEEWAY = 32  # temperatures this far beyond all gains make no difference, so a fit must not drift on
 _STAGE_WORK = 3000  # nanoseconds that even the shortest takes
 # A second chain joins once an anneal takes this many nanoseconds, and this many passes.
-_RIPE_WORK, _RIPE_PASSES = 400_000_000, 20_000
+_RIPE_WORK, _RIPE_PASSES = 400_000_000, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +54,9 @@ class SimulatedAnnealing(Algorithm):
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         return _Anneals(Rows(formulation.require_pairs("SimulatedAnnealing")), self.growth)
 
+    def setup_work(self, formulation: Formulation) -> float:
+        return setup_work(formulation)
+
 
 class _Anneals(Chains):
     """The first generation is a climb from a random point. Each later one is some stages of an anneal."""
@@ -64,7 +68,9 @@ class _Anneals(Chains):
         self._growth = growth
         self._shortest_stage = _STAGE_WORK + _PASSES_PER_STAGE * rows.pass_work
         self._points = np.zeros((1, rows.n), np.uint8)  # where each chain is
-        self._length = float(_FEWEST_STAGES * self._shortest_stage)  # the work of this anneal, of all chains
+        # The work of this anneal, of all chains together.
+        self._length = float(max(_FEWEST_STAGES * self._shortest_stage, self._shortest_step))
+        # At the one, most flips are accepted. At the other, hardly one in 3000 of those that lose least.
         self._schedule = cooling.geometric(rows.widest / 4, rows.least / 8)
         self._peaks = np.zeros(0)  # of this anneal's stages so far, as means over the chains
         self._worst = math.inf  # of the peaks of all earlier anneals
@@ -107,9 +113,10 @@ class _Anneals(Chains):
         is_first_fit = self._worst == math.inf
         self._worst = min(self._worst, float(self._peaks.min()))
         fitted = cooling.fitted(self._schedule, self._peaks, self._worst)
+        fitted = fitted.clip(self._rows.least / _LEEWAY, self._rows.widest * _LEEWAY)
         self._schedule = fitted if is_first_fit else np.sqrt(fitted * self._schedule)  # one fit is noisy
         self._peaks = np.zeros(0)
         self._length *= self._growth
         ripe = max(_RIPE_WORK, _RIPE_PASSES * self._rows.pass_work)
-        n_chains = n_side_by_side(self._length / ripe, MAX_CHAINS)
+        n_chains = n_side_by_side(self._length / ripe, self._max_chains)
         self._points = self._points[np.arange(n_chains) % len(self._points)]

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edakit.algorithms.annealing.chains import MAX_CHAINS, Chains, Report, anneal
-from edakit.algorithms.annealing.rows import Rows
-from edakit.base import checks
+from edakit.algorithms.annealing.chains import Chains, Report, anneal, setup_work
+from edakit.algorithms.annealing.rows import Rows, scaled
+from edakit.base import checks, memory
+from edakit.base.types import Floats, Numbers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
 from edakit.evaluation.record import Generation
@@ -22,13 +23,20 @@ if TYPE_CHECKING:
 else:
     _bifurcation = load_kernels("edakit.algorithms.annealing._bifurcation")
 
+# The first three are those of Goto et al.
 _TIME_STEP = 1.25
-_FORCE = 0.5  # on a particle at a random point, as a root mean square
-# The restoring force falls between these. Goto et al. begin at 1, where many signs change to no purpose.
-_STRONGEST, _WEAKEST = 0.6, 0.0
+_FORCE = 0.5  # on each particle at a random point, as a root mean square
 _SPREAD = 0.1  # of the first positions and momenta
+_RESTORING = 0.6  # falls from this to 0. Between their 1 and this, many signs change to no purpose.
+
+# A matrix is rounded to bytes unless an entry is this many times the root mean square, which gets 8 steps.
+_MAX_CREST = 16
+_MAX_FIELD = 2**30  # of the rounded rows: it pins its bit, and leaves room for the couplings
+
 _FIRST_MOVES = 8  # of the first run
 _RIPE_MOVES = 20_000  # of a run, from which a second one joins
+_PARTICLE_WORK = 0.9  # nanoseconds of a move, apart from the rows
+_CROSSING_SHARE = 0.02  # of the particles in a typical move
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +44,8 @@ class SimulatedBifurcation(Algorithm):
     """Let a particle for each bit swing until it settles on one side (Goto et al. 2021).
 
     For terms of at most two bits. This is the discrete variant: each particle is pushed by what setting its
-    bit would gain, and pulled to the middle by a force that fades. It suits dense couplings of similar
-    sizes, and not penalties. Each run ends with a climb. Long runs go side by side, up to 16, which
+    bit would gain, and pulled to the middle by a force that fades. It suits dense couplings, and not
+    penalties or lattices. Each run ends with a climb. Long runs go side by side, up to 16, which
     `workers` share.
 
     Parameters
@@ -60,14 +68,41 @@ class SimulatedBifurcation(Algorithm):
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         return _Runs(formulation.require_pairs("SimulatedBifurcation"), self.growth)
 
+    def setup_work(self, formulation: Formulation) -> float:
+        return setup_work(formulation)
 
-def _typical_gain(rows: Rows) -> float:
-    """Return the root mean square of a flip's gain at a random point, or 1 if that is 0."""
+
+def _row_sums(rows: Rows) -> tuple[Floats, Floats]:
+    """Return the sum of each variable's couplings, and the sum of their squares."""
     starts = rows.width * np.arange(rows.n + 1) if rows.lists is None else rows.lists.starts
     sums, squares = np.empty((2, rows.n))
     _bifurcation.add_up_rows(rows.entries.ravel(), starts, sums, squares)
-    means, variances = rows.fields + sums / 2, squares / 4
-    return math.sqrt((means**2 + variances).mean()) or 1.0
+    return sums, squares
+
+
+def _forces(rows: Rows) -> tuple[Rows, Numbers]:
+    """Return the rows that push the particles, and for each particle the force of a unit of its field."""
+    sums, squares = _row_sums(rows)
+    means = rows.fields + sums / 2  # of each field, over all points
+    typical = np.sqrt(means**2 + squares / 4)  # its root mean square
+    if rows.lists is None and rows.entries.itemsize > 1:
+        largest = max(float(rows.entries.max()), -float(rows.entries.min()))
+        if largest < _MAX_CREST * math.sqrt(squares.sum()) / rows.n:
+            factor = np.iinfo(np.int8).max / largest
+            rows = _in_bytes(rows, factor, means)
+            typical *= factor
+    scales = np.zeros(rows.width, np.float32)
+    scales[: rows.n] = _FORCE / np.where(typical > 0, typical, 1)
+    return rows, scales
+
+
+def _in_bytes(rows: Rows, factor: float, means: Floats) -> Rows:
+    """Round a matrix times `factor` to 8 bits. The fields keep their `means`, so that no bias adds up."""
+    memory.require(rows.entries.size, "the rounded couplings", "choose a smaller problem")
+    entries = scaled(rows.entries.ravel(), factor, np.int8).reshape(rows.entries.shape)
+    sums, _ = _row_sums(rows.with_numbers(rows.fields, entries))
+    fields = np.rint(factor * means - sums / 2).clip(-_MAX_FIELD, _MAX_FIELD)
+    return rows.with_numbers(fields.astype(np.int32), entries)
 
 
 class _Runs(Chains):
@@ -78,8 +113,8 @@ class _Runs(Chains):
     def __init__(self, pairs: Pairs, growth: float) -> None:
         super().__init__(Rows(pairs))
         self._growth = growth
-        self._force_scale = _FORCE / _typical_gain(self._rows)
-        self._move_work = self._rows.width // 2 + self._rows.pass_work // 16
+        self._pushing, self._force_scales = _forces(self._rows)
+        self._move_work = int(self._rows.n * (_PARTICLE_WORK + _CROSSING_SHARE * self._pushing.row_work)) + 1
         self.work += _FIRST_MOVES * self._move_work
         self._particles = np.zeros((0, 2, self._rows.width), np.float32)  # each run's positions and momenta
         self._length = float(_FIRST_MOVES)  # the moves of these runs together
@@ -87,7 +122,7 @@ class _Runs(Chains):
 
     @property
     def _n_runs(self) -> int:
-        return n_side_by_side(self._length / _RIPE_MOVES, MAX_CHAINS)
+        return n_side_by_side(self._length / _RIPE_MOVES, self._max_chains)
 
     @property
     def _n_moves(self) -> int:
@@ -102,22 +137,19 @@ class _Runs(Chains):
             particles[:, :, :n] = rng.uniform(-_SPREAD, _SPREAD, (n_runs, 2, n))
         last = min(self._n_moved + max(self._step_work // self._move_work, _FIRST_MOVES), n_moves)
         shares = np.arange(self._n_moved + 1, last + 1) / n_moves
-        restoring = (_STRONGEST + (_WEAKEST - _STRONGEST) * shares).astype(np.float32)
-        seeds = rng.bit_generator.random_raw(n_runs).tolist()
+        restoring = (_RESTORING * (1 - shares)).astype(np.float32)
         bests = np.empty((n_runs, n), np.uint8)
 
         def step(i: int) -> Report:
             positions, momenta = particles[i]
-            moved = Report(
-                *_bifurcation.advance(
-                    self._rows, positions, momenta, restoring, self._force_scale, _TIME_STEP
-                )
+            work, n_flips, halted = _bifurcation.advance(
+                self._pushing, positions, momenta, restoring, self._force_scales, _TIME_STEP
             )
             x = bests[i] = (positions[:n] > 0).view(np.uint8)
-            if moved.halted:
-                return moved
-            climbed = anneal(self._rows, x, bests[i], np.zeros(1), 0, np.zeros(1), seeds[i])
-            return Report(moved.work + climbed.work, moved.n_flips + climbed.n_flips, climbed.halted)
+            if halted:
+                return Report(-math.inf, work, n_flips, halted)
+            climb = anneal(self._rows, x, bests[i], np.zeros(1), 0, np.zeros(1), 0)
+            return Report(climb.score, work + climb.work, n_flips + climb.n_flips, climb.halted)
 
         reports = self.workers.map(step, range(n_runs))
         self._reached = particles, last
@@ -127,4 +159,4 @@ class _Runs(Chains):
         self._particles, self._n_moved = self._reached
         if self._n_moved == self._n_moves:
             self._n_moved = 0
-            self._length *= self._growth
+            self._length = max(self._growth * self._length, self._shortest_step / self._move_work)
