@@ -92,13 +92,16 @@ def test_a_warm_chain_has_the_boltzmann_distribution(factor):
     assert shares == pytest.approx(weights / weights.sum(), abs=0.012)  # 3.5 standard deviations
 
 
-def test_a_stuck_chain_flips_with_the_odds_of_metropolis():
+@pytest.mark.parametrize("factor", [1, 10**5 + 1, 0.1])
+def test_a_stuck_chain_flips_with_the_odds_of_metropolis(factor):
     # Setting a bit loses 20 or 21, so none is ever accepted. The stage ends soon after the first flip.
-    rows = Rows(Pairs(0, np.repeat([-20, -21], 128), np.zeros((0, 2), np.int32), np.zeros(0, np.int64)))
+    fields = np.repeat([-20, -21], 128) * factor
+    rows = Rows(Pairs(0, fields, np.zeros((0, 2), np.int32), fields[:0]))
+    one_sweep = 19 + {2: 16, 4: 32, 8: 128}[rows.fields.itemsize]  # just above its work
     counts = np.zeros(256)
     for seed in range(4000):
         x = np.zeros(256, np.uint8)
-        anneal(rows, x, x.copy(), np.ones(1), 45, np.zeros(1), seed)
+        anneal(rows, x, x.copy(), np.full(1, factor * rows.scale), one_sweep, np.zeros(1), seed)
         counts += x
     assert 3950 < counts.sum() <= 4000  # a flip of the last bit is undone in one more sweep
     assert counts[128:].sum() / counts.sum() == pytest.approx(1 / (1 + np.e), abs=0.025)
@@ -129,10 +132,11 @@ def test_rounded_couplings_push_like_the_exact_ones():
     pairs = Pairs.of(ek.Qubo(rng.choice([0.1, 0.2, -0.3], (200, 200))).terms)
     rows, scales = simulated_bifurcation._forces(Rows(pairs))
     assert rows.entries.dtype == np.int8
-    points = rng.integers(2, size=(200, 2000))
+    points = rng.integers(2, size=(200, 2000)).astype(float)
     exact = pairs.fields[:, None] + matrix_of(pairs) @ points
     forces = scales[:200, None] * (rows.fields[:, None] + rows.entries[:, :200] @ points)
-    assert forces == pytest.approx(0.5 * exact / np.sqrt((exact**2).mean(axis=1, keepdims=True)), 0.1, 0.02)
+    expected = 0.5 * exact / np.sqrt((exact**2).mean(axis=1, keepdims=True))
+    np.testing.assert_allclose(forces, expected, rtol=0.1, atol=0.02)
 
 
 def test_the_schedule_closes_in_on_where_the_peaks_rise():

@@ -9,7 +9,7 @@ make: each flip wins in proportion to exp(gain / T).
 """
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -33,7 +33,6 @@ cdef enum:
     STRETCH = 2048  # variables that read one run of the thresholds
     FLIP_WORK = 22  # nanoseconds, apart from the row: mostly a mispredicted branch
     STRETCH_WORK = 18  # nanoseconds
-    SCANNED_BYTES = 32  # of fields in a nanosecond
 
 cdef struct Chain:
     const RowsView* rows
@@ -51,6 +50,10 @@ cdef struct Wait:  # since the last flip
     double margin  # the largest gain less its threshold
     Py_ssize_t first  # of the FAR variables that have it
     Py_ssize_t place  # of their thresholds in the table
+
+cdef union Float:
+    float value
+    uint32_t bits
 
 cdef struct Best:
     uint8_t* x
@@ -102,7 +105,7 @@ def anneal(rows, uint8_t[::1] x, uint8_t[::1] best_x, const double[::1] temperat
     cdef uint8_t[::1] room = np.zeros(4 * n_bytes + N_THRESHOLDS * item_size + CACHE_LINE, np.uint8)
     cdef char* start = <char*>aligned(room)
     cdef void* table = start + 4 * n_bytes
-    cdef double unit = 1 if item_size == 8 else (2 ** (8 * item_size - 2) - 1) // rows.widest
+    cdef double unit = 1 if item_size == 8 else np.iinfo(rows.fields.dtype).max // 2 // rows.widest
     cdef Chain chain = Chain(&view, start, start + n_bytes, unit, 0, 0, 0, 0, 0)
     cdef Chain copy = Chain(&view, start + 2 * n_bytes, start + 3 * n_bytes, unit, 0, 0, 0, 0, 0)
     cdef Best best = Best(&best_x[0], -INFINITY)
@@ -130,6 +133,13 @@ cdef inline double _largest_gain(const number* _) noexcept nogil:
         return 0x3FFF if number is int16_t else 0x3FFFFFFF
 
 
+cdef inline Py_ssize_t _scan_work(const number* _, Py_ssize_t n_variables) noexcept nogil:
+    if number is double:
+        return n_variables // 2
+    else:
+        return n_variables // (16 if number is int16_t else 8)
+
+
 cdef bint _anneal(Chain* chain, Chain* copy, number* thresholds, uint8_t[::1] x, Best* best,
                   const double[::1] temperatures, Py_ssize_t stage_work, double[::1] peaks,
                   uint64_t seed) except -1 nogil:
@@ -148,7 +158,7 @@ cdef bint _anneal(Chain* chain, Chain* copy, number* thresholds, uint8_t[::1] x,
 
     for stage in range(temperatures.shape[0]):
         if temperatures[stage] > 0:
-            _set_thresholds(thresholds, temperatures[stage] * chain.unit)
+            _set_thresholds(thresholds, temperatures[stage] * chain.unit, &seed)
             chain.work += N_THRESHOLDS // 8  # a vector a nanosecond
             halted = _sweep(chain, thresholds, chain.work + stage_work, best, &seed)
         memcpy(copy.fields, fields, _padded(n) * sizeof(number))
@@ -163,15 +173,22 @@ cdef bint _anneal(Chain* chain, Chain* copy, number* thresholds, uint8_t[::1] x,
     return halted
 
 
-cdef inline void _set_thresholds(number* thresholds, double temperature) noexcept nogil:
+cdef inline void _set_thresholds(number* thresholds, double temperature, uint64_t* seed) noexcept nogil:
+    """Take the logarithms in a new order of blocks, or distant variables would always meet the same ones."""
     cdef float lowest = -0.999 * _largest_gain(thresholds)  # a float may round the limit itself outwards
     cdef float factor = temperature
-    cdef Py_ssize_t i
-    for i in range(N_THRESHOLDS):
-        if number is double:
-            thresholds[i] = _LOGS[i] * temperature
-        else:  # rounded down, as an integer gain is above a number just if it is above its floor
-            thresholds[i] = <int32_t>max(_LOGS[i] * factor, lowest) - 1
+    cdef size_t start = NEAR * next_below(seed, N_THRESHOLDS)
+    cdef size_t stride = NEAR * (next_below(seed, N_THRESHOLDS) | 1)  # odd, so it reaches every block
+    cdef const float* logs
+    cdef Py_ssize_t block, lane
+    for block in range(N_THRESHOLDS // NEAR):
+        logs = &_LOGS[(start + block * stride) % N_THRESHOLDS]
+        for lane in range(NEAR):
+            if number is double:
+                thresholds[lane] = logs[lane] * temperature
+            else:  # rounded down, as an integer gain is above a number just if it is above its floor
+                thresholds[lane] = <int32_t>max(logs[lane] * factor, lowest) - 1
+        thresholds += NEAR
 
 
 cdef bint _sweep(Chain* chain, const number* table, Py_ssize_t last_work, Best* best,
@@ -196,7 +213,7 @@ cdef bint _sweep(Chain* chain, const number* table, Py_ssize_t last_work, Best* 
             _flip(chain, fields, signs, bit)
             bit += 1
         bit = min(bit, end)
-        chain.work += STRETCH_WORK + (bit - first) * sizeof(number) // SCANNED_BYTES
+        chain.work += STRETCH_WORK + _scan_work(fields, bit - first)
 
         is_stuck = wait.n_rejected >= n
         if is_stuck or bit == n:
@@ -235,7 +252,7 @@ cdef bint _climb(Chain* chain, number* fields, number* signs) except -1 nogil:
             bit += lane + 1
             if _halt_due(chain):
                 return True
-        chain.work += chain.rows.n * sizeof(number) // 8
+        chain.work += 4 * _scan_work(fields, chain.rows.n)  # in short scans, which are slower
     return False
 
 
@@ -300,15 +317,30 @@ cdef inline uint16_t _first_lane(const number* fields, const number* signs, cons
     return first
 
 
+cdef inline number _margin(number field, number sign, number threshold) noexcept nogil:
+    if number is double:
+        return <float>(field * sign - threshold)  # see `_largest_margin`
+    else:
+        return field * sign - threshold
+
+
 cdef inline number _largest_margin(const number* fields, const number* signs,
                                    const number* thresholds) noexcept nogil:
+    """Return the largest margin of FAR variables, or any that is not negative."""
     cdef number largest = <number>(-2 * _largest_gain(fields))
-    cdef number margin
+    cdef Float margin, winner
     cdef Py_ssize_t lane
-    for lane in range(FAR):
-        margin = fields[lane] * signs[lane] - thresholds[lane]
-        largest = max(largest, margin)
-    return largest
+    if number is double:
+        # A maximum of floats would not be vectorised. Their bits put the negative ones last, by size.
+        winner.bits = 0xFFFFFFFFU
+        for lane in range(FAR):
+            margin.value = _margin(fields[lane], signs[lane], thresholds[lane])
+            winner.bits = min(winner.bits, margin.bits)
+        return winner.value
+    else:
+        for lane in range(FAR):
+            largest = max(largest, _margin(fields[lane], signs[lane], thresholds[lane]))
+        return largest
 
 
 cdef inline Py_ssize_t _nearest_miss(const number* fields, const number* signs, const number* table,
@@ -322,7 +354,7 @@ cdef inline Py_ssize_t _nearest_miss(const number* fields, const number* signs, 
     fields += wait.first
     signs += wait.first
     for lane in range(FAR):
-        margin = fields[lane] * signs[lane] - thresholds[lane]
+        margin = _margin(fields[lane], signs[lane], thresholds[lane])
         key = lane | (<uint16_t>(margin == largest) - 1)
         first = min(first, key)
     return wait.first + first

@@ -23,7 +23,7 @@ _MAX_CHAINS = 16
 _MAX_BITS = 1 << 22  # of more than two chains together, to bound the memory
 
 # Nanoseconds.
-_CALL_WORK = 40_000  # of a chain's step in Python
+_CALL_WORK = 60_000  # of a chain's step in Python
 _SETUP_CALLS, _SETUP_PASSES = 100_000, 10  # the second for each unit of the problem's size
 _LONG_STEP = 20_000_000
 _PASSES_PER_STEP = 16  # that a long step has at least, since each begins by working out the fields

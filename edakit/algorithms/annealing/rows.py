@@ -28,7 +28,7 @@ _PIECE = 1 << 16  # entries that are converted between two looks at the halt con
 _BYTE_WORK = 1 / 64  # for each byte of a matrix row and of the fields that it is added to
 _LISTED_WORK = 1.0  # for an entry of a list, as in _rows.pxd
 _VISIT_WORK = 20  # for finding a flip
-_FETCH_WORK = (0, 25, 100)  # for a list, as more of these bytes push it out of the caches:
+_FETCH_WORK = (0, 15, 35)  # for a list, as more of these bytes push it out of the caches:
 _LIST_BYTES = (2e5, 2e6, 6e7)
 
 
