@@ -25,10 +25,11 @@ class Shape(IntEnum):
 
     SPARSE = 0  # pairs, of few neighbours each
     DENSE = 1  # pairs of a large share of all bits
-    TERMS = 2  # of more than two bits
-    FORMULA = 3
-    SAT = 4  # clauses of three literals, few enough to be satisfiable
-    LARGE_SAT = 5
+    LARGE_FULL = 2  # most of all pairs
+    TERMS = 3  # of more than two bits
+    FORMULA = 4
+    SAT = 5  # clauses of three literals, few enough to be satisfiable
+    LARGE_SAT = 6
 
 
 _UMDA = UMDA(local_search=KernighanLin(), restarts=True)
@@ -37,25 +38,25 @@ _FDA = FDA(local_search=KernighanLin(), restarts=True)
 #: Each member's first share of the work, in 64ths, by shape. Its results decide the later ones.
 # fmt: off
 _MEMBERS = {
-    #                       SPARSE  DENSE  TERMS  FORMULA  SAT  LARGE_SAT
-    Renormalization():      (64,    4,     64,    4,       0,   0),
-    SimulatedAnnealing():   (3,     8,     0,     1,       0,   0),
-    SimulatedBifurcation(): (0,     8,     0,     0,       0,   0),
-    TabuSearch():           (1,     64,    0,     1,       0,   0),
-    ClauseWeighting():      (0,     0,     0,     64,      8,   4),
-    ParallelWalk():         (0,     0,     0,     1,       64,  4),
-    Walksat():              (0,     0,     0,     2,       2,   8),
-    SurveyDecimation():     (0,     0,     0,     0,       1,   64),
-    _UMDA:                  (0,     4,     0,     0,       0,   0),
-    _FDA:                   (1,     0,     2,     1,       0,   0),
-    IMKLH():                (0,     0,     3,     0,       0,   0),
-    DynamicProgramming():   (64,    64,    64,    64,      64,  64),
+    #                       SPARSE  DENSE  LARGE_FULL   TERMS  FORMULA  SAT  LARGE_SAT
+    Renormalization():      (64,    8,     2,           64,    4,       0,   0),
+    SimulatedAnnealing():   (3,     8,     8,           0,     1,       0,   0),
+    SimulatedBifurcation(): (0,     4,     64,          0,     0,       0,   0),
+    TabuSearch():           (1,     64,    12,          0,     1,       0,   0),
+    ClauseWeighting():      (0,     0,     0,           0,     64,      8,   4),
+    ParallelWalk():         (0,     0,     0,           0,     1,       64,  4),
+    Walksat():              (0,     0,     0,           0,     2,       2,   8),
+    SurveyDecimation():     (0,     0,     0,           0,     0,       1,   64),
+    _UMDA:                  (0,     3,     1,           0,     0,       0,   0),
+    _FDA:                   (1,     0,     0,           2,     1,       0,   0),
+    IMKLH():                (0,     0,     0,           3,     0,       0,   0),
+    DynamicProgramming():   (64,    64,    64,          64,    64,      64,  64),
 }
 # fmt: on
 
 _DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the neighbours of a variable, and their share of all
 _SATISFIABLE_RATIO = 5.2  # of clauses to variables; beyond it, random 3-SAT expects less than one solution
-_MANY_VARIABLES = 1500  # from which the length of a walk counts for more than the number of walks
+_MANY_VARIABLES = 1500  # from which one long search does better than many short ones
 
 
 def default_portfolio(problem: AdditiveFunction) -> Portfolio:
@@ -78,5 +79,7 @@ def _shape(problem: AdditiveFunction) -> Shape:
         return Shape.SAT if n < _MANY_VARIABLES else Shape.LARGE_SAT
     if largest > 2:
         return Shape.TERMS
-    is_dense = largest == 2 and 2 * counts[2] / n >= max(_DENSE_DEGREE, _DENSE_SHARE * n)
-    return Shape.DENSE if is_dense else Shape.SPARSE
+    degree = 2 * counts[2] / n if largest == 2 else 0
+    if degree >= n / 2 and n >= _MANY_VARIABLES:
+        return Shape.LARGE_FULL
+    return Shape.DENSE if degree >= max(_DENSE_DEGREE, _DENSE_SHARE * n) else Shape.SPARSE

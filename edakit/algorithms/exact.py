@@ -11,6 +11,7 @@ from edakit.base import checks, memory
 from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.evaluation.record import Generation, Record
+from edakit.graphs.triangulation import MAX_WIDTH
 from edakit.inference.elimination import Elimination
 from edakit.problems.formulation import Formulation
 from edakit.problems.problem import UnfitError
@@ -32,6 +33,7 @@ class _Plan(NamedTuple):
 _PLANS = _Plan(4e8, False, 0), _Plan(4e8, True, 5e6), _Plan(2e10, True, 3e9), _Plan(math.inf, True, 1e11)
 _PLAN_CALL_WORK, _SWEEP_ITEM_WORK, _THOROUGH_ITEM_WORK = 200_000, 200, 2000
 _THOROUGH_ODDS = 4  # against its finding a tree where the sweeps have found none
+_DENSE_ODDS = 30  # against a narrow problem with so many terms, most of which would have to repeat
 _CELL_WORK, _ENTRY_WORK = 0.7, 10  # for each cell of the tree, and each of the terms' own tables
 _LISTING_WORK = 50_000  # for each further point, besides a look at the problem
 _MAX_TIES = 1024  # points that rounding may have put in the wrong order, and that are all evaluated
@@ -136,7 +138,9 @@ class _Optimum(Strategy):
         if self._n_tried == len(self._plans) or (self._best_plan is not None and self._n_tried > 1):
             return math.inf
         plan = self._plans[self._n_tried]
-        return plan.delay + self._plan_work(plan) * (_THOROUGH_ODDS if plan.is_thorough else 1)
+        is_dense = self._formulation.size > MAX_WIDTH * self._formulation.n
+        odds = (_THOROUGH_ODDS if plan.is_thorough else 1) * (_DENSE_ODDS if is_dense else 1)
+        return plan.delay + odds * self._plan_work(plan)
 
     @property
     def next_work(self) -> float:

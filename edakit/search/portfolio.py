@@ -207,9 +207,9 @@ class Turns(Strategy):
             return False
         if not self._formulation.is_additive or record.work >= stretch * self.max_work:
             return True
-        # Members that are still rising get as long again as the stall took, and at least a fair chance.
+        # Members that are still rising get as long again as the stall took, and at least a fair chance each.
         stalled_at = stretch * work_to_stall(record.work_best, record.problem.n)
-        has_time = record.work < stalled_at + max(stalled_at, shares.FAIR_CHANCE)
+        has_time = record.work < stalled_at + max(stalled_at, len(searches) * shares.FAIR_CHANCE)
         is_hopeful = any(one.account.is_rising and one.next_work < shares.FAIR_CHANCE for one in searches)
         return not (has_time and is_hopeful) and not self._awaits_others()
 

@@ -11,7 +11,7 @@ _HOPE = 1 / 3  # the most for a member that is behind, but may yet catch up
 
 _STEEPNESS = 3  # a member that takes twice the leader's work to a score gets 1 / 2**3
 _FEW_GENERATIONS = 3  # too few to judge a search by
-FAIR_CHANCE = 3e8  # nanoseconds of work, in which even a population that starts slowly shows its worth
+FAIR_CHANCE = 1e8  # nanoseconds of work, in which even a population that starts slowly shows its worth
 
 
 @dataclass(slots=True)
