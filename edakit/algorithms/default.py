@@ -39,15 +39,15 @@ _FDA = FDA(local_search=KernighanLin(), restarts=True)
 # fmt: off
 _MEMBERS = {
     #                       SPARSE  DENSE  LARGE_FULL   TERMS  FORMULA  SAT  LARGE_SAT
-    Renormalization():      (64,    8,     2,           64,    4,       0,   0),
+    Renormalization():      (64,    8,     2,           64,    2,       0,   0),
     SimulatedAnnealing():   (3,     8,     8,           0,     1,       0,   0),
     SimulatedBifurcation(): (0,     4,     64,          0,     0,       0,   0),
     TabuSearch():           (1,     64,    12,          0,     1,       0,   0),
-    ClauseWeighting():      (0,     0,     0,           0,     64,      8,   4),
-    ParallelWalk():         (0,     0,     0,           0,     1,       64,  4),
-    Walksat():              (0,     0,     0,           0,     2,       2,   8),
+    ClauseWeighting():      (0,     0,     0,           0,     64,      8,   2),
+    ParallelWalk():         (0,     0,     0,           0,     1,       64,  1),
+    Walksat():              (0,     0,     0,           0,     1,       2,   4),
     SurveyDecimation():     (0,     0,     0,           0,     0,       1,   64),
-    _UMDA:                  (0,     3,     1,           0,     0,       0,   0),
+    _UMDA:                  (0,     4,     1,           0,     0,       0,   0),
     _FDA:                   (1,     0,     0,           2,     1,       0,   0),
     IMKLH():                (0,     0,     0,           3,     0,       0,   0),
     DynamicProgramming():   (64,    64,    64,          64,    64,      64,  64),

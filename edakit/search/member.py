@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -39,13 +40,16 @@ class Member:
         self.stepper: Stepper | None = None
         self.refusal: Exception | None = None  # why it has dropped out
         self.n_bytes = 0.0  # that it holds between its steps
-        self._setup_work = entry.algorithm.setup_work(self._formulation) if whole.is_additive else 0
         self._rng_at_setup: Mapping[str, Any] | None = None  # from which a checkpoint makes the stepper again
         self._reduced: Generation | None = None  # its last proposal, before that was lifted
 
     @property
     def _formulation(self) -> Formulation:
         return self._whole if self._presolved is None else self._presolved.formulation
+
+    @cached_property
+    def _setup_work(self) -> float:
+        return self.entry.algorithm.setup_work(self._formulation) if self._whole.is_additive else 0
 
     @property
     def next_work(self) -> float:

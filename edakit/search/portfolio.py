@@ -1,8 +1,8 @@
 """Several searches that share the work of one run."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import KW_ONLY, dataclass
 from operator import attrgetter
 from typing import Any, cast
@@ -24,6 +24,7 @@ from edakit.search.stepper import Stepper
 from edakit.search.strategy import FollowUp, Strategy, work_to_stall
 
 _PRESOLVE_SHARE = 1 / 8  # so that a problem that is solved at once is spared it
+_REFUSALS = UnfitError, memory.TooLargeError
 _AWAITED_PROOF = 2e9  # nanoseconds; a run does not stall while an exact member's next step takes less
 
 
@@ -32,10 +33,9 @@ class Portfolio(Algorithm):
     """Let several algorithms take turns, with most of the work for those that pay off.
 
     Each member searches as if alone, and a generation is one step of one of them. The *leader* has the best
-    point, and gets a share of 1. A member that needed ``r`` times the leader's work for its own best gets
-    ``1 / r**3``, and at least 1/64. While it is still improving, it keeps its first share up to 1/3, and
-    gets 1/3 for a while once the leader has stalled. Work is counted and not timed, so a seed repeats the
-    run.
+    point, and gets a share of 1. A member that needed ``r`` times the leader's work for its own best gets the
+    largest of ``1 / r**3``, its first share over ``sqrt(r)``, and 1/64; or more while it is still improving.
+    Work is counted and not timed, so a seed repeats the run.
 
     A member that does not apply, or for which the others leave too little memory, is left out. An exact one
     ends the run with its proof. ``result.found_by`` is the member that found the best point.
@@ -129,9 +129,12 @@ class Turns(Strategy):
                 self._presolve()
             self._presolve_due, self.work = math.inf, presolve_work(self._formulation)
             return None
-        with self._dropping_if_refused(member):
-            return self._step(member, rng)
-        return None
+        try:
+            with self._beside_others(member):
+                return self._step(member, rng)
+        except _REFUSALS as refusal:
+            self._drop(member, refusal)
+            return None
 
     def _next_member(self) -> Member:
         present = [one for one in self._members if not one.refusal]
@@ -145,11 +148,13 @@ class Turns(Strategy):
             work = member.next_work
             member.set_up(rng, self.kept, self._starts)
             self._charge(member, work)
-            return None
+            if self._n_generations:  # or else there is nothing that a halt in between could lose
+                return None
+        stepper = cast(Stepper, member.stepper)
         points = member.propose(rng, self.workers, self.goal)
-        self.heeds_goal, self.source = member.stepper.strategy.heeds_goal, member.stepper.source
+        self.heeds_goal, self.source = stepper.strategy.heeds_goal, stepper.source
         if points is None:
-            self._charge(member, member.stepper.work)
+            self._charge(member, stepper.work)
         return points
 
     def _beside_others(self, member: Member | None) -> AbstractContextManager[None]:
@@ -157,19 +162,12 @@ class Turns(Strategy):
             self._problem_bytes + sum(one.n_bytes for one in self._members if one is not member)
         )
 
-    @contextmanager
-    def _dropping_if_refused(self, member: Member) -> Iterator[None]:
-        try:
-            with self._beside_others(member):
-                yield
-        except (UnfitError, memory.TooLargeError) as refusal:
-            member.drop_out(refusal)
-            refusals = [one.refusal for one in self._members[: len(self._entries)]]
-            if all(refusals):
-                too_large = (one for one in refusals if isinstance(one, memory.TooLargeError))
-                raise next(
-                    too_large, UnfitError(f"no member applies: {'; '.join(map(str, refusals))}")
-                ) from None
+    def _drop(self, member: Member, refusal: Exception) -> None:
+        member.drop_out(refusal)
+        refusals = [one.refusal for one in self._members[: len(self._entries)]]
+        if all(refusals):
+            too_large = (one for one in refusals if isinstance(one, memory.TooLargeError))
+            raise next(too_large, UnfitError(f"no member applies: {'; '.join(map(str, refusals))}")) from None
 
     def _presolve(self) -> None:
         # A search that follows up its points would have to ask for lifted ones.
@@ -235,5 +233,8 @@ class Turns(Strategy):
         if self._is_reduced:
             self._presolve()
         for member, stored in zip(self._members, state["members"], strict=True):
-            with self._dropping_if_refused(member):  # the memory limit may be lower now
-                member.restore(stored, self.kept, self._starts)
+            try:
+                with self._beside_others(member):
+                    member.restore(stored, self.kept, self._starts)
+            except _REFUSALS as refusal:  # the memory limit may be lower now
+                self._drop(member, refusal)

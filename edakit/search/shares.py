@@ -1,5 +1,6 @@
 """The share of a portfolio's work that each member has earned."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
@@ -7,7 +8,8 @@ from edakit.search.strategy import work_to_stall
 
 # Shares, beside the leader's 1.
 _FLOOR = 1 / 64  # of any member; ten such cost the leader a seventh of its time
-_HOPE = 1 / 3  # the most for a member that is behind, but may yet catch up
+_HOPE = 1 / 8  # the most of its first share that a member keeps just for still rising
+_BOOST = 4  # on that, once the leader has stalled, until the member has had its `FAIR_CHANCE`
 
 _STEEPNESS = 3  # a member that takes twice the leader's work to a score gets 1 / 2**3
 _FEW_GENERATIONS = 3  # too few to judge a search by
@@ -55,10 +57,13 @@ def deal(accounts: list[Account], n_variables: int) -> None:
         return
     has_stalled = lead.work >= work_to_stall(lead.works[-1], n_variables)
     for account in accounts:
-        earned = hope = 0.0
+        speed = hope = 0.0
         if account.bests:
             leaders_work = lead.works[bisect_left(lead.bests, account.bests[-1])]  # up to the same score
-            earned = min(leaders_work / account.work, 1) ** _STEEPNESS
+            speed = min(leaders_work / account.work, 1)
         if account.is_rising:
-            hope = _HOPE if has_stalled and account.work < FAIR_CHANCE else min(account.first_share, _HOPE)
-        account.share = 1 if account is lead else max(earned, hope, _FLOOR)
+            gets_a_chance = has_stalled and account.work < FAIR_CHANCE
+            hope = min(account.first_share, _HOPE) * (_BOOST if gets_a_chance else 1)
+        # A lead may be luck, so a good first share fades more slowly than one is earned.
+        trust = min(account.first_share, 1) * math.sqrt(speed)
+        account.share = 1 if account is lead else max(speed**_STEEPNESS, trust, hope, _FLOOR)

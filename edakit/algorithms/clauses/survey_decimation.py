@@ -22,7 +22,7 @@ from edakit.search.strategy import Strategy, n_side_by_side
 _MAX_CARE = 4  # the factor by which later attempts take smaller steps
 _STINT = 4  # the generations after which a second attempt joins
 _MAX_ATTEMPTS = 4
-_STEP_WORK, _FLIP_WORK = 12, 70  # nanoseconds: for each literal in a step of decimation, and of a walk's flip
+_STEP_WORK, _FLIP_WORK = 10, 70  # nanoseconds: for each literal in a step of decimation, and of a walk's flip
 
 
 @dataclass(frozen=True, kw_only=True)
