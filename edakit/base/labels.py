@@ -13,12 +13,18 @@ from edakit.base.types import Numbers
 Labels: TypeAlias = tuple[Hashable, ...]
 
 
-def checked_labels(labels: Iterable[Hashable] | None, n: int) -> Labels | None:
-    """Return the argument `labels`, which must name `n` variables, if it is given."""
+def as_labels(labels: Iterable[Hashable] | None) -> Labels | None:
+    """Return the argument `labels` as a tuple, before the number of variables is known."""
     if labels is None:
         return None
     checks.instance("labels", labels, Iterable, "a sequence")
-    names = tuple(labels)
+    return tuple(labels)
+
+
+def checked_labels(labels: Iterable[Hashable] | None, n: int) -> Labels | None:
+    """Return the argument `labels`, which must name `n` variables, if it is given."""
+    if (names := as_labels(labels)) is None:
+        return None
     if not len(names) == len(set(names)) == n:
         raise ValueError(f"labels must be {n} different names, one for each variable")
     return names
@@ -92,6 +98,11 @@ def is_frame(thing: object) -> bool:
     return optional.is_instance(thing, "pandas", "DataFrame")
 
 
+def is_series(thing: object) -> bool:
+    """Return whether `thing` is a pandas Series."""
+    return optional.is_instance(thing, "pandas", "Series")
+
+
 def axis_labels(name: str, axis: Any) -> Labels:
     """Return the labels of a pandas index, which must all differ."""
     if not axis.is_unique:
@@ -122,7 +133,7 @@ def split_frame(name: str, data: Any) -> tuple[Any, Labels | None]:
 
 def is_keyed(thing: object) -> bool:
     """Return whether `thing` is a dict or a pandas Series."""
-    return isinstance(thing, Mapping) or optional.is_instance(thing, "pandas", "Series")
+    return isinstance(thing, Mapping) or is_series(thing)
 
 
 def variable_order(name: str, given: Labels, labels: Labels | None) -> list[int]:
@@ -152,9 +163,19 @@ def in_order(name: str, keyed: Any, labels: Labels | None) -> Any:
     return [values[place] for place in order]
 
 
+def in_row_order(name: str, values: Any, rows: Any) -> Any:
+    """Return a dict or a Series of values in the order of a frame's `rows`. Others stay as they are."""
+    if not is_frame(rows) or not is_keyed(values):
+        return values
+    if is_series(values) and values.index.equals(rows.index):  # even with a label twice
+        return values
+    labels = axis_labels(f"the frame that {name} belongs to", rows.index)
+    return in_order(name, values, None if are_positions(labels) else labels)
+
+
 def aligned(name: str, points: Any, labels: Labels | None) -> Any:
     """Return points with their variables in the order of `labels`, if they have names of their own."""
-    if optional.is_instance(points, "pandas", "Series"):
+    if is_series(points):
         return aligned(name, points.to_frame().T, labels)[0]
     if not is_frame(points):
         return in_order(name, points, labels)

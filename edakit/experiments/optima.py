@@ -1,16 +1,20 @@
 """The local optima of a problem, and how they lie in its space (thesis 8.3.5 and 8.3.6)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.base import checks, memory
+from edakit.base.labels import Labels, aligned, are_positions, axis_labels, is_frame, is_keyed
 from edakit.base.types import Floats, Integers, Numbers, Seed, Words
-from edakit.bits.rows import pack
+from edakit.bits.rows import pack, unpack
 from edakit.models.information import pairwise_mutual_information
+from edakit.problems import BlackBox
+from edakit.problems.fixed import complete, strip
 from edakit.problems.problem import Problem, require_problem
 from edakit.search.climber import Climber
 
@@ -67,7 +71,7 @@ class LocalOptima:
 
         If the problem is symmetric, the inverse of an optimum is one too.
         """
-        targets = self.best().distinct().points if optima is None else optima
+        targets = self.best().distinct().points if optima is None else self.problem.in_order("optima", optima)
         return distance_to_nearest(self.points, targets, symmetric=self.problem.symmetric)
 
 
@@ -100,10 +104,21 @@ def local_optima(
     memory.require(20 * int(size) * problem.n, f"a sample of {size} x {problem.n}", "use a smaller size")
     generator = checks.generator(rng)
     starts = generator.integers(2, size=(size, problem.n), dtype=np.uint8)
+    if isinstance(problem, BlackBox):
+        starts = _with_allowed_ones(problem, starts, generator)
     points = climber.climb(problem, starts, rng=generator, workers=workers)
     scores = problem.score(points)
     order = np.argsort(-scores, kind="stable")
     return LocalOptima(problem, points[order], problem.to_value(scores[order]))
+
+
+def _with_allowed_ones(box: BlackBox, points: Numbers, rng: np.random.Generator) -> Numbers:
+    """Return the points with random free bits flipped, until their number of ones is in range."""
+    if (fixed := box.fixed) is not None:
+        return complete(fixed, _with_allowed_ones(box.without(fixed), strip(fixed, points), rng))
+    rows = pack(points)
+    box.repair(rows, rng)
+    return unpack(rows, box.n, np.uint8)
 
 
 def distance_to_nearest(points: ArrayLike, optima: ArrayLike, *, symmetric: bool = False) -> Integers:
@@ -112,6 +127,7 @@ def distance_to_nearest(points: ArrayLike, optima: ArrayLike, *, symmetric: bool
     Parameters
     ----------
     points, optima : array_like of shape (n,) or (m, n)
+        If both name their variables, as frames, Series and dicts do, they are matched by name.
     symmetric : bool, default False
         Whether a point and its inverse count as the same, as in a spin glass without a field.
 
@@ -121,8 +137,10 @@ def distance_to_nearest(points: ArrayLike, optima: ArrayLike, *, symmetric: bool
     >>> ek.experiments.distance_to_nearest([[0, 0, 0], [0, 1, 1]], [1, 1, 1], symmetric=True)
     array([0, 1])
     """
-    rows, n = _packed("points", points)
-    blocks = _distances(rows, _packed("optima", optima, n)[0], n, symmetric)
+    labels = _names_of_variables(points) if is_frame(optima) or is_keyed(optima) else None
+    rows, n = _packed("points", aligned("points", points, labels))
+    others, _ = _packed("optima", aligned("optima", optima, labels), n)
+    blocks = _distances(rows, others, n, symmetric)
     return np.concatenate([block.min(axis=1) for _, block in blocks], dtype=np.int64)
 
 
@@ -169,6 +187,15 @@ def jarvis_patrick(
         joined[:, place] = is_mutual & ((both[:, 1:] == both[:, :-1]).sum(axis=1) >= n_shared)
     links = coo_array((joined[joined], (np.nonzero(joined)[0], lists[joined])), shape=(size, size))
     return csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _names_of_variables(points: Any) -> Labels | None:
+    if isinstance(points, Mapping):
+        return tuple(points)
+    if not is_frame(points) and not is_keyed(points):
+        return None
+    labels = axis_labels("points", points.axes[-1])
+    return None if are_positions(labels) else labels
 
 
 def _packed(name: str, points: ArrayLike, n: int | None = None) -> tuple[Words, int]:

@@ -232,14 +232,16 @@ def _plan(
     targets = dict(target) if isinstance(target, Mapping) else dict.fromkeys(problems, target)
     for name in targets:
         checks.choice("a name in target", name, problems)
-    if not isinstance(options.get("x0"), list | tuple | None):  # a file's name must depend on its values
-        options = options | {"x0": np.asarray(options["x0"])}
     own = {}
     for name, problem in problems.items():
         require_problem(problem)
         seconds, evaluations, generations = map(options.get, _LIMITS)
         Limits(problem, targets.get(name), seconds, evaluations, generations, options.get("stop", ()))
         own[name] = dict(sorted(options.items())) | {"target": targets.get(name)}
+        if options.get("x0") is not None:
+            x0 = problem.in_order("x0", options["x0"])
+            # A file's name must depend on its values.
+            own[name]["x0"] = x0 if isinstance(x0, list | tuple) else np.asarray(x0)
     return [
         _Job(
             (one, other),

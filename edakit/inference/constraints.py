@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks
 from edakit.base._numerics import exp
+from edakit.base.labels import Labels, axis_labels, is_frame, is_series, order_of
 from edakit.base.ragged import Ragged
 from edakit.base.types import Floats, Integers
 from edakit.models.scaling import Operation
+from edakit.problems.naming import counts_from_zero
 from edakit.problems.tables import flatten_tables
 
 Scope: TypeAlias = int | Sequence[int]
@@ -29,14 +31,19 @@ class Constraints:
         triples = _tuples("expectations", expectations, 3)
         if states is None and not pairs + triples:
             raise ValueError("IPF needs marginals, expectations or a start")
-        given = [(f"the marginal of {scope}", table) for scope, table in pairs]
+        state_names: dict[Any, Labels] = {}
+        given = []
+        for scope, table in pairs:
+            name = f"the marginal of {scope}"
+            given.append((name, _by_name(name, table, _as_tuple(scope), state_names)))
         tables = [checks.distribution(name, table) for name, table in given]
         self.rounding = max((_coarseness(name, table) for name, table in given), default=0.0)
         scopes: list[Any] = [_as_tuple(scope) for scope, _ in pairs]
         # Expectations on the same variables are fitted together, as those of x and x^2 need.
         grouped: dict[tuple[Any, ...], list[Floats]] = {}
-        for index, (scope, function, mean) in enumerate(triples):
+        for index, (scope, table, mean) in enumerate(triples):
             name = f"expectations[{index}]"
+            function = _by_name(name, table, _as_tuple(scope), state_names)
             deviations = np.array(
                 checks.numeric(name, function) - float(checks.value(f"the mean of {name}", mean))
             )
@@ -74,6 +81,23 @@ class Constraints:
         )
         marginal[possible] = tilted / marginal[possible]
         return error
+
+
+def _by_name(name: str, table: Any, scope: tuple[Any, ...], state_names: dict[Any, Labels]) -> Any:
+    """Return a Series or a frame with its axes in the order of the scope, and its states in theirs.
+
+    Numbers from 0 are the states. Other names keep the order of a variable's first table, in `state_names`.
+    """
+    if not (is_series(table) or is_frame(table)) or table.ndim != len(scope):
+        return table
+    if tuple(axis.name for axis in table.axes) == scope[::-1]:
+        table = table.T
+    for number, (variable, axis) in enumerate(zip(scope, table.axes, strict=True)):
+        own = axis_labels(name, axis)
+        is_numbered = counts_from_zero(own, len(own))
+        wanted = tuple(range(len(own))) if is_numbered else state_names.setdefault(variable, own)
+        table = table.take(order_of(f"the states of variable {variable} in {name}", own, wanted), axis=number)
+    return table.to_numpy()
 
 
 def _coarseness(name: str, values: ArrayLike) -> float:

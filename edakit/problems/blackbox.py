@@ -5,6 +5,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable
+from decimal import Decimal
 from functools import partial
 from time import perf_counter
 from typing import Any, Literal, Self
@@ -126,7 +127,7 @@ class BlackBox(Problem):
 
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
-        points = np.atleast_2d(checks.bits("x", x, self.n))
+        points = np.atleast_2d(checks.bits("x", self.in_order("x", x), self.n))
         allowed = self.allows(points.sum(axis=1))
         answers = iter(self.call_in_batches(points if allowed.all() else points[allowed]))
         scores = [next(answers) if asked else None for asked in allowed]
@@ -211,6 +212,8 @@ class BlackBox(Problem):
     def _checked_score(self, name: str, point: Numbers, value: Any) -> float | None:
         if isinstance(value, (np.generic, np.ndarray)) and not value.ndim:
             value = value.item()
+        if isinstance(value, Decimal):
+            value = checks.value(name, value) if value.is_finite() else float(value)
         if type(value) is not float:
             if isinstance(value, int):
                 if abs(value) > checks.INT64_MAX:

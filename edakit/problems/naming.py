@@ -7,22 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from edakit.base import checks, optional
-from edakit.base.labels import Labels, aligned, axis_labels, is_frame, order_of, position_sets, positions
+from edakit.base import checks
+from edakit.base.labels import (
+    Labels,
+    aligned,
+    as_labels,
+    axis_labels,
+    in_order,
+    is_series,
+    order_of,
+    position_sets,
+    positions,
+)
 from edakit.base.ragged import Ragged, Rows
 
-
-def is_series(thing: object) -> bool:
-    """Return whether `thing` is a pandas Series."""
-    return optional.is_instance(thing, "pandas", "Series")
-
-
-def as_labels(labels: Iterable[Hashable] | None) -> Labels | None:
-    """Return the argument `labels` as a tuple, before the number of variables is known."""
-    if labels is None:
-        return None
-    checks.instance("labels", labels, Iterable, "a sequence")
-    return tuple(labels)
+__all__ = [
+    "are_names",
+    "as_labels",
+    "counts_from_zero",
+    "is_series",
+    "points_in_order",
+    "scopes_by_position",
+    "table_in_order",
+]
 
 
 def are_numbers(keys: Iterable[Any]) -> bool:
@@ -49,14 +56,8 @@ def points_in_order(name: str, x: Any, labels: Labels | None, n: int) -> Any:
     if isinstance(x, Mapping):
         keys = tuple(x)
         is_numbered = labels is None or (not are_names(keys, labels) and counts_from_zero(keys, n))
-        wanted = tuple(range(n)) if labels is None or is_numbered else labels
-        order_of(f"the keys of {name}", keys, wanted)
-        return checks.array(name, [x[key] for key in wanted]).T
-    if is_series(x) or is_frame(x):
-        if labels is None and counts_from_zero(x.axes[-1], n):
-            labels = tuple(range(n))
-        return aligned(name, x, labels)
-    return x
+        return checks.array(name, in_order(name, x, tuple(range(n)) if is_numbered else labels)).T
+    return aligned(name, x, labels)
 
 
 def scopes_by_position(scopes: Rows, labels: Labels | None) -> Rows:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
+from edakit.base.labels import in_row_order
 from edakit.base.types import Bits, Numbers
 from edakit.bits.rows import from_keys, pack, to_keys, unpack
 from edakit.evaluation.confirming import agree, is_repeatable
@@ -66,8 +67,12 @@ class Search:
         return unpack(from_keys(keys, n), n, driver.box.dtype)
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
-        """Give the `values` of some or all of the points asked for, in any order."""
+        """Give the `values` of some or all of the points asked for, in any order.
+
+        A Series or a dict of values is matched with the index of a frame of points.
+        """
         driver = self._driver
+        values = in_row_order("values", values, points)
         bits = checks.bits("points", driver.whole.in_order("points", points), driver.whole.n)
         if bits.ndim == 1:
             bits, values = bits[None], checks.array("values", values)[None]
