@@ -28,6 +28,7 @@ def to_networkx(
         A Bayesian network gives a ``DiGraph``, and all others a ``Graph``. Learned graphs, `Ising`, `MaxCut`
         and `Qubo` give their edges a ``weight``; spins have their ``field``, and a QUBO's diagonal becomes
         self-loops. Otherwise, variables are joined if they share a term or a region.
+        The graph of those three has their ``offset`` and ``sense``, and a node any ``fixed`` state.
     labels : sequence or dict, optional
         The nodes; by default the model's own labels, or else numbers. A ``result.model`` has none, so give
         it ``problem.labels``. The model's own in another order only set the order, and a dict renames them.
@@ -50,6 +51,7 @@ def to_networkx(
     elif isinstance(model, Graph):
         graph.add_weighted_edges_from(_edges(nodes, model.pairs[:, 0], model.pairs[:, 1], model.weights))
     elif isinstance(model, Ising | MaxCut | Qubo):
+        graph.graph.update(offset=model.offset, sense=model.sense)
         entries = entries_of(model)
         if isinstance(model, Ising):
             singles, fields = entries.rows == entries.columns, np.zeros(model.n, entries.values.dtype)
@@ -59,6 +61,9 @@ def to_networkx(
         graph.add_weighted_edges_from(_edges(nodes, entries.rows, entries.columns, entries.values))
     else:
         graph.add_edges_from(_edges(nodes, *Graph.of_sets(model.terms.scopes, model.n).pairs.T))
+    if isinstance(model, AdditiveFunction) and model.fixed is not None:
+        fixed = {node: state for node, state in zip(nodes, model.fixed.tolist(), strict=True) if state >= 0}
+        networkx.set_node_attributes(graph, fixed, "fixed")
     return graph
 
 

@@ -11,6 +11,7 @@ from edakit.base import checks, memory, optional
 from edakit.base.labels import (
     Labels,
     are_positions,
+    as_labels,
     axis_labels,
     checked_labels,
     is_frame,
@@ -26,7 +27,6 @@ from edakit.problems.matrices import (
     is_dict,
     require_entries,
 )
-from edakit.problems.naming import as_labels
 
 _FRAME_CELL_BYTES = 18  # a frame's values as one array, a mask of the missing ones, and a copy in order
 
@@ -67,6 +67,20 @@ def field_of_nodes(graph: Any) -> dict[Hashable, Any] | None:
         return None
     fields = {node: field for node, field in graph.nodes(data="field") if field is not None}
     return None if all(isinstance(field, str) for field in fields.values()) else fields
+
+
+def graph_setting(graph: Any, name: str, given: Any, default: Any) -> Any:
+    """Return an argument if it is given, or else the attribute `name` of a graph, or else the default."""
+    if given is not None:
+        return given
+    return graph.graph.get(name, default) if _is_graph(graph) else default
+
+
+def fixed_nodes(graph: Any) -> dict[Hashable, int]:
+    """Return the nodes' attribute ``fixed``, if the graph has a ``sense``. Drawings mean a position by it."""
+    if not _is_graph(graph) or graph.graph.get("sense") not in ("max", "min"):
+        return {}
+    return {node: state for node, state in graph.nodes(data="fixed") if state is not None}
 
 
 def _is_graph(thing: object) -> bool:

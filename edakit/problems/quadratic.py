@@ -11,7 +11,7 @@ from edakit.base.ragged import Ragged
 from edakit.base.types import Integers, Numbers, Sense
 from edakit.problems import fields, triangles
 from edakit.problems.additive import AdditiveFunction
-from edakit.problems.labelled import field_of_nodes, read_matrix
+from edakit.problems.labelled import field_of_nodes, fixed_nodes, graph_setting, read_matrix
 from edakit.problems.matrices import Entries
 from edakit.problems.problem import Problem
 from edakit.problems.terms import Kind
@@ -36,7 +36,8 @@ class Ising(AdditiveFunction):
         labels. By default 0, or the attribute ``field`` of a graph's nodes.
     n : int, optional
         The number of spins, if a dict does not name the last.
-    offset : int or float, default 0
+    offset : int or float, optional
+        By default 0, or a graph's attribute ``offset``.
     labels : sequence, optional
         A name for each variable. A graph, a frame or a dict of names has its own, and `labels` then sets
         their order. Integers in a dict's keys are names if all are among the labels, and else positions.
@@ -59,10 +60,11 @@ class Ising(AdditiveFunction):
         field: ArrayLike | Mapping[Any, float] | None = None,
         *,
         n: int | None = None,
-        offset: float = 0,
+        offset: float | None = None,
         labels: Iterable[Hashable] | None = None,
         weight: Hashable = "weight",
     ) -> None:
+        offset = graph_setting(couplings, "offset", offset, 0)
         field = field_of_nodes(couplings) if field is None else field
         min_n, names = fields.fewest_spins(field), fields.names_in(field)
         matrix = read_matrix("couplings", couplings, n, labels, weight, min_n=min_n, more_names=names)
@@ -76,6 +78,7 @@ class Ising(AdditiveFunction):
         np.negative(if_odd, out=if_even)
         self._define("couplings", Kind.PARITY, scopes, values, offset, matrix.labels)
         self.symmetric = not len(singles.rows)
+        _fix_nodes(self, couplings)
 
 
 class MaxCut(AdditiveFunction):
@@ -99,15 +102,17 @@ class MaxCut(AdditiveFunction):
         weights: Any,
         *,
         n: int | None = None,
-        offset: float = 0,
+        offset: float | None = None,
         labels: Iterable[Hashable] | None = None,
         weight: Hashable = "weight",
     ) -> None:
+        offset = graph_setting(weights, "offset", offset, 0)
         matrix = read_matrix("weights", weights, n, labels, weight)
         Problem.__init__(self, matrix.n, "max")
         no_singles = Entries(self.n, *np.zeros((3, 0), np.int64))
         scopes, values = _lay_out(triangles.counted_once("weights", matrix), no_singles, offset)
         self._define("weights", Kind.PARITY, scopes, values, offset, matrix.labels)
+        _fix_nodes(self, weights)
 
 
 class Qubo(AdditiveFunction):
@@ -118,7 +123,8 @@ class Qubo(AdditiveFunction):
     matrix : array_like, sparse matrix, dict, pandas.DataFrame or networkx.Graph
         A dict is ``{(i, j): weight}``, with positions or names as keys. Each edge of a graph, directed or
         not, is one entry. Self-loops are the diagonal.
-    sense : {"min", "max"}, default "min"
+    sense : {"min", "max"}, optional
+        By default "min", or a graph's attribute ``sense``.
     n : int, optional
         The number of variables, if a dict does not name the last.
     offset, labels, weight
@@ -129,17 +135,25 @@ class Qubo(AdditiveFunction):
         self,
         matrix: Any,
         *,
-        sense: Sense = "min",
+        sense: Sense | None = None,
         n: int | None = None,
-        offset: float = 0,
+        offset: float | None = None,
         labels: Iterable[Hashable] | None = None,
         weight: Hashable = "weight",
     ) -> None:
-        matrix = read_matrix("matrix", matrix, n, labels, weight, directed=True)
-        Problem.__init__(self, matrix.n, sense)
-        scopes, values = _lay_out(*triangles.summed("matrix", matrix), offset)
+        offset = graph_setting(matrix, "offset", offset, 0)
+        entries = read_matrix("matrix", matrix, n, labels, weight, directed=True)
+        Problem.__init__(self, entries.n, graph_setting(matrix, "sense", sense, "min"))
+        scopes, values = _lay_out(*triangles.summed("matrix", entries), offset)
         pattern = np.ones(len(scopes.items), np.uint8)
-        self._define("matrix", Kind.MATCH, scopes, values, offset, matrix.labels, pattern=pattern)
+        self._define("matrix", Kind.MATCH, scopes, values, offset, entries.labels, pattern=pattern)
+        _fix_nodes(self, matrix)
+
+
+def _fix_nodes(problem: Problem, graph: Any) -> None:
+    """Give a new problem the fixed variables of its graph, if it is made of one."""
+    if states := fixed_nodes(graph):
+        problem.fixed, problem.symmetric = problem.fix(states).fixed, False
 
 
 def _lay_out(pairs: triangles.Triangle, singles: Entries, offset: float) -> tuple[Ragged, Numbers]:
