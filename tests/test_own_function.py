@@ -129,7 +129,7 @@ def test_a_function_with_a_log_a_counter_and_a_lock_finds_its_files(tmp_path):
     stored = first(box, tmp_path, max_evaluations=50)
     box.evaluate(stored.x)
     assert first(box, tmp_path, max_evaluations=50).elapsed == stored.elapsed
-    assert count == len(log) == 50 + 1 + 1
+    assert count == len(log) == 50 + 1 + (1 + 2 + 32)  # the trial's best; the extremes; a sample
 
 
 def test_another_process_finds_the_files(tmp_path):

@@ -13,6 +13,7 @@ import pickle
 import site
 import sys
 import sysconfig
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -27,6 +28,8 @@ from edakit.problems import AdditiveFunction
 Fingerprint: TypeAlias = dict[str, str | None]
 
 _ATOMS = frozenset([int, float, bool, str, bytes, type(None)])
+_DICTS = dict, defaultdict, OrderedDict, Counter
+_MOST_ITEMS = 256  # of a dict or a list, nested ones included, that get a digest each; more are bulk data
 _LIBRARIES = tuple(
     os.path.join(folder, "")
     for folder in (
@@ -41,16 +44,23 @@ def take(thing: object) -> Fingerprint:
     """Return the fingerprint of `thing` as it is now. The parts of a module are named ``module:name``."""
     parts: Fingerprint = {}
     seen: dict[int, tuple[str, object]] = {}  # which keeps them alive, so that no id comes twice
-    waiting = [("", thing)]
-    for path, one in waiting:
+    opened: dict[int, str] = {}  # the paths of the dicts and lists that were taken apart
+    waiting: list[tuple[str, Any, int]] = [("", thing, _MOST_ITEMS)]
+    for path, one, room in waiting:
         if id(one) not in seen:
-            pieces = _pieces(one)
+            pieces = _items(one, room)
+            if pieces is None:
+                pieces = _pieces(one)
+            else:
+                opened[id(one)] = path
+                room //= max(len(one), 1)
             # Which modules are loaded depends on the moment, so their parts only speak for themselves.
             content = one if pieces is None else sorted(name for name in pieces if ":" not in name)
             seen[id(one)] = _digest(content), one
             for name, piece in sorted((pieces or {}).items()):
-                waiting.append((name if ":" in name else f"{path}.{name}", piece))
-        digest = seen[id(one)][0]
+                waiting.append((name, piece, _MOST_ITEMS) if ":" in name else (f"{path}.{name}", piece, room))
+        is_second_name = opened.get(id(one), path) != path  # under which its items are not listed
+        digest = _digest(one) if is_second_name else seen[id(one)][0]
         if parts.setdefault(path, digest) != digest:  # two things of one name, such as a copy and an import
             parts[path] = _digest([parts[path], digest])
     return parts
@@ -63,7 +73,17 @@ def without_changes(before: Fingerprint, after: Fingerprint) -> Fingerprint:
 
 def matches(stored: Fingerprint, now: Fingerprint) -> bool:
     """Return whether all that the function does not change itself is as it was."""
-    return all(digest is None or now.get(name) == digest for name, digest in stored.items())
+    differing = (name for name, digest in stored.items() if digest is not None and now.get(name) != digest)
+    return all(name not in now and _is_in_changing_part(name, stored) for name in differing)
+
+
+def _is_in_changing_part(name: str, stored: Fingerprint) -> bool:
+    """Return whether a part may come and go, as the entries of a cache do."""
+    while "." in name:
+        name = name.rpartition(".")[0]
+        if name in stored and stored[name] is None:
+            return True
+    return False
 
 
 def conflict(one: Fingerprint, other: Fingerprint) -> bool:
@@ -74,6 +94,17 @@ def conflict(one: Fingerprint, other: Fingerprint) -> bool:
 def imported(parts: Fingerprint) -> Fingerprint:
     """Return the parts that another process would get from its own imports."""
     return {name: digest for name, digest in parts.items() if ":" in name and "__main__:" not in name}
+
+
+def _items(thing: Any, room: int) -> dict[str, Any] | None:
+    """Return the items of a small dict or list by name, so that a counter there hides no neighbour."""
+    if type(thing) is list and len(thing) <= room:
+        # With the length in their names, the items of a log that grows all count as changed.
+        return {f"{place} of {len(thing)}": item for place, item in enumerate(thing)}
+    if type(thing) in _DICTS and len(thing) <= room:
+        items = {_digest(key): item for key, item in list(thing.items())}
+        return {"order": tuple(items), "default": getattr(thing, "default_factory", None), **items}
+    return None
 
 
 def _pieces(thing: Any) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import numbers
 import types
 from collections.abc import Iterable
@@ -15,7 +16,7 @@ from edakit.evaluation import confirming, fingerprint
 from edakit.problems import BlackBox, Problem
 from edakit.search import Algorithm, Result
 
-_DEPTH = 8  # of the settings that a file's name depends on
+_RELEASED_DEPTH = 8  # of the settings that a file's name depended on in version 0.1
 
 
 class Series:
@@ -34,18 +35,22 @@ class Series:
         options: dict[str, Any],
         seed: int,
     ) -> None:
-        self._folder, self._problem = folder, problem
+        self._folder, self._problem, self._algorithm = folder, problem, algorithm
         self._box = problem if isinstance(problem, BlackBox) else None
         self._own = own_code(problem, algorithm, options)
         settings = [vars(self._box) if self._box else {}, algorithm, options, seed]
-        self._stem = self._plain_stem = storage.digest([problem.identity(), _traits(settings, _DEPTH)])
+        self._released_stem = storage.digest([problem.identity(), _traits(settings, _RELEASED_DEPTH)])
+        # The floor tells hard clauses from soft ones of the same cost.
+        floor = [] if problem.floor == Problem.floor else [problem.floor]
         self._fingerprint: fingerprint.Fingerprint | None = None
         # Version 0.1 kept no fingerprint. Values can vouch for a function, but not for a model or a rule.
-        self._takes_plain_files = set(vars(self._own)) <= {"f", "callback"} and not (
+        self._takes_released_files = set(vars(self._own)) <= {"f", "callback"} and not (
             self._box and self._box.noisy
         )
         if vars(self._own):
-            self._find_stem(storage.digest([problem.identity(), _without_code(settings)]), names)
+            self._find_stem(storage.digest([problem.identity(), _without_code(settings), *floor]), names)
+        else:
+            self._stem = storage.digest([problem.identity(), _traits(settings), *floor])
 
     def _find_stem(self, settings: str, names: Iterable[str]) -> None:
         self._fingerprint = now = fingerprint.take(self._own)
@@ -65,11 +70,21 @@ class Series:
         for number in range(n_trials):
             if (path := self._path(self._stem, number)).exists():
                 found[number] = Result.load(path)
-            elif self._takes_plain_files and (path := self._path(self._plain_stem, number)).exists():
-                result = Result.load(path)
-                if not self._rests_on_unknown_code(result):
-                    found[number] = result
+            elif self._takes_released_files and (result := self._load_released(number)) is not None:
+                found[number] = result
         return found if self._values_hold(list(found.values())) else {}
+
+    def _load_released(self, number: int) -> Result | None:
+        """Return a trial of version 0.1, whose name says less, if it is of these settings."""
+        path = self._path(self._released_stem, number)
+        if not path.exists() or "fingerprint" in storage.read(path):  # a later file's name says all
+            return None
+        result = Result.load(path)
+        in_name = _traits(self._algorithm, _RELEASED_DEPTH - 1)  # it is an item of the settings
+        was_cut_off = storage.digest(in_name) != storage.digest(_traits(self._algorithm))
+        if was_cut_off and storage.digest(result.algorithm) != storage.digest(self._algorithm):
+            return None
+        return None if self._rests_on_unknown_code(result) else result
 
     def _rests_on_unknown_code(self, result: Result) -> bool:
         tried_all_points = self._box is not None and result.optimal and self._box.bound is None
@@ -77,11 +92,13 @@ class Series:
 
     def _values_hold(self, results: list[Result]) -> bool:
         """Only a call can tell whether a file that the function reads has changed."""
-        box = self._box
+        problem, box = self._problem, self._box
+        if not all(confirming.has_feasibility(problem, result.x, result.feasible) for result in results):
+            return False
         if box is None:
-            return True
-        checked = {(result.x.tobytes(), result.fun): result for result in results[: 1 if box.noisy else None]}
-        return all(gives_its_value(box, result) for result in checked.values())
+            return all(confirming.agree(problem.evaluate(result.x), result.fun) for result in results)
+        bests = {(result.x.tobytes(), result.fun): result for result in results[: 1 if box.noisy else None]}
+        return all(gives_its_value(box, result) for result in bests.values()) and _archives_hold(box, results)
 
     def save(self, number: int, result: Result) -> None:
         """Write a finished trial."""
@@ -98,6 +115,21 @@ def gives_its_value(box: BlackBox, result: Result) -> bool:
     try:
         return confirming.find_change(box, result.x[None], [box.signed(result.fun)]) is None
     except Exception:  # running the trial will show it
+        return False
+
+
+def _archives_hold(box: BlackBox, results: list[Result]) -> bool:
+    """Return whether the function, here and now, passes a check of the evaluations in the archives."""
+    scores: dict[bytes, float] = {}
+    for result in results:
+        if len(result.archive) > 1:  # or else it has only the best point
+            scores.update(zip(*result.archive.entries(), strict=True))
+    if box.on_error == "skip":  # a failure need not happen again
+        scores = {key: score for key, score in scores.items() if score > -math.inf}
+    searched = box if box.fixed is None else box.without(box.fixed)  # the keys lack the fixed variables
+    try:
+        return confirming.StoredScores(searched, scores).check_some(with_sample=True) is None
+    except Exception:  # running the trials will show it
         return False
 
 
@@ -121,10 +153,10 @@ def _without_code(settings: list[Any]) -> Any:
     """Return the plain settings; the fingerprint has the others."""
     box, algorithm, options, seed = settings
     named = box | options | {"algorithm": algorithm, "seed": seed}
-    return _traits({name: one for name, one in named.items() if _is_plain(one)}, _DEPTH)
+    return _traits({name: one for name, one in named.items() if _is_plain(one)})
 
 
-def _traits(thing: Any, depth: int) -> Any:
+def _traits(thing: Any, depth: float = math.inf) -> Any:
     """Open up the settings for a file's name. Stored folders rest on every detail of this."""
     if not depth:
         return None

@@ -10,12 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, storage
 from edakit.base.types import Seed
-from edakit.bits.rows import from_keys, unpack
 from edakit.evaluation import confirming, fingerprint
 from edakit.evaluation.journal import Journal
 from edakit.problems import BlackBox, Problem
@@ -26,7 +24,6 @@ from edakit.search.result import Result
 
 SLOW_CALL = 0.005  # seconds, from which each call is saved
 _WORK_PER_WRITE = 20
-_SAMPLE = 32  # stored points that are evaluated again, where the function may have changed
 
 
 class Checkpoint:
@@ -49,6 +46,7 @@ class Checkpoint:
         first = None if x0 is None else starting_points(problem, x0)
         self._run: dict[str, Any] = {
             "problem": storage.digest(problem.identity()),
+            "floor": problem.floor,  # which tells hard clauses from soft ones of the same cost
             "x0": storage.digest(first),
             "keep": keep,
             "algorithm": algorithm,
@@ -66,11 +64,14 @@ class Checkpoint:
                 storage.read(path),
                 ("problem", "algorithm", "x0", "keep", *(() if rng is None else ("seed",))),
             )
+            self._check_constraints(problem)
         self.algorithm: Algorithm | None = algorithm or self._run["chosen"]
         self.seed: int = self._run["seed"]
         retried = isinstance(problem, BlackBox) and problem.on_error == "raise"
         self._known = self._run["journal"].by_point(with_failures=not retried)
-        self._unchecked: dict[bytes, float] = {}  # the stored scores, on which a proof might come to rest
+        self._stored_generation: int = self._run["generation"]
+        self._stored_seconds: float = self._run["elapsed"]
+        self._unchecked: confirming.StoredScores | None = None  # on which a proof might come to rest
         self._saved_at, self._write_seconds, self._write_work = time.perf_counter(), 0.0, 0.0
 
     def _resume(self, stored: dict[str, Any], compared: tuple[str, ...]) -> None:
@@ -82,12 +83,19 @@ class Checkpoint:
                 raise self._refusal(f"it has another {name}")
         self._run, self._result = stored["run"], stored["result"]
 
+    def _check_constraints(self, problem: Problem) -> None:
+        """Refuse the same values with other feasible points. In version 0.1, only the result tells."""
+        result = self._result
+        is_as_feasible = result is None or confirming.has_feasibility(problem, result.x, result.feasible)
+        if not is_as_feasible or self._run.setdefault("floor", problem.floor) != problem.floor:
+            raise self._refusal("it has another problem, with other hard constraints")
+
     def _refusal(self, cause: str) -> ValueError:
         return ValueError(f"the checkpoint {self._path} is of another run: {cause}")
 
     def begin(self, driver: Driver) -> None:
         """Bring a new driver to the stored state. A new file is written at once, in case it cannot be."""
-        self._driver, self._replayed = driver, (self._run["generation"], self._run["elapsed"])
+        self._driver = driver
         if self._box is not None:
             self._box = driver.box  # the journal's points lack any fixed variables
         if self._box is not None and not confirming.is_repeatable(self._box):
@@ -110,31 +118,25 @@ class Checkpoint:
         stored, now = self._run.get("fingerprint"), fingerprint.take(box.f)
         is_same = stored is not None and fingerprint.matches(stored, now)
         scores = {key: own[-1] for key, own in self._known.items() if own[-1] is not None}
-        if scores and not box.noisy:
-            for key in dict.fromkeys(pick(scores, key=scores.__getitem__) for pick in (max, min)):
-                self._check_scores({key: scores[key]})
+        stored_scores = confirming.StoredScores(box, scores)
+        if change := stored_scores.check_some(with_sample=not is_same):
+            raise self._refusal(change)
         if not is_same:
-            self._check_scores(_sample(scores))
             self._run |= {"fingerprint": now, "in_doubt": bool(scores)}
         if box.noisy and self._run["in_doubt"]:
             self._result = None  # its value is of the earlier function
-        self._unchecked = scores if box.cache else {}
+        self._unchecked = stored_scores if box.cache else None
 
     def check_for_proof(self) -> None:
         """Check the stored scores, before a proof rests on them: all, if the function has been changed."""
-        self._check_scores(self._unchecked if self._run["in_doubt"] else _sample(self._unchecked))
+        if (unchecked := self._unchecked) is not None:
+            change = unchecked.check_all() if self._run["in_doubt"] else unchecked.check_sample()
+            if change:
+                raise self._refusal(change)
         self._run["in_doubt"] = False
 
-    def _check_scores(self, scores: dict[bytes, float]) -> None:
-        box, keys = cast(BlackBox, self._box), list(scores)
-        for start in range(0, len(keys), box.batch_size()):
-            batch = keys[start : start + box.batch_size()]
-            points = unpack(from_keys(batch, box.n), box.n, np.uint8)
-            if change := confirming.find_change(box, points, [scores[key] for key in batch]):
-                raise self._refusal(change)
-
     def _turn_back_the_clock(self) -> None:
-        self._driver.limits.clock = Clock(self._replayed[1])
+        self._driver.limits.clock = Clock(self._stored_seconds)
 
     def recall(self, keys: list[bytes]) -> dict[int, float | None]:
         """Return the scores that the journal still has for some of the points, by their places."""
@@ -155,11 +157,9 @@ class Checkpoint:
 
     def after_step(self) -> None:
         """Save, if enough work has been done since the last time."""
-        if (
-            self._run["state"] is None
-            and self._driver.record.nit <= self._replayed[0] >= 0
-            and not self._known
-        ):
+        has_stored_generation = self._stored_generation >= 0
+        is_catching_up = has_stored_generation and self._driver.record.nit <= self._stored_generation
+        if is_catching_up and self._run["state"] is None and not self._known:
             self._turn_back_the_clock()  # an algorithm without a stored state is replayed too
         elif self._is_due():
             self.save()
@@ -205,10 +205,3 @@ class Checkpoint:
         return replace(
             stored, optimal=optimal, status=result.status, message=result.message, algorithm=result.algorithm
         )
-
-
-def _sample(scores: dict[bytes, float]) -> dict[bytes, float]:
-    """Return scores from all over the run."""
-    keys = list(scores)
-    places = np.random.default_rng(0).choice(len(keys), min(len(keys), _SAMPLE), replace=False)
-    return {keys[place]: scores[keys[place]] for place in places}

@@ -77,7 +77,7 @@ class Run:
         )
 
     def _loop(self, calls: Calls, progress: Progress) -> None:
-        driver, is_black_box, last_shown = self.driver, self.driver.by_batches, -1
+        driver, last_shown = self.driver, -1
         while True:
             if driver.n_repeats:
                 self._repeat_best()
@@ -89,7 +89,7 @@ class Run:
                 not driver.done
                 and not driver.n_repeats
                 and self._due()
-                and (driver.has_result or not is_black_box)
+                and (driver.has_result or not driver.by_batches)
             ):
                 driver.ensure_a_point()
                 if self.interrupts.requested:
@@ -99,7 +99,7 @@ class Run:
                 return
             if driver.n_repeats:
                 continue
-            if not is_black_box:
+            if not driver.by_batches:
                 driver.step(self.workers, self._due)
             elif driver.batch:
                 self._call_black_box(calls, progress)
