@@ -44,9 +44,10 @@ def steps_of(members, generations, **options):
     return [result.counters.get(repr(member), 0) for member in members]
 
 
-def test_a_member_that_is_stuck_keeps_only_the_floor():
-    leader, stuck = steps_of([Stairs(1), Stairs(0)], 1300)
-    assert leader / 64 <= stuck <= leader / 40
+def test_a_member_that_is_stuck_fades_to_the_floor():
+    trusted, doubted = (steps_of([Stairs(1), Stairs(0)], 1300, shares=[1, share]) for share in (1, 1e-3))
+    assert trusted[0] / 64 < trusted[1] < trusted[0] / 6
+    assert doubted[0] / 80 < doubted[1] < doubted[0] / 40
 
 
 def test_work_is_shared_and_not_turns():

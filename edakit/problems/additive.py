@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
-from edakit.base.labels import checked_labels
+from edakit.base.labels import as_labels, checked_labels
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Integers, Numbers, Sense
 from edakit.bits import Population
 from edakit.problems.blackbox import BlackBox
 from edakit.problems.fixed import Partial, condition
-from edakit.problems.naming import as_labels, scopes_by_position
+from edakit.problems.naming import scopes_by_position
 from edakit.problems.problem import Problem
 from edakit.problems.tables import flatten_tables, read_the_same_backwards
 from edakit.problems.terms import Kind, Terms, magnification, magnitude

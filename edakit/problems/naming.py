@@ -11,7 +11,6 @@ from edakit.base import checks
 from edakit.base.labels import (
     Labels,
     aligned,
-    as_labels,
     axis_labels,
     in_order,
     is_series,
@@ -20,16 +19,6 @@ from edakit.base.labels import (
     positions,
 )
 from edakit.base.ragged import Ragged, Rows
-
-__all__ = [
-    "are_names",
-    "as_labels",
-    "counts_from_zero",
-    "is_series",
-    "points_in_order",
-    "scopes_by_position",
-    "table_in_order",
-]
 
 
 def are_numbers(keys: Iterable[Any]) -> bool:

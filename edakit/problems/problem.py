@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks
-from edakit.base.labels import Labels, Locator
+from edakit.base.labels import Labels, Locator, is_series
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Integers, Numbers, Sense
 from edakit.bits import Population
 from edakit.problems.fixed import Partial
-from edakit.problems.naming import is_series, points_in_order
+from edakit.problems.naming import points_in_order
 
 Value = TypeVar("Value", float, Numbers)
 _TARGET_SHARE = 1e-9  # of a target, by which it may be off for having been computed or printed elsewhere
