@@ -16,7 +16,7 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
-_N_PARENTS = 6
+_N_PARENTS = 14  # each then fills two of the individuals
 _MAX_DESCENTS = 64  # in a generation
 _LONE_STARTS = 4  # the first ones: too short for a second worker, or for selection
 _MANY_TERMS = 50_000  # from which even those have work for a second worker
@@ -26,7 +26,7 @@ _SETUP_CALLS, _SETUP_PASSES = 80_000, 12  # nanoseconds in Python, and for each 
 _CLEAR_LEAD = 2  # in races won, after which the loser runs only now and then
 _RACE_INTERVAL = 5  # rounds; odd, so that races are of every length
 _VARIABLES_PER_SWEEP = 9  # longer anneals with selection mostly end in the same wide valley
-_N_REHEATS = 4  # which together take about as long as a start
+_N_REHEATS = 2  # which together take about as long as a start
 _REHEAT_HOT = 0.9  # of `warm`: a point stays in its valley
 # Of `cold`: selection already keeps the individuals low, and blocks do the rest.
 _SELECTING_COLD, _REHEAT_COLD = 1.25, 1.5
@@ -202,8 +202,9 @@ class _Rounds(Strategy):
         rows = rows[np.argsort(-scores, kind="stable")]
         self._latest = np.concatenate([rows, self._latest])[: _N_PARENTS + len(rows)]
         if self._lead > 0:
-            # The better half is reheated, and last the best so far, to which that half does not yet count.
-            self._reheated = np.concatenate([rows[: max(1, len(rows) // 4 * 2 - 1)], self._best])
+            # The better results are reheated, and the earlier best point last: an even number, for workers.
+            n_results = max(1, len(rows) // 4 * 2 - 1)
+            self._reheated = np.concatenate([rows[:n_results], self._best])
             self._stage = _BREED + _N_REHEATS
         elif len(self._latest) > 1:
             self._stage = _BREED
