@@ -123,6 +123,8 @@ def test_no_public_algorithm_is_left_out():
 @every_algorithm
 def test_the_seed_alone_decides(name):
     problem = formula() if name in ON_CLAUSES else ek.problems.random_ising(N, 1, rng=0)
+    if name == "renormalization":  # which solves that chain at once, whatever the seed
+        problem = ek.problems.random_ising(6, 3, periodic=True, rng=0)
 
     def run(**options):
         return ek.solve(problem, ALGORITHMS[name], max_generations=8, **options)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -208,6 +207,3 @@ class _Rounds(Strategy):
             self._stage = _BREED + _N_REHEATS
         elif len(self._latest) > 1:
             self._stage = _BREED
-
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(vars(self) | state)  # what a checkpoint lacks keeps its first value
