@@ -30,7 +30,7 @@ class _Plan(NamedTuple):
 
 
 # Work is counted in about nanoseconds. A larger tree is sought once a run could have afforded the last limit.
-_PLANS = _Plan(4e8, False, 0), _Plan(4e8, True, 5e6), _Plan(2e10, True, 3e9), _Plan(math.inf, True, 1e11)
+_PLANS = _Plan(4e8, False, 0), _Plan(4e8, True, 5e6), _Plan(2e10, True, 1e10), _Plan(math.inf, True, 1e11)
 _PLAN_CALL_WORK, _SWEEP_ITEM_WORK, _THOROUGH_ITEM_WORK = 200_000, 200, 2000
 _THOROUGH_ODDS = 4  # against its finding a tree where the sweeps have found none
 _DENSE_ODDS = 30  # against a narrow problem with so many terms, most of which would have to repeat

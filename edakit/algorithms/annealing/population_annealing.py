@@ -19,7 +19,7 @@ from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
 _QUENCH = 1 / exp(-np.arange(1, 17) / 3)  # the factors on beta in a cycle's last generation
-_MULTIPLICATION_WORK = 0.08  # nanoseconds, as many chains share each
+_MULTIPLICATION_WORK = 0.2  # nanoseconds, as many chains share each
 _MAX_BITS = 2**28  # beyond which a population does not grow
 
 

@@ -23,7 +23,7 @@ _FEW_BROKEN = 0.02  # of the soft clauses
 _TURNS = 4  # generations, of which one goes to the regime that seems the less suitable
 _STINT = 10_000  # the work for each variable and literal, after which a second search joins
 _MAX_SEARCHES = 8
-_VISIT_WORK = 3  # nanoseconds
+_VISIT_WORK = 2.5  # nanoseconds
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,7 +27,9 @@ from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.strategy import Strategy
 
-_SWEEP_WORK = 20  # nanoseconds for each use of a variable, given that few generations take all their sweeps
+# Nanoseconds.
+_CALL_WORK, _CELL_WORK = 1_000_000, 30  # of a generation, and of a region's cell in each sweep
+_FIRST_WORK = 3000  # of the first generation, for each use of a variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +129,7 @@ class _Cooling(Strategy):
         usual, n_bits = (1000, 2**28) if options.local_search is None else (64, 2**22)
         self.size = options.population_size or max(8, min(usual, n_bits // problem.n))
         self.patience = max(32, 3 * options.cycle)
-        self.work = _SWEEP_WORK * options.max_iter * (problem.n + len(problem.terms.scopes.items))
+        self.work = _FIRST_WORK * (problem.n + len(problem.terms.scopes.items))
         self._regions: tuple[Factorization, RegionGraph] | None = None
         self._beliefs: Beliefs | None = None
         self._next: tuple[Beliefs | None, BayesianNetwork | None] = None, None
@@ -137,6 +139,9 @@ class _Cooling(Strategy):
         if place == 0:
             self._factorization = options._factorize(problem, rng)
         beliefs = self._believe(place)
+        if beliefs is not None and self._regions is not None:
+            n_cells = float(np.exp2(self._regions[1].sets.lengths).sum())
+            self.work = _CALL_WORK + _CELL_WORK * n_cells * beliefs.iterations
         self._next = beliefs, None if beliefs is None else beliefs.factorize(self._factorization)
         if self._next[1] is None:
             return Population.random(self.size, problem.n, rng)

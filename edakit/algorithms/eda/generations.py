@@ -19,7 +19,6 @@ from edakit.search.strategy import Strategy
 _IDLE_GENERATIONS = 4  # before a restart
 _MAX_DOUBLINGS = 4  # so that a number of generations bounds the work
 _IDLE_RESTARTS = 3  # before a run without limits ends
-_GENERATION_WORK = 40_000  # nanoseconds of Python
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,8 @@ class GenerationLoop(Strategy):
     baldwinian: bool
     restarts: bool
     stores_models: bool  # whether all that breeding remembers is in a model that can be stored
-    learning_work: float  # of a model, for each point and variable
+    fixed_work: float  # of a generation
+    point_work: float  # and of each of its points
     max_work: float
     patience = 100
 
@@ -90,7 +90,7 @@ class GenerationLoop(Strategy):
 
     @property
     def next_work(self) -> float:
-        return _GENERATION_WORK + self.learning_work * self.size * self.n
+        return self.fixed_work + self.point_work * self.size
 
     def require_memory(self, size: int) -> None:
         """Refuse a population that is too large."""

@@ -42,6 +42,7 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
     moves: Literal["add", "all"] = "add"
     warm_start: bool = False
     within: Literal["problem"] | Rows | None = None
+    _pair_work = 30
 
     def __post_init__(self) -> None:
         PopulationAlgorithm.__post_init__(self)

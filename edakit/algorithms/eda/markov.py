@@ -35,6 +35,7 @@ class MarkovEDA(PopulationAlgorithm):
     cycles: int = 2
     visit: Visit = "fixed"
     n_best: int = 5
+    _call_work, _pair_work = 500_000, 30
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -164,6 +165,8 @@ class GeneralizedEDA(Operator, MarkovEDA):
     >>> result.fun, result.history["operator"][-1].item()
     (30, 'subgraph/kikuchi/mpc')
     """
+
+    _pair_work = 100
 
     def __post_init__(self) -> None:
         MarkovEDA.__post_init__(self)

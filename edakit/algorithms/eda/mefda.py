@@ -27,6 +27,8 @@ class MEFDA(FDA):
     True
     """
 
+    _call_work = 400_000
+
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
         if not isinstance(problem, AdditiveFunction):
             raise UnfitError("MEFDA needs the subfunctions of an additive problem; a black box can take FDA")

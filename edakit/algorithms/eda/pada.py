@@ -33,6 +33,8 @@ class PADA(PolytreeSearch, PopulationAlgorithm):
     20
     """
 
+    _call_work, _pair_work = 600_000, 10
+
     def __post_init__(self) -> None:
         PopulationAlgorithm.__post_init__(self)
         PolytreeSearch.__post_init__(self)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.strategy import Strategy
+
+_BIT_WORK = 0.4  # nanoseconds of breeding a bit, for each variable of the set that it is drawn from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,9 @@ class PopulationAlgorithm(Algorithm):
     baldwinian: bool = False
     flip_to_best: bool | None = None
     restarts: bool = False
+    # The nanoseconds of breeding a generation: in Python, and for each pair of variables.
+    _call_work: ClassVar[float] = 100_000
+    _pair_work: ClassVar[float] = 0
 
     def __post_init__(self) -> None:
         size = math.inf
@@ -95,14 +100,11 @@ class PopulationAlgorithm(Algorithm):
             baldwinian=self.baldwinian,
             restarts=self.restarts,
             stores_models=not self._runs_users_code(),
-            learning_work=self._learning_work(problem.n, order),
+            fixed_work=self._call_work + self._pair_work * problem.n**2,
+            point_work=_BIT_WORK * order * problem.n,
             # Without a local search a population is slow to converge, and is given the time.
             max_work=math.inf if self.local_search is None else Strategy.max_work,
         )
-
-    def _learning_work(self, n: int, order: int) -> float:
-        """Return about the nanoseconds that breeding takes for each point and variable."""
-        return 0.1 * 2.0 ** min(order, 10)
 
     def _runs_users_code(self) -> bool:
         """Return whether this is a user's subclass, or holds a function or object that may have a memory."""

@@ -28,6 +28,7 @@ class SGA(PopulationAlgorithm):
 
     recombination: Literal["uniform", "one-point", "two-point", "gene-pool"] = "uniform"
     mutation: float | None = None
+    _call_work = 250_000
 
     def __post_init__(self) -> None:
         super().__post_init__()
