@@ -97,14 +97,14 @@ FAMILIES = {
             partial(cube, couplings="pm"),
             files=partial(cuts, {"toruspm3-8-50": 458}, ".dat.gz"),
             peers=quadratic_peers(1600, 0.65, 0.2),
-            best="dwave-samplers SA, 400 sweeps, T 0.65 to 0.2",
+            best="plain annealer, 2 ms",
         ),
         family(
             "cube-gaussian",
             partial(cube, couplings="gaussian"),
             files=partial(cuts, {"torusg3-8": 41684814}, ".dat.gz"),
             peers=quadratic_peers(4800, 0.65, 0.12),
-            best="OpenJij SA, 4800 sweeps, T 0.49 to 0.09",
+            best="plain annealer, 20 ms",
         ),
         family(
             "gset",
@@ -113,7 +113,7 @@ FAMILIES = {
             planar_graphs,
             files=partial(cuts, GSET, ".txt"),
             peers=quadratic_peers(8000, 0.7, 0.12),
-            best="OpenJij SA, 2000 sweeps, T 0.7 to 0.12",
+            best="plain annealer, 20 ms",
         ),
         family(
             "bqp250",

@@ -1,7 +1,8 @@
 """The peers on glasses, cuts, quadratic forms and Kauffman functions, each on one thread.
 
 Only a peer's search is timed: not its set-up, its start or its parsing. It is restarted until it hits or the
-time is up. The environment variable `MQLIB` names MQLib's program; the other peers are on PyPI.
+time is up. The environment variable `MQLIB` names MQLib's program, and `ANNEALER` is as in ``pairs.py``. The
+other peers are on PyPI.
 """
 
 import math
@@ -19,6 +20,7 @@ from operator import methodcaller
 import numpy as np
 from scipy.linalg import hadamard
 
+from . import pairs
 from .method import Outcome
 
 N_QUENCHES = 8
@@ -119,6 +121,19 @@ def dwave_annealing(problem, n_sweeps, temperatures=None):
     def attempt(seed, target, limit, n_reads):
         samples = SimulatedAnnealingSampler().sample(model, num_reads=n_reads, seed=seed, **options)
         return samples.info["timing"]["sampling_ns"] / 1e9, *unpack(spins, samples)
+
+    return restart(problem, attempt)
+
+
+def plain_annealer(problem, seconds, temperatures):
+    """Restart the annealer of `pairs`, with temperatures in units of a spin's couplings."""
+    couplings, fields = pairs.as_spins(problem)
+    hot, cold = np.multiply(temperatures, pairs.mean_norm(couplings))
+    anneal = pairs.plain_annealer()
+
+    def attempt(seed, target, limit, n_reads):
+        taken, x = timed(anneal, couplings, fields, hot, cold, seconds, seed)
+        return taken, [x], problem.score(x)
 
     return restart(problem, attempt)
 
@@ -325,6 +340,10 @@ def quadratic_peers(n_sweeps, hot, cold, dense=False):
     }
     return {
         **annealers({"dwave-samplers SA": dwave_annealing, "OpenJij SA": openjij}, n_sweeps, hot, cold),
+        **{
+            f"plain annealer, {ms} ms": partial(plain_annealer, seconds=ms / 1000, temperatures=(hot, cold))
+            for ms in (2, 6, 20, 60, 200, 600)
+        },
         "dwave-samplers tabu": dwave_tabu,
         **{f"MQLib {name}": partial(mqlib, heuristic=name) for name in HEURISTICS},
         **{f"ferrotherm {name}": partial(ferrotherm, search=search) for name, search in searches.items()},

@@ -59,6 +59,10 @@ def as_spins(problem):
     return couplings, couplings.sum(axis=1) - pairs.fields / 2
 
 
+def mean_norm(couplings):
+    return np.sqrt((couplings**2).sum(axis=1)).mean()
+
+
 @cache
 def plain_annealer():
     return runpy.run_path(os.environ["ANNEALER"])["anneal_spins"]
@@ -67,7 +71,7 @@ def plain_annealer():
 def annealer(row, problem, seconds, seed):
     """Use the temperatures that were chosen by hand for the family."""
     couplings, fields = as_spins(problem)
-    norm = np.sqrt((couplings**2).sum(axis=1)).mean()
+    norm = mean_norm(couplings)
     hot, cold = 0.7 * norm, 0.09 * norm
     if row["family"] == "gset-planar" and (couplings.data > 0).all():
         hot, cold = 0.4 * norm, 0.04 * norm
