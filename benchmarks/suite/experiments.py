@@ -11,6 +11,7 @@ from edakit.problems import random_ising, random_sat
 from .workloads import dense
 
 SEARCHES = {
+    "default": (None, partial(random_ising, 12, 3, periodic=True), 80),
     "cube": (ek.Renormalization(), partial(random_ising, 12, 3, periodic=True), 40),
     "grid": (ek.Renormalization(), partial(random_ising, 300, field=0.1), 4),
     "walks": (ek.ParallelWalk(), partial(random_sat, 400, 1900), 120),

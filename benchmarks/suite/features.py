@@ -132,6 +132,8 @@ FEATURES = {
         )
         for kind, make in KINDS.items()
     },
+    "solve, keep": (2500, lambda n: partial(ek.solve, grid(n), rng=1, keep=100, max_generations=10)),
+    "fix": (10_000, lambda n: partial(grid(n).fix, dict.fromkeys(range(n // 2), 1))),
     "solve, black box": (100, lambda n: partial(ek.solve, box(n), rng=1, max_evaluations=2000)),
     "ask and tell": (100, partial(partial, ask_and_tell)),
     **{
