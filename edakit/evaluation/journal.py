@@ -10,7 +10,7 @@ from edakit.base.storage import Storable
 from edakit.base.types import Numbers
 
 _INTEGER, _FLOAT, _FAILURE = b"qd?"  # the codes of the module struct, and one of our own
-_SHARE = 1 / 3  # of the memory limit
+_SHARE = 1 / 6  # of the memory limit; saving copies the journal, beside a full cache and a batch
 
 
 class Journal(Storable):
