@@ -43,11 +43,6 @@ class Couplings:
         self._matrix = _tabu.Matrix(pairs)
 
     @property
-    def are_integers(self) -> bool:
-        """Whether the matrix has integers of 16 or 32 bits. Otherwise it has doubles, which are slower."""
-        return self._matrix.has_integers
-
-    @property
     def step_work(self) -> int:
         """About the nanoseconds of a flip."""
         return self._matrix.step_work
