@@ -26,6 +26,19 @@ def tables(rng, n, real, max_size=5):
     return problem, lambda x: 3 + sum(t[tuple(x[s])] for s, t in zip(scopes, values, strict=True))
 
 
+def mixed_tables(rng, n, real, max_size=3, forbidden=0.0):
+    """Return tables on variables of one to five states, of whose entries a share may be `forbidden`."""
+    states = np.r_[3, rng.integers(1, 6, n - 1)]
+    scopes = [rng.permutation(n)[: rng.integers(min(max_size, n) + 1)] for _ in range(2 * n)]
+    scopes += list(np.arange(n)[:, None])
+    values = [weights(rng, tuple(states[scope]), real) for scope in scopes]
+    sense, worst = [("min", np.inf), ("max", -np.inf)][rng.integers(2)]
+    if forbidden:
+        values = [np.where(rng.random(np.shape(table)) < forbidden, worst, table) for table in values]
+    problem = ek.AdditiveFunction(scopes, values, sense=sense, n=n, offset=3)
+    return problem, lambda x: 3 + sum(t[tuple(x[s])] for s, t in zip(scopes, values, strict=True))
+
+
 def pair_tables(rng, n, real):
     return tables(rng, n, real, max_size=2)
 

@@ -225,7 +225,6 @@ def bad_model(sample):
         (lambda: ek.solve(ONEMAX, x0=[1, 0]), ValueError, "x0"),
         (lambda: ek.solve(ONEMAX.as_black_box(), ek.FDA()), ValueError, "factorization"),
         (lambda: ek.solve(ONEMAX, ek.FDA(factorization=ek.Factorization([[0]]))), ValueError, "1 variables"),
-        (lambda: ek.solve(ek.AdditiveFunction([[0]], [[1, 2, 3]], sense="max")), ValueError, "bits only"),
         (lambda: ek.solve(ONEMAX, ek.UMDA(population_size=10**9)), ek.TooLargeError, "population"),
         (lambda: ek.solve(ONEMAX, bad_model(lambda size, rng: np.ones((1, 60)))), ValueError, "shape"),
         (

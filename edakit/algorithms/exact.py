@@ -155,7 +155,7 @@ class _Optimum(Strategy):
         problem, count = self._problem, self._formulation.n_best
         scores, self.work, self._proves = problem.terms.as_tables().scores, self._tree_work, True
         if not problem.is_rounded:
-            return Population.from_bits(self._elimination.best(scores, count))
+            return Population.from_points(self._elimination.best(scores, count), problem.space)
         # The true best are among those listed, if the list is whole or goes on to clearly worse points.
         listed = self._elimination.best(
             scores, count + _MAX_TIES, self._rounding() if count == 1 else math.inf
@@ -185,7 +185,10 @@ class _Optimum(Strategy):
                 raise UnfitError(f"no junction tree of up to {plan.max_cells:.3g} cells was found")
             elimination.require_memory(keeps_messages)  # raises, with the size
         n_entries = sum(n_terms * 2.0**size for size, n_terms in enumerate(problem.terms.size_counts))
-        listing = min(count - 1, 2.0 ** min(problem.n, 64)) * (_LISTING_WORK + 10 * self._formulation.size)
+        n_entries = n_entries if problem.space.is_bits else len(problem.terms.scores)
+        listing = min(count - 1, 2.0 ** min(problem.space.n_bits, 64)) * (
+            _LISTING_WORK + 10 * self._formulation.size
+        )
         work = _CELL_WORK * elimination.require_tree().effort + _ENTRY_WORK * n_entries + listing
         if work < self._tree_work:
             self._elimination, self._tree_work, self._best_plan = elimination, work, number

@@ -23,7 +23,7 @@ import numpy as np
 from edakit.base import memory
 from edakit.base.types import Numbers
 
-FORMAT = 2
+FORMAT = 3
 PathLike: TypeAlias = str | os.PathLike[str]
 _classes: dict[str, type["Storable"]] = {}
 

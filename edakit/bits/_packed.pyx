@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from edakit.base._pace cimport check_halt
-from edakit.bits._random cimport POOL_SIZE, Stream, next_row, seed_stream
+from edakit.bits._random cimport POOL_SIZE, Stream, next_row, next_word, seed_stream
 from edakit.bits._words cimport OutRow, count_common, popcount, word
 
 cdef enum:
@@ -22,6 +22,29 @@ def fill_random(word[::1] out, uint64_t seed):
             memcpy(&out[start], next_row(&stream, width), width * sizeof(word))
             start += width
             check_halt(&work, width)
+
+
+def redraw_out_of_range(word[:, ::1] rows, const int64_t[::1] starts, const int64_t[::1] states,
+                        uint64_t seed):
+    """Draw the bits of a variable again wherever they spell a state that it does not have."""
+    cdef Py_ssize_t variable, column, row, work = 0
+    cdef word equal, above, last_state
+    with nogil:
+        for variable in range(states.shape[0]):
+            last_state = states[variable] - 1
+            for column in range(rows.shape[1]):
+                while True:
+                    equal, above = ~<word>0, 0
+                    for row in range(starts[variable], starts[variable + 1]):
+                        if last_state >> (starts[variable + 1] - 1 - row) & 1:
+                            equal &= rows[row, column]
+                        else:
+                            above |= equal & rows[row, column]
+                    if not above:
+                        break
+                    for row in range(starts[variable], starts[variable + 1]):
+                        rows[row, column] ^= above & next_word(&seed) if last_state else above
+            check_halt(&work, 50 * rows.shape[1])
 
 
 cdef inline int64_t _count_first(const word* row, Py_ssize_t size) noexcept nogil:
@@ -47,6 +70,44 @@ def diversity(const word[:, ::1] rows, Py_ssize_t size):
             n_ones = _count_first(&rows[row, 0], size)
             total += n_ones * (size - n_ones)
     return 2 * total / size / size / rows.shape[0]
+
+
+cdef void _split_groups(word* group, Py_ssize_t width, int64_t count, const word* rows, Py_ssize_t stride,
+                        Py_ssize_t n_rows, int64_t* largest, int64_t* squares) noexcept nogil:
+    """Split a `group` of individuals by each of the `rows` in turn, and count those that stay together.
+
+    There is room after the group for one more with each row.
+    """
+    cdef word* part = group + width
+    cdef Py_ssize_t i
+    cdef int64_t n_ones
+    if n_rows == 0 or count <= 1:
+        largest[0] = max(largest[0], count)
+        squares[0] += count * count
+        return
+    n_ones = count_common(group, rows, width)
+    if n_rows > 1:
+        for i in range(width):
+            part[i] = group[i] & rows[i]
+    _split_groups(part, width, n_ones, rows + stride, stride, n_rows - 1, largest, squares)
+    if n_rows > 1:
+        for i in range(width):
+            part[i] = group[i] & ~rows[i]
+    _split_groups(part, width, count - n_ones, rows + stride, stride, n_rows - 1, largest, squares)
+
+
+def count_agreement(const word[:, ::1] rows, Py_ssize_t size, const int64_t[::1] starts, word[:, ::1] groups,
+                    int64_t[:, ::1] out):
+    """Write each variable's largest count of a state to ``out[0]``, and the sum of squared counts below."""
+    cdef Py_ssize_t variable, width = groups.shape[1]
+    with nogil:
+        memset(&groups[0, 0], 0xFF, width * sizeof(word))
+        groups[0, width - 1] >>= -size & 63
+        for variable in range(out.shape[1]):
+            _split_groups(
+                &groups[0, 0], width, size, &rows[starts[variable], 0], rows.shape[1],
+                starts[variable + 1] - starts[variable], &out[0, variable], &out[1, variable],
+            )
 
 
 def copy_columns(const word[:, ::1] source, const int64_t[::1] columns, word[:, ::1] out, Py_ssize_t start):

@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from edakit.base import halt, memory
 from edakit.base.storage import Storable
-from edakit.base.types import Bits, Integers, Numbers, Words
-from edakit.bits.rows import n_words, pack, unpack
+from edakit.base.types import Integers, Numbers, Words
+from edakit.bits.rows import n_words, pack
 from edakit.bits.simd import load_kernels
+from edakit.bits.space import Space
 
 if TYPE_CHECKING:
     from edakit.bits import _packed
 else:
     _packed = load_kernels("edakit.bits._packed")
+
+_BITS = Space(0)  # stands for as many bits as a population has rows
 
 
 def kernel_seed(rng: np.random.Generator) -> int:
@@ -30,89 +34,129 @@ def row_width(size: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Population(Storable):
-    """Points of ``n`` bits each.
+    """Points in a `space`, which is one of bits unless it is given.
 
-    Bit ``i`` of ``words[v]`` is variable ``v`` of individual ``i``, so counting is a popcount of ANDs
-    and a selection is a mask. Bits beyond `size` are arbitrary.
+    Bit ``i`` of ``words[b]`` is bit ``b`` of individual ``i``, so counting is a popcount of ANDs and a
+    selection is a mask. A variable of many states takes several rows. Bits beyond `size` are arbitrary.
     """
 
     words: Words
     size: int
+    space: Space = _BITS
+
+    def __post_init__(self) -> None:
+        if self.space is _BITS:
+            object.__setattr__(self, "space", Space(len(self.words)))
 
     @classmethod
-    def zeros(cls, size: int, n: int) -> Self:
-        """Allocate `size` points."""
+    def zeros(cls, size: int, space: Space | int) -> Self:
+        """Allocate `size` points in a `space`, or of so many bits."""
         halt.check()
-        width = row_width(size)
-        memory.require(8 * (n * width + size), f"a population of {size} x {n} bits", "use fewer points")
-        return cls(np.zeros((n, width), np.uint64), size)
+        space, width = Space.of(space), row_width(size)
+        n_bits = space.n_bits
+        memory.require(
+            8 * (n_bits * width + size), f"a population of {size} x {n_bits} bits", "use fewer points"
+        )
+        return cls(np.zeros((n_bits, width), np.uint64), size, space)
 
     @classmethod
-    def random(cls, size: int, n: int, rng: np.random.Generator) -> Self:
+    def random(cls, size: int, space: Space | int, rng: np.random.Generator) -> Self:
         """Draw `size` points uniformly."""
-        population = cls.zeros(size, n)
+        population = cls.zeros(size, space)
+        space = population.space
         _packed.fill_random(population.words.ravel(), kernel_seed(rng))
+        if not space.is_bits:
+            _packed.redraw_out_of_range(population.words, space.starts, space.states, kernel_seed(rng))
         return population
 
     @classmethod
-    def from_rows(cls, rows: Words, n: int) -> Self:
+    def from_rows(cls, rows: Words, space: Space | int) -> Self:
         """Transpose points that are packed one to a row."""
-        population = cls.zeros(len(rows), n)
+        population = cls.zeros(len(rows), space)
         _packed.transpose(rows, population.words)
         return population
 
     @classmethod
     def from_bits(cls, bits: Numbers) -> Self:
         """Pack a checked matrix of zeros and ones, one point to a row."""
-        if len(bits) == 1:
-            return cls(bits.T.astype(np.uint64), 1)
-        return cls.from_rows(pack(bits), bits.shape[1])
+        return cls.from_points(bits, Space(bits.shape[1]))
+
+    @classmethod
+    def from_points(cls, points: Numbers, space: Space) -> Self:
+        """Pack a checked matrix of states, one point to a row."""
+        if len(points) == 1:
+            return cls(space.encode(points).T.astype(np.uint64), 1, space)
+        return cls.from_rows(space.pack(points), space)
 
     def _contents(self) -> dict[str, Any]:
-        return {"rows": self.rows(), "n": self.n}
+        return {"rows": self.rows(), "n": self.n} | ({} if self.space.is_bits else {"space": self.space})
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> Self:
-        rows, n = np.ascontiguousarray(contents["rows"], np.uint64), contents["n"]
-        if rows.shape[1:] != (n_words(n),):
+        rows, space = np.ascontiguousarray(contents["rows"], np.uint64), contents.get("space", contents["n"])
+        space = space if isinstance(space, Space) else Space(space)
+        if rows.shape[1:] != (n_words(space.n_bits),):
             raise ValueError("the points do not have their length")
-        return cls.from_rows(rows, n)
+        space.require_in_range(rows)
+        return cls.from_rows(rows, space)
 
     @property
     def n(self) -> int:
         """The number of variables."""
-        return len(self.words)
+        return self.space.n
 
     def rows(self) -> Words:
         """Return the points packed one to a row, padded with zeros."""
-        rows = np.zeros((self.size, n_words(self.n)), np.uint64)
+        rows = np.zeros((self.size, n_words(len(self.words))), np.uint64)
         _packed.transpose(self.words, rows)
         return rows
 
-    def to_array(self) -> Integers:
-        """Return the points as a matrix of zeros and ones."""
-        return unpack(self.rows(), self.n)
+    def to_array(self, dtype: DTypeLike = np.int64) -> Numbers:
+        """Return the points as a matrix of states."""
+        return self.space.unpack(self.rows(), dtype)
 
     def mask(self, chosen: Numbers) -> Words:
         """Pack one flag for each individual (along the last axis) like a variable."""
         return pack(chosen, self.words.shape[1])
 
     def count_ones(self) -> Integers:
-        """Return how many individuals have a 1, for each variable."""
-        counts = np.empty(self.n, np.int64)
+        """Return how many individuals have a 1, for each bit."""
+        counts = np.empty(len(self.words), np.int64)
         _packed.count_ones(self.words, self.size, counts)
         return counts
 
-    def diversity(self) -> float:
-        """Return the chance that two individuals, drawn with replacement, differ in a given bit."""
-        return _packed.diversity(self.words, self.size)
+    def count_majorities(self) -> Integers:
+        """Return how many individuals have the commonest state, for each variable."""
+        if not self.space.is_bits:
+            majorities: Integers = self._agreement()[0]
+            return majorities
+        ones = self.count_ones()
+        return np.where(2 * ones > self.size, ones, self.size - ones)
 
-    def point(self, individual: int) -> Bits:
-        """Return the bits of one individual."""
-        return self.words.view(np.uint8)[:, individual >> 3] >> np.uint8(individual & 7) & np.uint8(1)
+    def diversity(self) -> float:
+        """Return the chance that two individuals, drawn with replacement, differ in a given variable."""
+        if self.space.is_bits:
+            return _packed.diversity(self.words, self.size)
+        return 1 - int(self._agreement()[1].sum()) / self.size**2 / self.n
+
+    def _agreement(self) -> Integers:
+        """Return each variable's largest count of a state, and below it the sum of the squared counts."""
+        agreement = np.zeros((2, self.n), np.int64)
+        starts = self.space.starts
+        groups = np.empty((np.diff(starts).max() + 1, n_words(self.size)), np.uint64)
+        _packed.count_agreement(self.words, self.size, starts, groups, agreement)
+        return agreement
+
+    def point(self, individual: int) -> Numbers:
+        """Return the states of one individual."""
+        bits = self.words.view(np.uint8)[:, individual >> 3] >> np.uint8(individual & 7) & np.uint8(1)
+        return self.space.decode(bits)
 
     def flipped_towards(self, individual: int) -> "Population":
-        """Return the points, each inverted if it differs from the given one in more than half its bits."""
+        """Return the points, each inverted if it differs from the given one in more than half its bits.
+
+        All variables must be bits.
+        """
         distances = np.zeros(self.size, np.int64)
         for start in range(0, self.n, 4096):  # in pieces, to need no second copy
             rows = Population(self.words[start : start + 4096], self.size).rows()
@@ -121,18 +165,18 @@ class Population(Storable):
 
     def head(self, size: int) -> "Population":
         """Return the first `size` individuals."""
-        return Population(np.ascontiguousarray(self.words[:, : row_width(size)]), size)
+        return Population(np.ascontiguousarray(self.words[:, : row_width(size)]), size, self.space)
 
     def take(self, individuals: Integers) -> "Population":
         """Return copies of the given individuals."""
-        return Population.from_rows(self.rows()[individuals], self.n)
+        return Population.from_rows(self.rows()[individuals], self.space)
 
     def extended(self, other: "Population", individuals: Integers) -> "Population":
         """Return these points followed by some of `other`, written into the spare bits if they fit."""
         size = self.size + len(individuals)
         words = self.words
         if row_width(size) > words.shape[1]:
-            words = Population.zeros(size, self.n).words
+            words = Population.zeros(size, self.space).words
             words[:, : self.words.shape[1]] = self.words
         _packed.copy_columns(other.words, individuals, words, self.size)
-        return Population(words, size)
+        return Population(words, size, self.space)

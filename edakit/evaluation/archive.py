@@ -12,7 +12,8 @@ import numpy as np
 from edakit.base import checks, memory
 from edakit.base.storage import Storable
 from edakit.base.types import Integers, Numbers, Sense, Words
-from edakit.bits.rows import from_keys, n_words, pack, to_keys, unpack
+from edakit.bits import Space
+from edakit.bits.rows import from_keys, n_words, to_keys
 from edakit.problems.fixed import Partial, complete
 
 _ENTRY_BYTES = 200  # of a point in Python's containers, besides its bits
@@ -30,14 +31,14 @@ class Archive(Storable):
     evaluations of a black box in their order, or the best point of an additive problem.
     """
 
-    _n: int
+    _space: Space
     # A run goes on appending to these lists, so that an archive costs nothing until it is looked at.
     _keys: list[bytes]
     _scores: list[float]
     _length: int
     _sense: Sense = "max"
     _floor: float = -math.inf  # the lowest score of a feasible point
-    _fixed: Partial | None = None  # of which the keys lack the fixed bits
+    _fixed: Partial | None = None  # of which the keys lack the fixed variables
 
     def __len__(self) -> int:
         return self._length
@@ -66,20 +67,20 @@ class Archive(Storable):
         scores, margins = self._scores_by_point()
         keys = [key for key in scores if scores[key] >= self._floor]
         keys.sort(key=lambda key: margins.get(key, 0) - scores[key])
-        rows = from_keys(keys, self._n)
+        rows = from_keys(keys, self._space.n_bits)
         chosen: list[int] = []
         left = np.arange(len(keys))
         while len(left) and len(chosen) < count:
             chosen.append(left[0])
             left = left[1:]
             if min_distance > 1:
-                distances = np.bitwise_count(rows[left] ^ rows[chosen[-1]]).sum(axis=1)
+                distances = self._space.distances(rows[left], rows[chosen[-1]])
                 left = left[distances >= min_distance]
         return self._unpacked(rows[chosen]), self._as_values([scores[keys[i]] for i in chosen])
 
     @property
     def _rows(self) -> Words:
-        return from_keys(self._keys[: self._length], self._n)
+        return from_keys(self._keys[: self._length], self._space.n_bits)
 
     def _scores_by_point(self) -> tuple[dict[bytes, float], dict[bytes, float]]:
         """Return each point's score. If any has several, return the means, and how much may be luck."""
@@ -98,7 +99,7 @@ class Archive(Storable):
         }
 
     def _unpacked(self, rows: Words) -> Integers:
-        points = unpack(rows, self._n)
+        points = self._space.unpack(rows)
         return points if self._fixed is None else complete(self._fixed, points)
 
     def _as_values(self, scores: list[float]) -> Numbers:
@@ -107,7 +108,7 @@ class Archive(Storable):
     def _contents(self) -> dict[str, Any]:
         scores = _exact_array(self._scores[: self._length])
         return {
-            "n": self._n,
+            "space": self._space,
             "rows": self._rows,
             "scores": scores.tolist() if scores.dtype == object else scores,  # integers beyond 64 bits
             "sense": self._sense,
@@ -117,18 +118,20 @@ class Archive(Storable):
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> Self:
-        n, scores = contents["n"], np.asarray(contents["scores"], object).tolist()
+        space = contents["space"] if "space" in contents else Space(contents["n"])  # as in format 2
+        scores = np.asarray(contents["scores"], object).tolist()
         rows = np.ascontiguousarray(contents["rows"], np.uint64)
-        if rows.shape != (len(scores), n_words(n)):
+        if rows.shape != (len(scores), n_words(space.n_bits)):
             raise ValueError("the archive's points do not fit their values")
+        space.require_in_range(rows)
         return cls(
-            n, to_keys(rows), scores, len(scores), contents["sense"], contents["floor"], contents["fixed"]
+            space, to_keys(rows), scores, len(scores), contents["sense"], contents["floor"], contents["fixed"]
         )
 
     @classmethod
-    def of_point(cls, x: Integers, value: float, is_feasible: bool) -> Self:
+    def of_point(cls, space: Space, x: Integers, value: float, is_feasible: bool) -> Self:
         """Return the archive of a run that kept only its best point."""
-        return cls(len(x), to_keys(pack(x[None])), [value], int(is_feasible))
+        return cls(space, to_keys(space.pack(x[None])), [value], int(is_feasible))
 
 
 def _exact_array(numbers: list[float]) -> Numbers:
@@ -141,9 +144,9 @@ def _exact_array(numbers: list[float]) -> Numbers:
 class EvaluationLog:
     """Collects every evaluation while there is room, and of the later ones the best."""
 
-    def __init__(self, n: int) -> None:
-        room = int(_LOG_SHARE * memory.limit() / (_LOG_ENTRY_BYTES + _LOG_COPIES * n / 8))
-        self._n, self._n_best = n, room // _ROOM_PER_BEST + 1
+    def __init__(self, n_bits: int) -> None:
+        room = int(_LOG_SHARE * memory.limit() / (_LOG_ENTRY_BYTES + _LOG_COPIES * n_bits / 8))
+        self._n_bits, self._n_best = n_bits, room // _ROOM_PER_BEST + 1
         self._n_in_order = room - 2 * self._n_best  # the best take about twice the room
         self._keys: list[bytes] = []
         self._scores: list[float] = []
@@ -155,7 +158,7 @@ class EvaluationLog:
             self._keys += keys
             self._scores += scores
         else:
-            self._overflow = self._overflow or BestPoints(self._n, self._n_best, -math.inf)
+            self._overflow = self._overflow or BestPoints(self._n_bits, self._n_best, -math.inf)
             self._overflow.add(keys, scores)
 
     def entries(self) -> tuple[list[bytes], list[float]]:
@@ -169,9 +172,9 @@ class EvaluationLog:
 class BestPoints:
     """Collects the `capacity` best distinct points from the score `floor` on. Of equals, the first stay."""
 
-    def __init__(self, n: int, capacity: int, floor: float) -> None:
-        n_points = min(capacity, 2 ** min(n, 64))
-        memory.require(n_points * (_ENTRY_BYTES + n / 2), f"keeping {capacity} points", "keep fewer")
+    def __init__(self, n_bits: int, capacity: int, floor: float) -> None:
+        n_points = min(capacity, 2 ** min(n_bits, 64))
+        memory.require(n_points * (_ENTRY_BYTES + n_bits / 2), f"keeping {capacity} points", "keep fewer")
         self.capacity, self._floor = capacity, floor
         self._heap: list[tuple[float, int, bytes]] = []  # the worst first, and of those the latest
         self._keys: set[bytes] = set()

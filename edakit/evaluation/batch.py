@@ -9,7 +9,7 @@ import numpy as np
 
 from edakit.base import memory
 from edakit.base.types import Words
-from edakit.bits.rows import from_keys, to_keys, unpack
+from edakit.bits.rows import to_keys
 from edakit.evaluation.record import Record
 from edakit.problems import BlackBox
 
@@ -115,13 +115,17 @@ class Batch:
         if record.improves(score) or self._place(key) < self._place(cast(bytes, self._best_key)):
             self._best_key = key
             self.box.check_bound(score)
-            x = unpack(from_keys([key], self.box.n)[0], self.box.n, np.uint8)
+            x = self.box.space.from_keys([key], self.box.space.dtype)[0]
             record.set_best(x, score, record.nfev + index + 1)
 
     def covers_all_points(self) -> bool:
         """Return whether every feasible point has been evaluated."""
         if not self._cache:
             return False
+        space = self.box.space
+        if not space.is_bits:
+            may_be_all = np.log2(space.states).sum() < 64
+            return may_be_all and len(self._cache) == math.prod(space.states.tolist())
         n, (low, high), n_left = self.box.n, self.box.ones, len(self._cache)
         for n_ones in range(low, high + 1):
             if min(n_ones, n - n_ones) > 64:

@@ -8,7 +8,6 @@ import numpy as np
 
 from edakit.base._numerics import moments
 from edakit.base.types import Numbers
-from edakit.bits.rows import from_keys, unpack
 from edakit.problems import BlackBox, Problem
 
 _FEWEST_REPEATS, _MOST_REPEATS = 2, 8  # noise with few values, such as a coin's, can pass one repeat by luck
@@ -128,7 +127,7 @@ class StoredScores:
         box = self._box
         for start in range(0, len(keys), box.batch_size()):
             batch = keys[start : start + box.batch_size()]
-            points = unpack(from_keys(batch, box.n), box.n, np.uint8)
+            points = box.space.from_keys(batch, box.space.dtype)
             if change := find_change(box, points, [self._scores[key] for key in batch], self._usual_size):
                 return change
         return None

@@ -8,7 +8,6 @@ import numpy as np
 from edakit.base import memory
 from edakit.base._numerics import moments
 from edakit.base.types import Bits, Words
-from edakit.bits.rows import pack
 from edakit.evaluation.batch import bytes_in_batch
 from edakit.evaluation.record import Generation, Record
 
@@ -46,7 +45,7 @@ class Reevaluation:
         self.reserve = min(self.reserve, max(self._least, math.ceil(record.nfev / 9)))
         generation = cast(Generation, record.generation) if self._best is None else self._best[1]
         ranked = generation.points.rows()[np.argsort(-generation.scores, kind="stable")]
-        ranked = np.insert(ranked, 1, pack(cast(Bits, record.x)), axis=0)
+        ranked = np.insert(ranked, 1, record.problem.space.pack(cast(Bits, record.x)), axis=0)
         n_fitting = int(memory.limit() / 2 / bytes_in_batch(ranked.shape[1]))  # the run holds the other half
         self.reserve = min(self.reserve, max(2, n_fitting))
         firsts = np.sort(np.unique(ranked, axis=0, return_index=True)[1])

@@ -13,7 +13,7 @@ from edakit.base._numerics import moments
 from edakit.base.storage import Storable
 from edakit.base.types import Bits, Numbers
 from edakit.bits import Population
-from edakit.bits.rows import pack, to_keys
+from edakit.bits.rows import to_keys
 from edakit.evaluation.archive import Archive, BestPoints, EvaluationLog
 from edakit.problems import Problem
 
@@ -134,7 +134,7 @@ class Record:
         """Note further evaluations of the best point. None stands for a failure."""
         self.nfev += len(scores)
         if isinstance(self.archive, EvaluationLog):
-            keys = to_keys(pack(cast(Bits, self.x)[None])) * len(scores)
+            keys = to_keys(self.problem.space.pack(cast(Bits, self.x)[None])) * len(scores)
             self.archive.add(keys, [-math.inf if score is None else score for score in scores])
 
     def add_work(self, work: float) -> None:
@@ -148,7 +148,7 @@ class Record:
         state = vars(self) | {"counters": dict(self.counters), "history": self.history.copy()}
         if self.archive is not None:
             keys, scores = self.archive.entries()
-            state["archive"] = Archive(self.problem.n, keys, scores, len(keys))
+            state["archive"] = Archive(self.problem.space, keys, scores, len(keys))
         return {name: state[name] for name in state if name not in ("problem", "target", "nfev_hit")}
 
     def restore(self, state: dict[str, Any]) -> None:

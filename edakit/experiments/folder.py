@@ -38,7 +38,9 @@ class Series:
         self._folder, self._problem, self._algorithm = folder, problem, algorithm
         self._box = problem if isinstance(problem, BlackBox) else None
         self._own = own_code(problem, algorithm, options)
-        settings = [vars(self._box) if self._box else {}, algorithm, options, seed]
+        box_options = dict(vars(self._box)) if self._box else {}
+        box_options.pop("space", None)  # which is in the problem's identity
+        settings = [box_options, algorithm, options, seed]
         self._released_stem = storage.digest([problem.identity(), _traits(settings, _RELEASED_DEPTH)])
         # The floor tells hard clauses from soft ones of the same cost.
         floor = [] if problem.floor == Problem.floor else [problem.floor]

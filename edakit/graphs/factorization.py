@@ -257,7 +257,7 @@ def _from_problem(
     if max_size is None:
         strengths, max_size = np.zeros(n_terms), problem.n
     else:
-        problem.require_bits()
+        problem.require_bits("FDA", "UMDA")
         strengths, max_size = terms.strengths(), min(checks.integer("max_size", max_size, 1), problem.n)
     return _build(terms.scopes, problem.n, strengths, merge, start, max_size, ties, drop, kernel_seed(rng))
 

@@ -17,7 +17,7 @@ import numpy as np
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged, group
 from edakit.base.types import Floats, Numbers, Sense, Words
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.rows import flip, unpack
 from edakit.learning import _linkage
 from edakit.problems import AdditiveFunction
@@ -139,7 +139,7 @@ class Expansion:
         scores[1::2] = self._weights
         flipped = 1 - unpack(self.base, self.n, np.uint8)[scopes.items]
         starts = np.arange(0, len(scores) + 1, 2)
-        terms = Terms(Kind.MATCH, self.n, scopes, starts, scores, self._coefficients[()], flipped)
+        terms = Terms(Kind.MATCH, Space(self.n), scopes, starts, scores, self._coefficients[()], flipped)
         return Predictor(terms, self._tolerance)
 
     def function(self, sense: Sense) -> AdditiveFunction:

@@ -1,8 +1,8 @@
-"""The reduction that takes out variables whose best bits are known."""
+"""The reduction that takes out variables whose best states are known."""
 
 import numpy as np
 
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.presolve.reduction import Reduction
 from edakit.problems import AdditiveFunction
 from edakit.problems.fixed import Partial, strip
@@ -12,18 +12,19 @@ class Fixing(Reduction):
     """The `problem` without the variables that are `fixed`."""
 
     def __init__(self, problem: AdditiveFunction, fixed: Partial) -> None:
-        self.problem, self._fixed = problem.without(fixed), fixed
+        self.problem, self._space, self._fixed = problem.without(fixed), problem.space, fixed
 
     def lift(self, points: Population) -> Population:
-        return lift(self._fixed, points)
+        return lift(self._space, self._fixed, points)
 
     def project(self, points: Population) -> Population:
-        return Population(np.ascontiguousarray(strip(self._fixed, points.words.T).T), points.size)
+        words = strip(self._fixed[self._space.owners], points.words.T).T
+        return Population(np.ascontiguousarray(words), points.size, self.problem.space)
 
 
-def lift(fixed: Partial, points: Population) -> Population:
-    """Put the fixed bits back into a population."""
-    whole, free = Population.zeros(points.size, len(fixed)), np.flatnonzero(fixed < 0)
-    whole.words[fixed == 1] = ~np.uint64(0)
+def lift(space: Space, fixed: Partial, points: Population) -> Population:
+    """Put the fixed states back into a population, which is then in the whole `space`."""
+    whole, free = Population.zeros(points.size, space), np.flatnonzero(fixed[space.owners] < 0)
+    whole.words[space.encode(fixed.clip(0)) == 1] = ~np.uint64(0)
     whole.words[free] = points.words[: len(free), : whole.words.shape[1]]
     return whole

@@ -11,3 +11,14 @@ def add_terms(
     n_individuals: int,
     totals: Numbers,
 ) -> None: ...
+def add_tables(
+    starts: Integers,
+    variables: Indices,
+    score_starts: Integers,
+    scores: Numbers,
+    states: Integers,
+    bit_starts: Integers,
+    words: Words,
+    n_individuals: int,
+    totals: Numbers,
+) -> None: ...

@@ -5,12 +5,13 @@ others are added in one lane for each individual, in the order of the terms.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._logic cimport (
     MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row,
 )
-from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
+from edakit.bits._words cimport MAX_WIDTH, OutRow, append_bits, lowest_bit, popcount, word
 from edakit.problems._terms cimport MATCH, PARITY, TABLE
 
 cdef extern from *:
@@ -253,3 +254,48 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
             if number is int64_t:
                 _read_out(&counter, lanes, size)
             column += scope.width
+
+
+cdef inline void _append_states(uint32_t* cells, const word* bits, Py_ssize_t stride, Py_ssize_t n_bits,
+                                uint32_t n_states) noexcept nogil:
+    """Extend the table index of each of 64 individuals by its state in one more variable."""
+    cdef uint32_t states[64]
+    cdef Py_ssize_t i
+    memset(states, 0, sizeof(states))
+    for i in range(n_bits):
+        append_bits(states, bits[i * stride])
+    for i in range(64):
+        cells[i] = cells[i] * n_states + states[i]
+
+
+def add_tables(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] score_starts,
+               const number[::1] scores, const int64_t[::1] states, const int64_t[::1] bit_starts,
+               const word[:, ::1] words, Py_ssize_t n_individuals, number[::1] totals):
+    """Do as `add_terms`, for tables on variables with any number of `states`."""
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t column, n_lanes, term, item, variable, row, lane, state, work = 0
+    cdef const number* own
+    with nogil:
+        for column in range((n_individuals + 63) >> 6):
+            n_lanes = min(64, n_individuals - 64 * column)
+            for term in range(starts.shape[0] - 1):
+                if n_lanes == 1:  # the others would be idle
+                    cells[0] = 0
+                    for item in range(starts[term], starts[term + 1]):
+                        variable, state = variables[item], 0
+                        for row in range(bit_starts[variable], bit_starts[variable + 1]):
+                            state = 2 * state + (words[row, column] & 1)
+                        cells[0] = cells[0] * states[variable] + state
+                else:
+                    memset(cells, 0, sizeof(cells))
+                    for item in range(starts[term], starts[term + 1]):
+                        variable = variables[item]
+                        row = bit_starts[variable]
+                        _append_states(
+                            cells, &words[row, column], words.shape[1], bit_starts[variable + 1] - row,
+                            states[variable],
+                        )
+                own = &scores[score_starts[term]]
+                for lane in range(n_lanes):
+                    totals[64 * column + lane] += own[cells[lane]]
+                check_halt(&work, 10 + 2 * n_lanes)

@@ -15,7 +15,7 @@ from edakit.base import checks, memory
 from edakit.base.labels import as_labels, checked_labels
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Integers, Numbers, Sense
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.problems.blackbox import BlackBox
 from edakit.problems.fixed import Partial, condition
 from edakit.problems.naming import scopes_by_position
@@ -35,8 +35,8 @@ class AdditiveFunction(Problem):
         The variables of each subfunction. Beside `labels`, names that are no numbers may stand for them.
     tables : list of array_like
         The values of each subfunction, with one axis for each variable of its scope, in the order
-        written. An axis may have any number of states, but only bits can be searched. The worst
-        infinity forbids a state: ``-inf`` for ``sense="max"``, ``inf`` for ``"min"``.
+        written. An axis may have any number of states. The worst infinity
+        forbids a state: ``-inf`` for ``sense="max"``, ``inf`` for ``"min"``.
     sense : {"max", "min"}
     n : int, optional
         The number of variables; by default that of the labels, or the fewest that the scopes allow.
@@ -46,8 +46,6 @@ class AdditiveFunction(Problem):
 
     Attributes
     ----------
-    states : ndarray of shape (n,)
-        The number of states of each variable.
     terms : Terms
         The function as the kernels see it, with a penalty for each violation.
     forbidden : ndarray or None
@@ -62,7 +60,6 @@ class AdditiveFunction(Problem):
     """
 
     _forbids = False  # whether an infeasible point's value is infinite
-    _binary = True
     forbidden: Numbers | None = None
     is_rounded = False  # whether the `terms` are floats that stand for integers too large for them
 
@@ -81,9 +78,8 @@ class AdditiveFunction(Problem):
         n = fewest if n is not None else max(fewest, len(labels or ()))
         super().__init__(n, sense)
         states, values = flatten_tables(sets, tables, n, labels)
-        self.states = checks.read_only(states)
-        self._binary = bool((self.states == 2).all())
-        starts = sets.table_starts(self.states)
+        self.space = Space.of(states)
+        starts = sets.table_starts(states)
         forbidden = np.isinf(values)
         if forbidden.any():
             if (self.signed(values[forbidden]) > 0).any():
@@ -95,7 +91,7 @@ class AdditiveFunction(Problem):
             largest = largest + abs(checks.value("offset", offset)) or 1.0
             values[forbidden] = self.signed(-4 * largest)
             self.floor, self._forbids, self.forbidden = -2 * largest, True, forbidden
-        self.symmetric = self._binary and read_the_same_backwards(values, starts)
+        self.symmetric = self.space.is_bits and read_the_same_backwards(values, starts)
         self._define("tables", Kind.TABLE, sets, values, offset, labels, starts=starts)
 
     def _define(
@@ -122,15 +118,9 @@ class AdditiveFunction(Problem):
         if self.sense == "min":
             np.subtract(0, scores, out=scores)  # as `signed` does
         constant = self.signed(self.offset if scores.dtype == np.int64 else float(self.offset))
-        self.terms = Terms(kind, self.n, scopes, starts, scores, constant, pattern)
+        self.terms = Terms(kind, self.space, scopes, starts, scores, constant, pattern)
         self.highest_score = self.terms.checked_bound(name)
         self.bound = self.value_of(self.highest_score)
-
-    @cached_property
-    def states(self) -> Integers:
-        """The number of states of each variable."""
-        memory.require(8 * self.n, "listing the states", "choose a smaller problem")
-        return checks.read_only(np.full(self.n, 2))
 
     @cached_property
     def scopes(self) -> list[tuple[int, ...]]:
@@ -163,13 +153,11 @@ class AdditiveFunction(Problem):
         return self.violations.as_tables().scores > 0
 
     def without(self, fixed: Partial) -> Self:
-        self.require_bits()
         left = copy.copy(self)
-        for name in "states", "scopes":  # what is cached
-            vars(left).pop(name, None)
+        vars(left).pop("scopes", None)  # which is cached
         left.terms, places = condition(self.terms, fixed)
         left.n, left.labels, left.fixed, left.symmetric = left.terms.n, None, None, False
-        left.taken_out = fixed
+        left.space, left.taken_out = left.terms.space, fixed
         left.highest_score = left.terms.checked_bound("terms")
         left._take_scores(places)
         left.bound = left.value_of(left.highest_score)
@@ -183,19 +171,16 @@ class AdditiveFunction(Problem):
     def _violations(self, points: Numbers) -> Integers:
         if self.forbidden is None:  # a sum of no terms checks the points
             nothing = Terms(
-                Kind.TABLE, self.n, Ragged.singles(0), np.zeros(1, int), np.zeros(0, int), 0, NO_PATTERN
+                Kind.TABLE, self.space, Ragged.singles(0), np.zeros(1, int), np.zeros(0, int), 0, NO_PATTERN
             )
             return self._sums_in_batches(nothing, points)
         with memory.beside(8 * len(self.forbidden)):
             return self._sums_in_batches(self.violations, points)
 
-    def _state_number(self, name: str, variable: int, state: Any) -> int:
-        return checks.integer(name, state, 0, self.states[variable] - 1)
-
     def as_black_box(self) -> BlackBox:
         """Return the same function with its structure hidden, to compare algorithms by evaluations."""
-        self.require_bits()
         box = BlackBox(self.evaluate, self.n, sense=self.sense, vectorized=True)
+        box.space = self.space
         box.bound, box.floor, box.labels, box.fixed = self.bound, self.floor, self.labels, self.fixed
         return box
 
@@ -210,17 +195,9 @@ class AdditiveFunction(Problem):
         larger.floor = max(self.floor * factor, Problem.floor)
         return larger, factor
 
-    def require_bits(self) -> None:
-        """Refuse a problem that cannot be searched."""
-        if not self._binary:
-            variable = np.argmax(self.states != 2)
-            raise ValueError(
-                f"search is over bits only, but variable {variable} has {self.states[variable]} states"
-            )
-
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
-        if type(x) is np.ndarray and x.shape == (self.n,) and self._binary:  # too small to need batches
+        if type(x) is np.ndarray and x.shape == (self.n,):  # too small to need batches
             return self._sums(self.terms, x[None])
         return self._sums_in_batches(self.terms, self.in_order("x", x))
 
@@ -230,7 +207,7 @@ class AdditiveFunction(Problem):
         points = np.atleast_2d(checks.points("x", x, self.n))
         # The scores become values through a few copies, and even one point takes a word for each variable.
         fixed_bytes = copied_bytes + 32 * len(points) + 8 * self.n
-        point_bytes = 3 * self.n + 32 if self._binary else 20 * self.n + 32 * (len(self.terms.scopes) + 1)
+        point_bytes = 32 + (3 if self.space.is_bits else 24) * self.space.n_bits
         memory.require(fixed_bytes + point_bytes, "evaluating x", "pass fewer points at a time")
         batch_size = int((memory.limit() - fixed_bytes) // point_bytes)
         if len(points) <= batch_size:
@@ -240,11 +217,7 @@ class AdditiveFunction(Problem):
         return np.concatenate([self._sums(terms, batch) for batch in batches])
 
     def _sums(self, terms: Terms, points: Numbers) -> Numbers:
-        if self._binary:
-            return terms.evaluate(Population.from_bits(checks.bits("x", points, self.n)))
-        cells = terms.scopes.cells(checks.configurations("x", points, self.states), self.states)
-        picked = np.insert(terms.scores[cells], 0, terms.constant, axis=1)
-        return np.cumsum(picked, axis=1)[:, -1].copy()  # a view would keep all the partial sums
+        return terms.evaluate(Population.from_points(self.space.check("x", points), self.space))
 
     def to_value(self, scores: Numbers) -> Numbers:
         """Turn scores into values, which are infinite where a table forbids the point."""
@@ -261,6 +234,7 @@ class AdditiveFunction(Problem):
             terms.scores,
             terms.constant,
             terms.pattern,
+            *([] if self.space.is_bits else [self.states]),
             *([] if self.fixed is None else [self.fixed]),
         ]
 

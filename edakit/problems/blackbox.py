@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from edakit.base import checks, halt, memory, storage
 from edakit.base.types import Integers, Numbers, Sense, Words
+from edakit.bits import Space
 from edakit.bits.rows import flip, unpack
-from edakit.problems.fixed import Partial, complete, n_left
+from edakit.problems.fixed import Partial, complete, n_left, space_left
 from edakit.problems.problem import Problem
 
 # The usual results, which need no further check unless they are huge.
@@ -26,7 +27,7 @@ _SHARE_OF_POINTS = 1 / 8  # of the memory limit, which the cache, the batch and 
 
 
 class BlackBox(Problem):
-    """Any function of `n` bits.
+    """Any function of `n` variables.
 
     Parameters
     ----------
@@ -35,6 +36,8 @@ class BlackBox(Problem):
         infinity marks the point as infeasible.
     n : int
     sense : {"max", "min"}
+    states : int or array_like of shape (n,), default 2
+        The number of states of all variables, or of each.
     vectorized : bool, default False
         Whether `f` takes a matrix of shape ``(m, n)`` and returns ``m`` numbers.
     dtype : dtype, default int64
@@ -66,6 +69,7 @@ class BlackBox(Problem):
         n: int,
         *,
         sense: Sense,
+        states: ArrayLike = 2,
         vectorized: bool = False,
         dtype: DTypeLike = np.int64,
         ones: tuple[int, int] | None = None,
@@ -75,6 +79,7 @@ class BlackBox(Problem):
         bound: float | None = None,
     ) -> None:
         super().__init__(n, sense)
+        self.space = Space.checked(states, self.n)
         if not callable(f):
             raise TypeError(f"f must be a function, not {reprlib.repr(f)}")
         checks.choice("on_error", on_error, ("raise", "skip"))
@@ -93,31 +98,33 @@ class BlackBox(Problem):
         owner = getattr(self.f, "__self__", None)
         function = owner.identity() if isinstance(owner, Problem) else storage.name_of(self.f)
         fixed = [] if self.fixed is None else [self.fixed]
-        return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function, *fixed]
+        states = [] if self.space.is_bits else [self.space]
+        return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function, *states, *fixed]
 
     def as_black_box(self) -> "BlackBox":
         """Return this problem."""
         return self
 
     def _violations(self, points: Numbers) -> Integers:
-        counts = self._stray_ones(checks.bits("x", points, self.n))
+        counts = self._stray_ones(self.space.check("x", points))
         if self.floor != Problem.floor:  # an additive problem in disguise keeps its constraints
             counts = np.maximum(counts, self.score(points) < self.floor)
         return counts
 
     def _stray_ones(self, points: Numbers) -> Integers:
         """Return how many ones each point has too many or too few."""
-        n_ones = points.sum(axis=1, dtype=np.int64)
+        n_ones = np.count_nonzero(points, axis=1)
         counts: Integers = np.abs(n_ones - n_ones.clip(*self.ones))
         return counts
 
     def without(self, fixed: Partial) -> Self:
-        n_free, n_ones = int(np.count_nonzero(fixed < 0)), int(np.count_nonzero(fixed == 1))
+        n_free, n_ones = int(np.count_nonzero(fixed < 0)), int(np.count_nonzero(fixed > 0))
         low, high = max(self.ones[0] - n_ones, 0), min(self.ones[1] - n_ones, n_free)
         if low > high:
             raise ValueError(f"no point with the fixed variables has ones={self.ones}")
         left = copy.copy(self)
         left.f, left.n, left.ones = partial(_call_with_fixed, self.f, fixed), n_left(fixed), (low, high)
+        left.space = space_left(self.space, fixed)
         left.labels, left.fixed, left.taken_out = None, None, fixed
         return left
 
@@ -127,8 +134,8 @@ class BlackBox(Problem):
 
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
-        points = np.atleast_2d(checks.bits("x", self.in_order("x", x), self.n))
-        allowed = self.allows(points.sum(axis=1))
+        points = np.atleast_2d(self.space.check("x", self.in_order("x", x)))
+        allowed = self.allows(np.count_nonzero(points, axis=1))
         answers = iter(self.call_in_batches(points if allowed.all() else points[allowed]))
         scores = [next(answers) if asked else None for asked in allowed]
         return np.array([-math.inf if score is None else score for score in scores])

@@ -5,8 +5,9 @@ from typing import TypeAlias
 import numpy as np
 
 from edakit.base import memory
-from edakit.base.ragged import Ragged, offsets
+from edakit.base.ragged import Ragged
 from edakit.base.types import Integers, Numbers
+from edakit.bits import Space
 from edakit.problems.terms import Kind, Terms
 
 Partial: TypeAlias = Integers  # a state for each fixed variable, and -1 for the free ones
@@ -17,10 +18,16 @@ def n_left(fixed: Partial) -> int:
     return max(int(np.count_nonzero(fixed < 0)), 1)
 
 
+def space_left(space: Space, fixed: Partial) -> Space:
+    """Return the space of those variables."""
+    return Space(n_left(fixed)) if space.is_bits or fixed.min() >= 0 else space.take(fixed < 0)
+
+
 def complete(fixed: Partial, points: Numbers) -> Numbers:
     """Put the fixed states back into one point or many."""
     free = np.flatnonzero(fixed < 0)
-    whole = np.empty((*points.shape[:-1], len(fixed)), points.dtype)
+    dtype = points.dtype if fixed.max() <= 1 else np.promote_types(points.dtype, np.int32)
+    whole = np.empty((*points.shape[:-1], len(fixed)), dtype)
     whole[...] = fixed.clip(0)
     whole[..., free] = points[..., : len(free)]
     return whole
@@ -32,7 +39,7 @@ def strip(fixed: Partial, points: Numbers) -> Numbers:
 
 
 def condition(terms: Terms, fixed: Partial) -> tuple[Terms, Integers]:
-    """Return the terms on the free bits, and for each of their scores its place among the old ones.
+    """Return the terms on the free variables, and for each of their scores its place among the old ones.
 
     Every term stays, in its place, so that even a sum of floats is the same to the last digit.
     """
@@ -61,20 +68,28 @@ def condition(terms: Terms, fixed: Partial) -> tuple[Terms, Integers]:
     pattern = terms.pattern[stays] if terms.kind == Kind.MATCH else terms.pattern
     left = Ragged(left.starts, renamed[left.items])
     return Terms(
-        terms.kind, n_left(fixed), left, table_starts, terms.scores[places], terms.constant, pattern
+        terms.kind,
+        space_left(terms.space, fixed),
+        left,
+        table_starts,
+        terms.scores[places],
+        terms.constant,
+        pattern,
     ), places
 
 
-def _slice_tables(terms: Terms, bits: Integers) -> tuple[Integers, Integers]:
+def _slice_tables(terms: Terms, given: Integers) -> tuple[Integers, Integers]:
     """Return where the smaller tables start, and the old place of each of their cells."""
-    scopes, strides = terms.scopes, terms.scopes.strides(np.full(terms.n, 2))
-    left, left_strides = scopes.where(bits < 0), strides[bits < 0]
-    sizes = 1 << left.lengths
-    starts = offsets(sizes)
-    owners = np.arange(len(left)).repeat(sizes)
+    states = terms.space.states
+    scopes, strides = terms.scopes, terms.scopes.strides(states)
+    left, left_strides = scopes.where(given < 0), strides[given < 0]
+    starts = left.table_starts(states)
+    owners = np.arange(len(left)).repeat(np.diff(starts))
     cells = np.arange(starts[-1]) - starts[owners]
-    places = (terms.score_starts[:-1] + scopes.reduce(np.add, strides * bits.clip(0), 0))[owners]
+    places = (terms.score_starts[:-1] + scopes.reduce(np.add, strides * given.clip(0), 0))[owners]
     for from_last in range(left.lengths.max(initial=0)):  # the last variable changes fastest
-        is_one = np.flatnonzero(cells >> from_last & 1)
-        places[is_one] += left_strides[left.starts[owners[is_one] + 1] - 1 - from_last]
+        moved = np.flatnonzero(cells)
+        items = left.starts[owners[moved] + 1] - 1 - from_last
+        cells[moved], state = np.divmod(cells[moved], states[left.items[items]])
+        places[moved] += state * left_strides[items]
     return starts, places

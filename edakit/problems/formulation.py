@@ -19,7 +19,7 @@ class Formulation:
     """
 
     def __init__(self, problem: Problem, n_best: int = 1) -> None:
-        self.problem, self.n = problem, problem.n
+        self.problem, self.n, self.space = problem, problem.n, problem.space
         self.n_best = n_best  # the points that are sought
         self.is_additive = isinstance(problem, AdditiveFunction)
         #: The variables and their uses in terms: about the nanoseconds that a look at all of them takes.
@@ -53,7 +53,7 @@ class Formulation:
         return Pairs.of(self.terms)
 
     def require_terms(self, method: str, max_size: float = math.inf, instead: str = "") -> Terms:
-        """Return the `terms`, if none has more bits than the `method` takes. Else suggest one `instead`."""
+        """Return the `terms`, if none is larger than the `method` takes. Else suggest one `instead`."""
         if not isinstance(self.problem, AdditiveFunction):
             raise UnfitError(f"{method} needs an additive problem, not a black box")
         size = len(self.problem.terms.size_counts) - 1
@@ -65,5 +65,6 @@ class Formulation:
 
     def require_pairs(self, method: str) -> Pairs:
         """Return the `pairs`, if they are the whole problem."""
+        self.problem.require_bits(method, "SimulatedAnnealing")
         self.require_terms(method, 2, "Renormalization")
         return self.pairs

@@ -15,7 +15,7 @@ from edakit.base import checks
 from edakit.base.labels import Labels, Locator, is_series
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Integers, Numbers, Sense
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.problems.fixed import Partial
 from edakit.problems.naming import points_in_order
 
@@ -38,6 +38,8 @@ class Problem(ABC):
     ----------
     n : int
         The number of variables. They count from 0.
+    states : ndarray of shape (n,)
+        The number of states of each variable. They count from 0 too.
     sense : {"max", "min"}
     labels : tuple or None
         A name for each variable.
@@ -62,7 +64,25 @@ class Problem(ABC):
     def __init__(self, n: int, sense: Sense) -> None:
         checks.choice("sense", sense, ("max", "min"))
         self.n = checks.size("n", n)
+        self.space = Space(self.n)
         self.sense = sense
+
+    @property
+    def states(self) -> Integers:
+        """The number of states of each variable."""
+        return self.space.states
+
+    def require_bits(self, method: str, instead: str) -> None:
+        """Refuse a `method` that is about bits by nature, if this problem is not. Suggest one `instead`."""
+        if not self.space.is_bits:
+            variable = int(np.argmax(self.states != 2))
+            count = self.states[variable]
+            if self.taken_out is not None:
+                variable = int(np.flatnonzero(self.taken_out < 0)[variable])
+            name = self.labels[variable] if self.labels else variable
+            raise UnfitError(
+                f"{method} works on bits, but variable {name!r} has {count} states; use {instead}"
+            )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n={self.n}, sense={self.sense!r})"
@@ -73,7 +93,7 @@ class Problem(ABC):
         Parameters
         ----------
         x : array_like of shape (n,) or (m, n)
-            Zeros and ones, of any dtype. A dict, a pandas Series or a frame is matched with the `labels`.
+            State numbers, of any dtype. A dict, a pandas Series or a frame is matched with the `labels`.
 
         Returns
         -------
@@ -135,7 +155,7 @@ class Problem(ABC):
 
     @abstractmethod
     def without(self, fixed: Partial) -> "Problem":
-        """Return the problem of the bits that `fixed` leaves free, whose points keep their scores."""
+        """Return the problem of the variables that `fixed` leaves free, whose points keep their scores."""
 
     @abstractmethod
     def _violations(self, points: Numbers) -> Integers:
@@ -143,7 +163,7 @@ class Problem(ABC):
 
     def _state_number(self, name: str, variable: int, state: Any) -> int:
         """Check the argument `name`, which is a state of the `variable`."""
-        return checks.integer(name, state, 0, 1)
+        return checks.integer(name, state, 0, 1 if self.space.is_bits else self.states[variable] - 1)
 
     def own_sets(self, name: str, sets: Rows) -> Ragged:
         """Check an algorithm's sets of the caller's variables, and return them as sets of this problem's."""

@@ -1,5 +1,6 @@
 """The flat form in which kernels see every additive problem."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -9,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edakit.base import checks, memory
-from edakit.base.ragged import Ragged, offsets
+from edakit.base.ragged import Ragged, group, offsets
 from edakit.base.types import Bits, Floats, Integers, Numbers
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.simd import load_kernels
 
 if TYPE_CHECKING:
@@ -37,19 +38,25 @@ class Terms:
     """A sum to be maximised: `constant` plus one score from each term. All scores are finite.
 
     Term ``t`` depends on row ``t`` of `scopes`, and its scores begin at ``score_starts[t]``.
-    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Only `Kind.TABLE` needs `table_starts`.
+    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Only `Kind.TABLE` needs `table_starts`,
+    and only it has variables that are no bits.
 
     `score_starts`, `lowest` and `highest` each take 8 bytes a term from their first use on. Making and
     evaluating a problem uses none of them.
     """
 
     kind: Kind
-    n: int
+    space: Space
     scopes: Ragged
     table_starts: Integers | None
     scores: Numbers
     constant: float
     pattern: Bits
+
+    @property
+    def n(self) -> int:
+        """The number of variables."""
+        return self.space.n
 
     @cached_property
     def score_starts(self) -> Integers:
@@ -108,7 +115,13 @@ class Terms:
     def evaluate(self, population: Population) -> Numbers:
         """Return the sum for each individual. It does not depend on who else is in the population."""
         totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
-        if self.table_starts is not None:
+        scopes, space = self.scopes, self.space
+        if not space.is_bits:
+            tables = scopes.starts, scopes.items, self.score_starts, self.scores
+            _evaluate.add_tables(
+                *tables, space.states, space.starts, population.words, population.size, totals
+            )
+        elif self.table_starts is not None:
             self._add(self.scopes.starts, self.table_starts, self.scores, population, totals)
         else:
             for first, stop in self._blocks():
@@ -141,6 +154,16 @@ class Terms:
             extremes = pick.reduceat(self.scores[: self.table_starts[stop]], self.table_starts[first:stop])
         return extremes
 
+    def by_shape(self) -> Iterator[tuple[Integers, Integers]]:
+        """Yield the tables of each shape: their terms, and the places of their scores as a stack."""
+        shapes = Ragged(self.scopes.starts, self.space.states[self.scopes.items].astype(np.int32))
+        kinds, firsts = shapes.kinds()
+        alike = group(kinds, len(firsts))
+        for kind, first in enumerate(firsts.tolist()):
+            terms, shape = alike.row(kind).astype(np.int64), shapes.row(first).tolist()
+            places = self.score_starts[terms, None] + np.arange(math.prod(shape))
+            yield terms, places.reshape(len(terms), *shape)
+
     def as_tables(self) -> "Terms":
         """Return the same sum with a table for each term."""
         if self.kind == Kind.TABLE:
@@ -157,20 +180,19 @@ class Terms:
             scores = np.repeat(pairs[:, 0], sizes)
             matches = scopes.reduce(np.add, self.pattern * scopes.strides(np.full(self.n, 2)), 0)
             scores[starts[:-1] + matches] = pairs[:, 1]
-        return Terms(Kind.TABLE, self.n, scopes, starts, scores, self.constant, self.pattern[:0])
+        return Terms(Kind.TABLE, self.space, scopes, starts, scores, self.constant, self.pattern[:0])
 
     def strengths(self) -> Floats:
         """Return how strongly each term ties its variables together: its range without linear effects."""
         strengths: Floats = (self.highest - self.lowest).astype(np.float64)
         if self.kind == Kind.TABLE:
-            lengths = self.scopes.lengths
-            for size in np.unique(lengths).tolist():
-                terms = np.flatnonzero(lengths == size)
-                tables = self.scores[self.score_starts[terms] + np.arange(2**size)[:, None]].astype(float)
-                for axis in range(size):
-                    halves = tables.reshape(2**axis, 2, -1, len(terms))
-                    halves -= halves.mean(axis=(0, 2), keepdims=True)
-                strengths[terms] = np.ptp(tables, axis=0)
+            for terms, places in self.by_shape():
+                tables = np.moveaxis(self.scores[places], 0, -1).astype(float, order="C")
+                shape = tables.shape[:-1]
+                for axis, n_states in enumerate(shape):
+                    slices = tables.reshape(math.prod(shape[:axis]), n_states, -1, len(terms))
+                    slices -= slices.mean(axis=(0, 2), keepdims=True)
+                strengths[terms] = np.ptp(tables.reshape(-1, len(terms)), axis=0)
         return strengths
 
 

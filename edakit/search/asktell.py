@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, memory
 from edakit.base.labels import in_row_order
 from edakit.base.types import Bits, Numbers
-from edakit.bits.rows import from_keys, pack, to_keys, unpack
+from edakit.bits.rows import to_keys
 from edakit.evaluation.confirming import agree, is_repeatable
 from edakit.problems.fixed import complete, strip
 from edakit.search.driver import Driver
@@ -62,9 +62,9 @@ class Search:
         keys, n = driver.batch.pending(driver.n_left), driver.problem.n
         n_bytes = len(keys) * n * (driver.box.dtype.itemsize + 1)
         memory.require(
-            n_bytes, f"asking for {len(keys)} x {n} bits", "use a smaller population or dtype=bool"
+            n_bytes, f"asking for {len(keys)} x {n} variables", "use a smaller population or dtype=bool"
         )
-        return unpack(from_keys(keys, n), n, driver.box.dtype)
+        return driver.problem.space.from_keys(keys, driver.box.dtype)
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
         """Give the `values` of some or all of the points asked for, in any order.
@@ -73,20 +73,20 @@ class Search:
         """
         driver = self._driver
         values = in_row_order("values", values, points)
-        bits = checks.bits("points", driver.whole.in_order("points", points), driver.whole.n)
-        if bits.ndim == 1:
-            bits, values = bits[None], checks.array("values", values)[None]
-        scores = driver.box.checked_scores("values", bits, values)
+        told = driver.whole.space.check("points", driver.whole.in_order("points", points))
+        if told.ndim == 1:
+            told, values = told[None], checks.array("values", values)[None]
+        scores = driver.box.checked_scores("values", told, values)
         if (fixed := driver.whole.fixed) is not None:
-            if (bits != fixed)[:, fixed >= 0].any():
+            if (told != fixed)[:, fixed >= 0].any():
                 raise ValueError("points has one that was not asked for: a fixed variable differs")
-            bits = strip(fixed, bits)
+            told = strip(fixed, told)
         if driver.n_repeats:
-            if len(bits) > driver.n_repeats or (bits != driver.record.x).any():
+            if len(told) > driver.n_repeats or (told != driver.record.x).any():
                 raise ValueError("points has one that was not asked for, or whose value was told before")
             driver.confirm(scores)
             return
-        keys = to_keys(pack(bits))
+        keys = to_keys(driver.problem.space.pack(told))
         order = driver.batch.in_asked_order(keys)
         driver.answer([keys[i] for i in order], [scores[i] for i in order])
         batch_is_told = not driver.batch  # the finalists must not displace points that were handed out

@@ -13,7 +13,7 @@ from edakit.base import checks, halt
 from edakit.base.storage import Storable
 from edakit.base.threads import Workers
 from edakit.base.types import Integers, Numbers, Seed, Words
-from edakit.bits.rows import pack, unpack
+from edakit.bits.rows import unpack
 from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.problems.fixed import complete, strip
 from edakit.problems.formulation import Formulation
@@ -101,6 +101,7 @@ class Climber(Storable, ABC):
 
     def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this climber cannot take."""
+        problem.require_bits(type(self).__name__, "SimulatedAnnealing")
         if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
             raise UnfitError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
 
@@ -124,23 +125,22 @@ class Climber(Storable, ABC):
         """
         require_problem(problem)
         self.require_fit(problem)
-        points = checks.bits("x", problem.in_order("x", x), problem.n)
+        points = problem.space.check("x", problem.in_order("x", x))
         if (fixed := problem.fixed) is not None:
             return complete(
                 fixed, self.climb(problem.without(fixed), strip(fixed, points), rng=rng, workers=workers)
             )
-        rows = pack(np.atleast_2d(points))
+        rows = problem.space.pack(np.atleast_2d(points))
         if isinstance(problem, AdditiveFunction):
-            problem.require_bits()
             with Workers(workers) as pool:
                 improve(self.kernel(Formulation(problem)), rows, checks.generator(rng), pool)
         elif isinstance(problem, BlackBox):
             for row, score in zip(rows, problem.score(points).tolist(), strict=True):
                 ascent = self.ascent(problem, row, score)
                 while (wanted := ascent.wanted()) is not None:
-                    ascent.take(problem.score(unpack(wanted, problem.n, np.uint8)).tolist())
+                    ascent.take(problem.score(problem.space.unpack(wanted, problem.space.dtype)).tolist())
                 row[:] = ascent.row
-        return unpack(rows, problem.n).reshape(points.shape)
+        return problem.space.unpack(rows).reshape(points.shape)
 
 
 def improve(kernel: Kernel, rows: Words, rng: np.random.Generator, workers: Workers) -> Counter[str]:

@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
 from edakit.base.types import Seed, Words
-from edakit.bits import Population
-from edakit.bits.rows import pack
+from edakit.bits import Population, Space
 from edakit.evaluation.archive import BestPoints, EvaluationLog
 from edakit.evaluation.batch import Batch
 from edakit.evaluation.confirming import Repeats, is_repeatable
@@ -57,8 +56,6 @@ class Driver:
         x0: ArrayLike | None = None,
         keep: int | None = None,
     ) -> None:
-        if isinstance(whole, AdditiveFunction):
-            whole.require_bits()
         problem = whole if whole.fixed is None else whole.without(whole.fixed)
         if algorithm.climber is not None:
             algorithm.climber.require_fit(problem)
@@ -66,7 +63,7 @@ class Driver:
         self.whole, self.problem, self.algorithm, self.limits = whole, problem, algorithm, limits
         self.seed = integer_seed(rng)
         self._rng = np.random.default_rng(self.seed)
-        self.x0 = None if x0 is None else _packed_starts(whole, x0)
+        self.x0 = None if x0 is None else _packed_starts(whole, problem.space, x0)
         self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
         self.is_black_box = self.box is problem
         self.by_batches = self.is_black_box or algorithm.needs_values  # or else by `step`
@@ -74,7 +71,7 @@ class Driver:
             require_64_bits(problem, type(algorithm).__name__)
         self.batch = Batch(self.box, self.by_batches and self.box.cache)
         self._kept = None if keep is None else self._best_points(keep)
-        log = EvaluationLog(problem.n) if self.is_black_box else None
+        log = EvaluationLog(problem.space.n_bits) if self.is_black_box else None
         self.record = Record(problem, target=limits.target, archive=self._kept or log)
         self.stepper: Stepper | None = None
         self.ending: Ending | None = None
@@ -93,7 +90,7 @@ class Driver:
         if self.box.noisy:
             raise ValueError("keep would hold the luckiest draws of a noisy function; use result.top instead")
         has_one_point = self.whole.fixed is not None and self.whole.fixed.min() >= 0
-        return BestPoints(self.problem.n, 1 if has_one_point else keep, self.problem.floor)
+        return BestPoints(self.problem.space.n_bits, 1 if has_one_point else keep, self.problem.floor)
 
     @property
     def is_reevaluating(self) -> bool:
@@ -176,7 +173,7 @@ class Driver:
 
     def step(self, workers: Workers, due: Callable[[], bool]) -> None:
         """Take one step on an additive problem, unless a halt is `due` or the evaluations run out."""
-        before, n = self._rng.bit_generator.state, self.problem.n
+        before, space = self._rng.bit_generator.state, self.problem.space
         try:
             with halt.when(due):
                 proposed = self._propose(workers)
@@ -187,7 +184,9 @@ class Driver:
             with halt.when(due if self.prepare().is_mostly_evaluation(proposed.size) else None):
                 evaluated = self._evaluated(proposed if is_whole else proposed.head(int(self.n_left)))
         except Unfinished as unfinished:
-            reached = Population.from_rows(unfinished.rows[: int(min(len(unfinished.rows), self.n_left))], n)
+            reached = Population.from_rows(
+                unfinished.rows[: int(min(len(unfinished.rows), self.n_left))], space
+            )
             evaluated, counters, is_whole = self._evaluated(reached), unfinished.counters, False
             self.record.searcher = self.prepare().source
         except halt.Halted:
@@ -233,14 +232,16 @@ class Driver:
     def evaluate_x0(self) -> None:
         """Evaluate the starting points of an additive problem, so that no result can be worse."""
         if self.x0 is not None and isinstance(self.problem, AdditiveFunction):
-            self.evaluated_x0 = self._evaluated(Population.from_rows(self.x0, self.problem.n))
+            self.evaluated_x0 = self._evaluated(Population.from_rows(self.x0, self.problem.space))
 
     def ensure_a_point(self) -> None:
         """Evaluate one point of an additive problem, if the run was halted before any."""
         if not self.has_result:
-            points = Population.random(1, self.problem.n, np.random.default_rng(self.seed))
+            points = Population.random(1, self.problem.space, np.random.default_rng(self.seed))
             if self.x0 is not None:
-                points = Population.from_rows(self.x0[: int(min(len(self.x0), self.n_left))], self.problem.n)
+                points = Population.from_rows(
+                    self.x0[: int(min(len(self.x0), self.n_left))], self.problem.space
+                )
             self._unfinished, self.record.searcher = (self._evaluated(points), {}), None
 
     def result(self, ending: Ending | None = None) -> Result:
@@ -345,9 +346,11 @@ class Driver:
         return min(self.problem.highest_score, exact_bound) < self.problem.floor
 
 
-def _packed_starts(problem: Problem, x0: ArrayLike) -> Words | None:
+def _packed_starts(problem: Problem, space_left: Space, x0: ArrayLike) -> Words | None:
     points = starting_points(problem, x0)
-    return pack(points if problem.fixed is None else strip(problem.fixed, points)) if len(points) else None
+    if problem.fixed is not None:
+        points = strip(problem.fixed, points)
+    return space_left.pack(points) if len(points) else None
 
 
 def require_64_bits(problem: Problem, user: str) -> None:
@@ -357,8 +360,8 @@ def require_64_bits(problem: Problem, user: str) -> None:
 
 
 def starting_points(problem: Problem, x0: ArrayLike) -> Any:
-    """Check the argument `x0`, and return it as a matrix of bits."""
-    return np.atleast_2d(checks.bits("x0", problem.in_order("x0", x0), problem.n))
+    """Check the argument `x0`, and return it as a matrix of states."""
+    return np.atleast_2d(problem.space.check("x0", problem.in_order("x0", x0)))
 
 
 def integer_seed(rng: Seed) -> int:

@@ -74,7 +74,7 @@ class Member:
             return self.set_up(rng, kept, starts)
         self.n_bytes, self._rng_at_setup = sum(asked), rng_before
         if starts is not None and self._presolved is not None:
-            starts = self._presolved.project(Population.from_rows(starts, self._whole.n)).rows()
+            starts = self._presolved.project(Population.from_rows(starts, self._whole.space)).rows()
         if starts is not None:
             self.stepper.strategy.adopt(starts)
         return self.stepper
@@ -87,7 +87,7 @@ class Member:
         try:
             points = stepper.propose(rng, workers, goal * presolved.scale)
         except Unfinished as unfinished:
-            reached = Population.from_rows(unfinished.rows, presolved.problem.n)
+            reached = Population.from_rows(unfinished.rows, presolved.problem.space)
             raise Unfinished(presolved.lift(reached).rows(), unfinished.counters) from None
         if points is None:
             return None

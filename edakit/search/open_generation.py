@@ -23,7 +23,7 @@ class OpenGeneration:
         self.rows = self._asked = proposed.rows()
         if box.ones != (0, box.n):
             box.repair(self.rows, rng)
-            proposed = Population.from_rows(self.rows, box.n)
+            proposed = Population.from_rows(self.rows, box.space)
         self.proposed = proposed
         self._scores: list[float] = []
         self._follow_up: FollowUp | None = None
@@ -50,6 +50,6 @@ class OpenGeneration:
         if not known:
             return None
         return Generation(
-            Population.from_rows(self.rows[known], self._box.n),
+            Population.from_rows(self.rows[known], self._box.space),
             checks.array("a generation's values", cast(list[float], [scores[i] for i in known])),
         )

@@ -8,7 +8,6 @@ import numpy as np
 
 from edakit.base.types import Bits, Numbers
 from edakit.base.version import VERSION
-from edakit.bits.rows import pack, unpack
 from edakit.evaluation.archive import Archive, BestPoints
 from edakit.evaluation.record import Record
 from edakit.presolve.fixing import lift
@@ -43,9 +42,9 @@ def report(driver: "Driver", ending: Ending) -> Result:
     verdict = _judge(driver, record, ending)
     x, population = verdict.x.astype(np.int64), record.generation.points
     if whole.fixed is not None:
-        x, population = complete(whole.fixed, x), lift(whole.fixed, population)
+        x, population = complete(whole.fixed, x), lift(whole.space, whole.fixed, population)
     feasible = verdict.score >= whole.floor
-    is_given = driver.x0 is not None and (driver.x0 == pack(verdict.x)).all(axis=1).any()
+    is_given = driver.x0 is not None and (driver.x0 == driver.problem.space.pack(verdict.x)).all(axis=1).any()
     return Result(
         x=x,
         fun=verdict.value,
@@ -83,7 +82,7 @@ def _judge(driver: "Driver", record: Record, ending: Ending) -> _Verdict:
     if finalists is not None:
         if finalists.winner is None or finalists.score is None:
             return best
-        winner, score = unpack(finalists.winner, problem.n), finalists.score
+        winner, score = problem.space.unpack(finalists.winner), finalists.score
         return _Verdict(winner, score, problem.signed(score), ending, stderr=finalists.stderr)
     if not driver.seems_proven(best.score):
         return best
@@ -126,4 +125,4 @@ def _archive(driver: "Driver", record: Record) -> Archive | None:
     if record.archive is None:
         return None
     problem, (keys, scores) = driver.problem, record.archive.entries()
-    return Archive(problem.n, keys, scores, len(keys), problem.sense, problem.floor, driver.whole.fixed)
+    return Archive(problem.space, keys, scores, len(keys), problem.sense, problem.floor, driver.whole.fixed)

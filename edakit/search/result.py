@@ -106,7 +106,9 @@ class Result(storage.Storable):
         evaluations of a black box in their order, or the best point of an additive problem. Once they would
         take a sixth of the memory limit, only the best of the later evaluations follow.
         """
-        return Archive.of_point(self.x, self.fun, self.feasible) if self._archive is None else self._archive
+        if self._archive is None:
+            return Archive.of_point(self._population.space, self.x, self.fun, self.feasible)
+        return self._archive
 
     def top(self, count: int, *, min_distance: int = 1) -> tuple[Integers, Numbers]:
         """Return up to `count` feasible points of the `archive`, the best first, and their values.
@@ -122,7 +124,7 @@ class Result(storage.Storable):
 
         "best" is the best value so far, and "nfev" the evaluations so far. "mean" and "variance"
         are those of the population's finite values. "diversity" is the chance that two individuals
-        differ in a given bit. `KikuchiEDA` and its kin add the `Measures` of how each generation was made.
+        differ in a given variable. `KikuchiEDA` and its kin add the `Measures` of each generation.
         """
         return self._history.columns(self.nit + 1)
 

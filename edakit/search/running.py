@@ -5,12 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, cast
 
-import numpy as np
-
 from edakit.base.callbacks import says_stop
 from edakit.base.threads import Workers
 from edakit.base.types import Bits
-from edakit.bits.rows import from_keys, unpack
 from edakit.evaluation.calls import Calls
 from edakit.search import limits
 from edakit.search.checkpoint import SLOW_CALL, Checkpoint
@@ -120,12 +117,12 @@ class Run:
 
     def _call_black_box(self, calls: Calls, progress: Progress) -> None:
         """Answer the waiting points, in their order, whichever call ends first."""
-        driver, checkpoint, n = self.driver, self.checkpoint, self.driver.problem.n
+        driver, checkpoint, space = self.driver, self.checkpoint, self.driver.problem.space
         keys = driver.batch.pending(min(driver.n_left, driver.box.batch_size()))
         scores = {} if checkpoint is None else checkpoint.recall(keys)
         places = [place for place in range(len(keys)) if place not in scores] if scores else range(len(keys))
         asked = [keys[place] for place in places] if scores else keys
-        points, errors = unpack(from_keys(asked, n), n, np.uint8), {}
+        points, errors = space.from_keys(asked, space.dtype), {}
         try:
             for start, own, seconds, error in calls.answers(points, self._due):
                 scores.update(zip(places[start : start + len(own)], own, strict=True))

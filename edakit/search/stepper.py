@@ -86,21 +86,21 @@ class Stepper:
 
     def propose(self, rng: np.random.Generator, workers: Workers, goal: float) -> Population | None:
         """Return the points to evaluate next, or None after a step that only prepares."""
-        strategy, n = self.strategy, self._formulation.n
+        strategy, space = self.strategy, self._formulation.space
         strategy.workers, strategy.goal, self.climbing = workers, goal, {}
         proposed = strategy.propose(rng)
         if proposed is None:
             return None
         if strategy.adopted is not None:
             rows = np.concatenate([strategy.adopted, proposed.rows()[len(strategy.adopted) :]])
-            proposed = Population.from_rows(rows, n)
+            proposed = Population.from_rows(rows, space)
         self._n_points = proposed.size
         if self._kernel is None:
             return proposed
         self._unclimbed, rows = proposed, proposed.rows()
         self.climbing = improve(self._kernel, rows, rng, workers)
         self._n_flips = self.climbing["flips"]
-        return Population.from_rows(rows, n)
+        return Population.from_rows(rows, space)
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
         """Take the scores of the points proposed, and return what asks for more, if anything does."""

@@ -21,9 +21,9 @@ class StoppingRule(Storable, ABC):
 
 @dataclass(frozen=True)
 class Fixation(StoppingRule):
-    """Stop when, in every bit, at most a share `tolerance` of the population differs from the majority.
+    """Stop when, in every variable, at most a share `tolerance` of the population differs from the majority.
 
-    Mutation and the default prior keep a share of about ``1 / n`` astray, and more in some bits.
+    Mutation and the default prior keep a share of about ``1 / n`` astray, and more in some variables.
     So does an elite that differs. The default allows for them: ``min(0.25, 0.05 + 2 / n)``.
     An algorithm that keeps a single point never meets this rule.
     """
@@ -37,8 +37,8 @@ class Fixation(StoppingRule):
     def met(self, record: Record, generation: Generation, goal: float) -> bool:
         points = generation.points
         tolerance = min(0.25, 0.05 + 2 / points.n) if self.tolerance is None else self.tolerance
-        ones = points.count_ones()
-        return points.size > 1 and bool(np.minimum(ones, points.size - ones).max() <= tolerance * points.size)
+        n_astray = points.size - points.count_majorities().min()
+        return points.size > 1 and bool(n_astray <= tolerance * points.size)
 
 
 @dataclass(frozen=True)
