@@ -39,7 +39,8 @@ class Series:
         self._box = problem if isinstance(problem, BlackBox) else None
         self._own = own_code(problem, algorithm, options)
         box_options = dict(vars(self._box)) if self._box else {}
-        box_options.pop("space", None)  # which is in the problem's identity
+        for name in "space", "named":  # which are in the problem's identity
+            box_options.pop(name, None)
         settings = [box_options, algorithm, options, seed]
         self._released_stem = storage.digest([problem.identity(), _traits(settings, _RELEASED_DEPTH)])
         # The floor tells hard clauses from soft ones of the same cost.

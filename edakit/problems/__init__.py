@@ -16,11 +16,13 @@ from edakit.problems.families import (
 )
 from edakit.problems.hoens import hoens_ising, hoens_kauffman
 from edakit.problems.maxsat import MaxSat
+from edakit.problems.named import Bits
 from edakit.problems.problem import Problem
 from edakit.problems.quadratic import Ising, MaxCut, Qubo, spins
 
 __all__ = [
     "AdditiveFunction",
+    "Bits",
     "BlackBox",
     "Ising",
     "MaxCut",

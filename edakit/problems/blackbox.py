@@ -4,25 +4,28 @@ import copy
 import math
 import numbers
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import partial
 from time import perf_counter
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from edakit.base import checks, halt, memory, storage
+from edakit.base.labels import is_keyed
 from edakit.base.types import Integers, Numbers, Sense, Words
 from edakit.bits import Space
 from edakit.bits.rows import flip, unpack
 from edakit.problems.fixed import Partial, complete, n_left, space_left
+from edakit.problems.named import NamedSpace
 from edakit.problems.problem import Problem
 
 # The usual results, which need no further check unless they are huge.
 _PLAIN: dict[type, Callable[[Any], float]] = {int: int, np.int64: int, float: float, np.float64: float}
 _BITS_AT_ONCE = 2**23  # that are unpacked for the function
+_BYTES_IN_DICT = 100  # for each variable of a decoded point
 _SHARE_OF_POINTS = 1 / 8  # of the memory limit, which the cache, the batch and the journal share with them
 
 
@@ -35,15 +38,20 @@ class BlackBox(Problem):
         Takes a point, which is its own to keep or change, and returns a number. The worst
         infinity marks the point as infeasible.
     n : int
+        The number of variables, unless `space` or a list of `states` tells it.
     sense : {"max", "min"}
     states : int or array_like of shape (n,), default 2
-        The number of states of all variables, or of each.
+        The number of states of all variables, or of each. Their order means nothing.
+    space : dict, optional
+        Named parameters, instead of `n` and `states`: each is a list of choices, a range, or `Bits`. Then
+        `f` takes a dict (see `decode`), and wherever a parameter is named, its value is meant. Ranges, and
+        lists of numbers that rise or fall, are ordered: searches expect near values to do alike.
     vectorized : bool, default False
-        Whether `f` takes a matrix of shape ``(m, n)`` and returns ``m`` numbers.
+        Whether `f` takes a matrix of shape ``(m, n)``, or a list of ``m`` dicts, and returns ``m`` numbers.
     dtype : dtype, default int64
         The type of the points that `f` gets; ``bool`` gives masks.
     ones : (int, int), optional
-        The fewest and the most ones in a feasible point. `f` sees no others.
+        The fewest and the most ones in a feasible point of bits. `f` sees no others.
     noisy : bool, default False
         Whether `f` gives different values for the same point. If so, nothing is cached, and a run
         ends by evaluating its finalists again.
@@ -63,13 +71,16 @@ class BlackBox(Problem):
     array([1, 1, 1, 0, 0, 0])
     """
 
+    named: NamedSpace | None = None
+
     def __init__(
         self,
         f: Callable[[Any], Any],
-        n: int,
+        n: int | None = None,
         *,
         sense: Sense,
-        states: ArrayLike = 2,
+        states: ArrayLike | None = None,
+        space: Mapping[str, Any] | None = None,
         vectorized: bool = False,
         dtype: DTypeLike = np.int64,
         ones: tuple[int, int] | None = None,
@@ -78,14 +89,19 @@ class BlackBox(Problem):
         cache: bool = True,
         bound: float | None = None,
     ) -> None:
-        super().__init__(n, sense)
-        self.space = Space.checked(states, self.n)
+        if space is not None and (n is not None or states is not None or np.dtype(dtype) != np.int64):
+            raise TypeError("space describes the variables, so it goes with none of n, states and dtype")
+        named = None if space is None else NamedSpace(space)
+        own_space = _numbered_space(n, states) if named is None else named.space()
+        super().__init__(own_space.n, sense)
+        self.space, n = own_space, own_space.n
         if not callable(f):
             raise TypeError(f"f must be a function, not {reprlib.repr(f)}")
         checks.choice("on_error", on_error, ("raise", "skip"))
         checks.flags(vectorized=vectorized, noisy=noisy, cache=cache)
-        if np.dtype(dtype).kind not in "biuf":
-            raise ValueError(f"dtype must be bool or a real number type, not {np.dtype(dtype)}")
+        _require_room(np.dtype(dtype), self.space)
+        if ones is not None and not (self.space.is_bits if named is None else named.has_only_masks):
+            raise ValueError("ones counts bits, and not all variables are; let f return the worst infinity")
         if ones is not None and np.shape(ones) != (2,):
             raise TypeError(f"ones must be a pair (low, high), not {ones!r}")
         low, high = (0, n) if ones is None else ones
@@ -93,13 +109,40 @@ class BlackBox(Problem):
         self.f, self.vectorized, self.dtype = f, vectorized, np.dtype(dtype)
         self.noisy, self.on_error, self.cache = noisy, on_error, cache and not noisy
         self.bound = None if bound is None else checks.value("bound", bound)
+        if named is not None:
+            # Fingerprints look into a partial, and so see both the function and the choices.
+            self.f, self.named, self.labels = partial(_call_decoded, f, named), named, named.labels
 
     def identity(self) -> list[Any]:
         owner = getattr(self.f, "__self__", None)
         function = owner.identity() if isinstance(owner, Problem) else storage.name_of(self.f)
+        if self.named is not None:
+            function = [storage.name_of(cast(partial[Any], self.f).args[0]), self.named.identity()]
         fixed = [] if self.fixed is None else [self.fixed]
         states = [] if self.space.is_bits else [self.space]
         return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function, *states, *fixed]
+
+    def decode(self, x: ArrayLike) -> Any:
+        """Return one point or many as `f` gets them: with a `space`, as a dict or a list of dicts.
+
+        Examples
+        --------
+        >>> import edakit as ek
+        >>> space = {"kernel": ["rbf", "poly"], "depth": range(1, 9), "mask": ek.Bits(2)}
+        >>> ek.BlackBox(len, space=space, sense="max").decode([1, 4, 0, 1])
+        {'kernel': 'poly', 'depth': 5, 'mask': array([False,  True])}
+        """
+        points = self.space.check("x", self.in_order("x", x))
+        return points.astype(self.dtype) if self.named is None else self.named.decode(points)
+
+    def in_order(self, name: str, x: Any) -> Any:
+        return super().in_order(name, x if self.named is None else self.named.encode(name, x))
+
+    def fix(self, states: Mapping[Any, Any]) -> Self:
+        """See `Problem.fix`. A parameter of the `space` is fixed by its name, to one of its values."""
+        if self.named is not None and is_keyed(states):
+            states = self.named.states("states", states)
+        return super().fix(states)
 
     def as_black_box(self) -> "BlackBox":
         """Return this problem."""
@@ -125,7 +168,7 @@ class BlackBox(Problem):
         left = copy.copy(self)
         left.f, left.n, left.ones = partial(_call_with_fixed, self.f, fixed), n_left(fixed), (low, high)
         left.space = space_left(self.space, fixed)
-        left.labels, left.fixed, left.taken_out = None, None, fixed
+        left.labels, left.named, left.fixed, left.taken_out = None, None, None, fixed
         return left
 
     def allows(self, n_ones: Numbers) -> Numbers:
@@ -143,8 +186,13 @@ class BlackBox(Problem):
     def batch_size(self) -> int:
         """Return how many points to unpack at once."""
         n_bytes = self.n * (self.dtype.itemsize + 2)  # as the function gets it, as bytes, and a working copy
+        if not self.space.is_bits:
+            n_bytes += 5 * self.space.n_bits + 12 * self.n  # as in `Space.unpack`
+        if self.named is not None:
+            n_bytes += _BYTES_IN_DICT * self.n
         memory.require(n_bytes, f"a point of {self.n} variables", "use a smaller dtype")
-        return max(1, min(_BITS_AT_ONCE // self.n + 1, int(_SHARE_OF_POINTS * memory.limit() / n_bytes)))
+        n_fitting = int(_SHARE_OF_POINTS * memory.limit() / n_bytes)
+        return max(1, min(_BITS_AT_ONCE // self.space.n_bits + 1, n_fitting))
 
     def call_in_batches(self, points: Numbers) -> list[float | None]:
         """Return what `call` does, for any number of points."""
@@ -224,11 +272,15 @@ class BlackBox(Problem):
         if type(value) is not float:
             if isinstance(value, int):
                 if abs(value) > checks.INT64_MAX:
-                    raise OverflowError(f"{name} overflows int64 for the point {_show(point)}; use floats")
+                    raise OverflowError(
+                        f"{name} overflows int64 for the point {self._show(point)}; use floats"
+                    )
                 return self.signed(int(value))
             if not isinstance(value, numbers.Real):
                 found = f"an array of shape {value.shape}" if hasattr(value, "shape") else reprlib.repr(value)
-                raise TypeError(f"{name} must be one number, but is {found} for the point {_show(point)}")
+                raise TypeError(
+                    f"{name} must be one number, but is {found} for the point {self._show(point)}"
+                )
             value = float(value)
         score: float = self.signed(value)
         if score < math.inf:
@@ -237,13 +289,38 @@ class BlackBox(Problem):
             return None
         found = "NaN" if math.isnan(value) else value
         raise ValueError(
-            f"{name} is {found} for the point {_show(point)}; on_error='skip' ranks such points last"
+            f"{name} is {found} for the point {self._show(point)}; on_error='skip' ranks such points last"
         )
+
+    def _show(self, point: Numbers) -> str:
+        if self.named is not None:
+            return str(self.named.decode(point))
+        return np.array2string(point.astype(np.int64), max_line_width=10**6)
+
+
+def _numbered_space(n: int | None, states: ArrayLike | None) -> Space:
+    if n is None:
+        if states is None or np.ndim(states) != 1:
+            raise TypeError("BlackBox needs n, a number of states for each variable, or a space")
+        n = len(checks.array("states", states))
+    return Space.checked(2 if states is None else states, checks.size("n", n))
+
+
+def _require_room(dtype: np.dtype[Any], space: Space) -> None:
+    """Refuse a `dtype` that cannot hold every state."""
+    if dtype.kind not in "biuf":
+        raise ValueError(f"dtype must be bool or a real number type, not {dtype}")
+    if dtype.kind == "f":
+        largest = 2 ** (np.finfo(dtype).nmant + 1)
+    else:
+        largest = 1 if dtype.kind == "b" else np.iinfo(dtype).max
+    if not space.is_bits and (last := int(space.states.max()) - 1) > largest:
+        raise ValueError(f"dtype {dtype} cannot hold the state {last}")
+
+
+def _call_decoded(f: Callable[[Any], Any], named: NamedSpace, points: Numbers) -> Any:
+    return f(named.decode(points))
 
 
 def _call_with_fixed(f: Callable[[Any], Any], fixed: Partial, points: Numbers) -> Any:
-    return f(complete(fixed, points))
-
-
-def _show(point: Numbers) -> str:
-    return np.array2string(point.astype(np.int64), max_line_width=10**6)
+    return f(complete(fixed, points).astype(points.dtype, copy=False))

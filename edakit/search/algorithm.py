@@ -64,12 +64,12 @@ class Algorithm(Storable, ABC):
         """Begin a search that asks for points to be evaluated, and is told their values.
 
         Give either a `problem`, whose structure the algorithm may use, or describe the `function` by
-        `n`, `sense` and any other options of `edakit.BlackBox`; `cache` is then off by default. The
-        other parameters are those of `edakit.solve`.
+        `sense`, `n` or `space`, and any other options of `edakit.BlackBox`; `cache` is then off by default.
+        The other parameters are those of `edakit.solve`.
         """
         if problem is None:
-            if not {"n", "sense"} <= function.keys():
-                raise TypeError("start needs a problem, or n and sense")
+            if "sense" not in function or not function.keys() & {"n", "states", "space"}:
+                raise TypeError("start needs a problem, or n and sense, or space and sense")
             problem = BlackBox(_told_by_the_user, **{"cache": False, **function})
         elif function:
             raise TypeError(

@@ -1,7 +1,7 @@
 """A search whose loop the user keeps."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from edakit.base.labels import in_row_order
 from edakit.base.types import Bits, Numbers
 from edakit.bits.rows import to_keys
 from edakit.evaluation.confirming import agree, is_repeatable
+from edakit.problems import AdditiveFunction, BlackBox
 from edakit.problems.fixed import complete, strip
 from edakit.search.driver import Driver
 from edakit.search.limits import OPTIMAL, TIME_LIMIT
@@ -48,7 +49,11 @@ class Search:
         Before a proof, it asks for the best point again.
         """
         points, fixed = self._waiting_points(), self._driver.whole.fixed
-        return points if fixed is None else complete(fixed, points)
+        return points if fixed is None else complete(fixed, points).astype(points.dtype, copy=False)
+
+    def decode(self, points: ArrayLike) -> Any:
+        """Return one point or many as the function would get them; see `BlackBox.decode`."""
+        return cast(BlackBox | AdditiveFunction, self._driver.whole).as_black_box().decode(points)
 
     def _waiting_points(self) -> Numbers:
         driver = self._driver

@@ -12,7 +12,7 @@ import numpy as np
 from edakit.algorithms.black_box.pyramid import BATCH_BITS, Pyramid
 from edakit.algorithms.default import default_portfolio
 from edakit.algorithms.eda.umda import UMDA
-from edakit.algorithms.tabu.tabu_search import Walker
+from edakit.algorithms.tabu.walk import Walker
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
 from edakit.base.types import Bits, Words
@@ -236,7 +236,7 @@ class _Decomposition(Strategy):
         self._sampler.accept(proposed, self.generation, record)
         self.generation, self._n_sampled = self._sampler.generation, self._n_sampled + proposed.size
         if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
-            walker = Walker(self._problem.n, None, self._rng, _best_row(record))
+            walker = Walker(self._problem.space, None, self._rng, _best_row(record))
             entries = [Entry(_UnderWay(self._pyramid)), Entry(_UnderWay(walker), delay=1)]
             self._mixer = Turns(entries, Formulation(self._box))
             self._restart(_Stage.MIX, record)

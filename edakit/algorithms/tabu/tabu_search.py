@@ -5,27 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.algorithms.tabu.matrix import Couplings, Plan
-from edakit.algorithms.tabu.walk import TabuWalk
+from edakit.algorithms.tabu.walk import MAX_TENURE, Walker
 from edakit.base import checks
-from edakit.base.types import Words
 from edakit.bits import Population
-from edakit.bits.population import kernel_seed
 from edakit.bits.rows import unpack
 from edakit.evaluation.record import Generation, Record
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.member import Entry
 from edakit.search.portfolio import Turns
-from edakit.search.strategy import FollowUp, Strategy, n_side_by_side
+from edakit.search.strategy import Strategy, n_side_by_side
 
 # These count the flips of one search for each variable.
 _FIRST, _LONGEST = 12, 200  # of a generation
 _STINT = 200  # after which a second search joins
 _RIPE = 32  # after which the tenures are full-grown
-_TRIALS = 20  # for each variable, in a generation on a black box
 _HEAD_START = 3  # generations
 _MAX_SEARCHES = 16
-_MAX_TENURE = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +58,8 @@ class TabuSearch(Algorithm):
         if self.tenures is not None:
             if not isinstance(self.tenures, tuple | list) or len(self.tenures) != 2:
                 raise TypeError(f"tenures must be a pair (shortest, longest), not {self.tenures!r}")
-            shortest = checks.integer("tenures[0]", self.tenures[0], 1, _MAX_TENURE)
-            longest = checks.integer("tenures[1]", self.tenures[1], shortest, _MAX_TENURE)
+            shortest = checks.integer("tenures[0]", self.tenures[0], 1, MAX_TENURE)
+            longest = checks.integer("tenures[1]", self.tenures[1], shortest, MAX_TENURE)
             object.__setattr__(self, "tenures", (shortest, longest))
         if not isinstance(self.rivals, tuple | list) or not all(
             isinstance(one, Algorithm) for one in self.rivals
@@ -80,7 +76,7 @@ class TabuSearch(Algorithm):
             rivals = [Entry(rival, delay=_HEAD_START) for rival in self.rivals]
             return Turns([Entry(TabuSearch(tenures=self.tenures)), *rivals], formulation)
         if not formulation.is_additive:
-            return Walker(formulation.n, self.tenures, rng)
+            return Walker(formulation.space, self.tenures, rng)
         formulation.require_terms("TabuSearch", 2, "Renormalization, or the problem's as_black_box()")
         return _Searches(formulation, self.tenures)
 
@@ -112,7 +108,7 @@ class _Searches(Strategy):
         ripeness = min((age + 5) / _RIPE, 1)  # short tenures find an easy optimum sooner
         shortest, longest = self._tenures or (
             int(5 + 5 * ripeness),
-            min(int(20 + n / 5 * ripeness), _MAX_TENURE),
+            min(int(20 + n / 5 * ripeness), MAX_TENURE),
         )
         plan = Plan(
             n_steps=self._length * n, shortest=shortest, longest=longest, kicks=age > 0, goal=self.goal
@@ -124,31 +120,3 @@ class _Searches(Strategy):
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, self._age = climbed, self._age + self._length
         record.counters["flips"] += self._n_flips
-
-
-class Walker(Strategy):
-    """One walk on a black box. It begins at the packed point `start`, or at a random one, as after a rut."""
-
-    patience = 30
-
-    def __init__(
-        self, n: int, tenures: tuple[int, int] | None, rng: np.random.Generator, start: Words | None = None
-    ) -> None:
-        self._start, self._n, self._tenures = start, n, tenures or (1, min(2 + n // 5, _MAX_TENURE))
-        self._rng = np.random.default_rng(kernel_seed(rng))
-        self._walk: TabuWalk | None = None
-
-    def propose(self, rng: np.random.Generator) -> Population:
-        row = self._start if self._walk is None else self._walk.row
-        return Population.random(1, self._n, rng) if row is None else Population.from_rows(row[None], self._n)
-
-    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp:
-        if self._walk is None:
-            first = scores.index(max(scores))
-            self._walk = TabuWalk(rows[first], scores[first], self._n, self._tenures, self._rng)
-        return self._walk.resume(_TRIALS * self._n)
-
-    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
-        self.generation = climbed
-        if record.new_nfev < self._n:  # it goes round known points
-            self._walk = self._start = None

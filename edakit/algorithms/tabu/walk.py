@@ -5,8 +5,14 @@ import math
 import numpy as np
 
 from edakit.base.types import Words
+from edakit.bits import Population, Space
+from edakit.bits.population import kernel_seed
 from edakit.bits.rows import flip
+from edakit.evaluation.record import Generation, Record
+from edakit.search.strategy import FollowUp, Strategy
 
+MAX_TENURE = 10_000
+_TRIALS = 20  # for each variable, in a generation
 _LEAST_BLOCK = 16  # of the flips that are tried at once
 
 
@@ -67,3 +73,36 @@ class TabuWalk:
     def reached(self) -> tuple[Words, list[float]]:
         """Return the best point of the stint, and its score."""
         return self._best[0][None].copy(), [self._best[1]]
+
+
+class Walker(Strategy):
+    """One walk on a black box. It begins at the packed point `start`, or at a random one, as after a rut."""
+
+    patience = 30
+
+    def __init__(
+        self,
+        space: Space,
+        tenures: tuple[int, int] | None,
+        rng: np.random.Generator,
+        start: Words | None = None,
+    ) -> None:
+        n = space.n
+        self._start, self._n, self._tenures = start, n, tenures or (1, min(2 + n // 5, MAX_TENURE))
+        self._rng = np.random.default_rng(kernel_seed(rng))
+        self._walk: TabuWalk | None = None
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        row = self._start if self._walk is None else self._walk.row
+        return Population.random(1, self._n, rng) if row is None else Population.from_rows(row[None], self._n)
+
+    def follow_up(self, rows: Words, scores: list[float]) -> FollowUp:
+        if self._walk is None:
+            first = scores.index(max(scores))
+            self._walk = TabuWalk(rows[first], scores[first], self._n, self._tenures, self._rng)
+        return self._walk.resume(_TRIALS * self._n)
+
+    def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
+        self.generation = climbed
+        if record.new_nfev < self._n:  # it goes round known points
+            self._walk = self._start = None
