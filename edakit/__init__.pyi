@@ -46,7 +46,7 @@ from .bits import SIMD_LEVEL, SIMD_LEVELS
 from .graphs import Factorization, RegionGraph
 from .io import FormatError, read, write
 from .models import BayesianNetwork, information
-from .problems import AdditiveFunction, Bits, BlackBox, Ising, MaxCut, MaxSat, Problem, Qubo, spins
+from .problems import AdditiveFunction, Bits, BlackBox, Ising, MaxCut, MaxSat, Potts, Problem, Qubo, spins
 from .search import (
     Algorithm,
     Climber,
@@ -105,6 +105,7 @@ __all__ = [
     "PopulationAlgorithm",
     "PopulationAnnealing",
     "Portfolio",
+    "Potts",
     "Problem",
     "Proportional",
     "Pyramid",

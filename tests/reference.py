@@ -39,6 +39,14 @@ def mixed_tables(rng, n, real, max_size=3, forbidden=0.0):
     return problem, lambda x: 3 + sum(t[tuple(x[s])] for s, t in zip(scopes, values, strict=True))
 
 
+def potts(rng, n, real, states=None):
+    states = states or int(rng.integers(1, 7))
+    couplings = np.triu(sparse_matrix(rng, n, real), 1)
+    field = weights(rng, (n, states), real) * (rng.random((n, states)) < 0.3)
+    problem = ek.Potts(couplings, states, field)
+    return problem, lambda x: -(couplings * (x[:, None] == x)).sum() - field[np.arange(n), x].sum()
+
+
 def pair_tables(rng, n, real):
     return tables(rng, n, real, max_size=2)
 

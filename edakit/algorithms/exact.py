@@ -184,12 +184,10 @@ class _Optimum(Strategy):
             if elimination.tree is None and plan.max_cells < math.inf:
                 raise UnfitError(f"no junction tree of up to {plan.max_cells:.3g} cells was found")
             elimination.require_memory(keeps_messages)  # raises, with the size
-        n_entries = sum(n_terms * 2.0**size for size, n_terms in enumerate(problem.terms.size_counts))
-        n_entries = n_entries if problem.space.is_bits else len(problem.terms.scores)
         listing = min(count - 1, 2.0 ** min(problem.space.n_bits, 64)) * (
             _LISTING_WORK + 10 * self._formulation.size
         )
-        work = _CELL_WORK * elimination.require_tree().effort + _ENTRY_WORK * n_entries + listing
+        work = _CELL_WORK * elimination.require_tree().effort + _ENTRY_WORK * problem.terms.n_cells + listing
         if work < self._tree_work:
             self._elimination, self._tree_work, self._best_plan = elimination, work, number
 

@@ -17,6 +17,7 @@ from edakit.problems.families import (
 from edakit.problems.hoens import hoens_ising, hoens_kauffman
 from edakit.problems.maxsat import MaxSat
 from edakit.problems.named import Bits
+from edakit.problems.potts import Potts, graph_colouring
 from edakit.problems.problem import Problem
 from edakit.problems.quadratic import Ising, MaxCut, Qubo, spins
 
@@ -27,11 +28,13 @@ __all__ = [
     "Ising",
     "MaxCut",
     "MaxSat",
+    "Potts",
     "Problem",
     "Qubo",
     "deceptive",
     "deceptive_circle",
     "deceptive_grid",
+    "graph_colouring",
     "hoens_ising",
     "hoens_kauffman",
     "iso_circle",

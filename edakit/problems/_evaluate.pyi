@@ -22,3 +22,13 @@ def add_tables(
     n_individuals: int,
     totals: Numbers,
 ) -> None: ...
+def add_equalities(
+    starts: Integers,
+    variables: Indices,
+    pattern: Indices,
+    scores: Numbers,
+    n_bits: int,
+    words: Words,
+    n_individuals: int,
+    totals: Numbers,
+) -> None: ...

@@ -299,3 +299,47 @@ def add_tables(const int64_t[::1] starts, const int32_t[::1] variables, const in
                 for lane in range(n_lanes):
                     totals[64 * column + lane] += own[cells[lane]]
                 check_halt(&work, 10 + 2 * n_lanes)
+
+
+cdef inline void _mark_differences(OutRow out, const word* row, const word* other, word invert,
+                                   Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(width):
+        out[i] |= row[i] ^ other[i] ^ invert
+
+
+def add_equalities(const int64_t[::1] starts, const int32_t[::1] variables, const int32_t[::1] pattern,
+                   const number[::1] scores, Py_ssize_t n_bits, const word[:, ::1] words,
+                   Py_ssize_t n_individuals, number[::1] totals):
+    """Do as `add_terms`, for terms of the kind EQUAL on variables of `n_bits` each."""
+    cdef Counter counter
+    cdef word differs[MAX_WIDTH]
+    cdef word zeros[MAX_WIDTH]
+    cdef number swapped[2]
+    cdef Py_ssize_t column = 0, width, size, term, item, bit, work = 0
+    cdef const word* row
+    with nogil:
+        memset(zeros, 0, sizeof(zeros))
+        while 64 * column < n_individuals:
+            width = min(MAX_WIDTH, words.shape[1] - column)
+            size = min(64 * width, n_individuals - 64 * column)
+            counter.has_digits = counter.has_waiting = counter.constant = 0
+            for term in range(starts.shape[0] - 1):
+                item = starts[term]
+                memset(differs, 0, width * sizeof(word))
+                for bit in range(n_bits if starts[term + 1] > item else 0):
+                    row = &words[variables[item] * n_bits + bit, column]
+                    if starts[term + 1] == item + 2:
+                        _mark_differences(
+                            differs, row, &words[variables[item + 1] * n_bits + bit, column], 0, width
+                        )
+                    else:
+                        _mark_differences(
+                            differs, row, zeros, -<word>(pattern[item] >> (n_bits - 1 - bit) & 1), width
+                        )
+                swapped[0], swapped[1] = scores[2 * term + 1], scores[2 * term]
+                _add_binary(&totals[64 * column], &counter, differs, swapped, size, width)
+                check_halt(&work, (1 + n_bits) * (4 + 4 * width))
+            if number is int64_t:
+                _read_out(&counter, &totals[64 * column], size)
+            column += width

@@ -8,6 +8,7 @@ cdef enum:
     TABLE = 0
     PARITY = 1
     MATCH = 2
+    EQUAL = 3
 
 
 cdef inline Py_ssize_t picked(int kind, const uint8_t* pattern, Py_ssize_t size,

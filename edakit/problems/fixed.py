@@ -46,36 +46,37 @@ def condition(terms: Terms, fixed: Partial) -> tuple[Terms, Integers]:
     scopes = terms.scopes
     n_bytes = 48 * len(scopes.items) + 40 * len(terms.scores)
     memory.require(n_bytes, "taking out the fixed variables", "choose a smaller problem")
-    bits = fixed[scopes.items]
-    stays, table_starts = bits < 0, None
-    if terms.kind == Kind.TABLE:
-        table_starts, places = _slice_tables(terms, bits)
+    given, space = fixed[scopes.items], space_left(terms.space, fixed)
+    kind, stays, table_starts, pattern = terms.kind, given < 0, None, terms.pattern
+    if kind == Kind.TABLE:
+        table_starts, places = _slice_tables(terms, given)
     else:
-        if terms.kind == Kind.PARITY:
-            is_odd = scopes.reduce(np.bitwise_xor, bits.clip(0), 0)
-            picks = np.column_stack([is_odd, 1 - is_odd])
-            decided_pick = is_odd
+        picks = np.tile([0, 1], (len(scopes), 1))
+        if kind == Kind.PARITY:
+            decided_pick = scopes.reduce(np.bitwise_xor, given.clip(0), 0)
+            picks ^= decided_pick[:, None]
+        elif kind == Kind.MATCH:
+            decided_pick = ~scopes.reduce(np.logical_or, given == 1 - pattern, False)
+            stays &= decided_pick.repeat(scopes.lengths)
         else:
-            may_match = ~scopes.reduce(np.logical_or, bits == 1 - terms.pattern, False)
-            stays &= may_match.repeat(scopes.lengths)
-            picks = np.tile([0, 1], (len(scopes), 1))
-            decided_pick = may_match
+            pattern = _compared_states(terms, given)
+            decided_pick = scopes.reduce(np.logical_and, given == pattern, False)
+            kind = Kind.PARITY if space.is_bits else kind  # then no variable is left
         is_decided = ~scopes.reduce(np.logical_or, stays, False)
         picks[is_decided] = decided_pick[is_decided, None]
         places = (2 * np.arange(len(scopes))[:, None] + picks).ravel()
     left = scopes.where(stays)
     renamed = (np.cumsum(fixed < 0) - 1).astype(np.int32)
-    pattern = terms.pattern[stays] if terms.kind == Kind.MATCH else terms.pattern
     left = Ragged(left.starts, renamed[left.items])
-    return Terms(
-        terms.kind,
-        space_left(terms.space, fixed),
-        left,
-        table_starts,
-        terms.scores[places],
-        terms.constant,
-        pattern,
-    ), places
+    pattern = pattern[stays] if kind in (Kind.MATCH, Kind.EQUAL) else np.zeros(0, np.uint8)
+    return Terms(kind, space, left, table_starts, terms.scores[places], terms.constant, pattern), places
+
+
+def _compared_states(terms: Terms, given: Integers) -> Numbers:
+    """Return the state that each item of `Kind.EQUAL` is compared with. For a free partner, it is -1."""
+    firsts, compared = terms.scopes.starts[:-1][terms.scopes.lengths == 2], terms.pattern.copy()
+    compared[firsts], compared[firsts + 1] = given[firsts + 1], given[firsts]
+    return compared
 
 
 def _slice_tables(terms: Terms, given: Integers) -> tuple[Integers, Integers]:

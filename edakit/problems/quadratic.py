@@ -71,14 +71,14 @@ class Ising(AdditiveFunction):
         Problem.__init__(self, matrix.n, "min")
         singles = fields.read_field(field, matrix)
         pairs = triangles.counted_once("couplings", matrix)
-        scopes, values = _lay_out(pairs, singles, offset)
+        scopes, values = lay_out(pairs, singles, offset)
         # A pair of even parity has s s = 1, but a single spin of even parity is -1.
         if_even, if_odd = values.T
         if_odd[pairs.n_pairs :] *= -1
         np.negative(if_odd, out=if_even)
         self._define("couplings", Kind.PARITY, scopes, values, offset, matrix.labels)
         self.symmetric = not len(singles.rows)
-        _fix_nodes(self, couplings)
+        fix_nodes(self, couplings)
 
 
 class MaxCut(AdditiveFunction):
@@ -110,9 +110,9 @@ class MaxCut(AdditiveFunction):
         matrix = read_matrix("weights", weights, n, labels, weight)
         Problem.__init__(self, matrix.n, "max")
         no_singles = Entries(self.n, *np.zeros((3, 0), np.int64))
-        scopes, values = _lay_out(triangles.counted_once("weights", matrix), no_singles, offset)
+        scopes, values = lay_out(triangles.counted_once("weights", matrix), no_singles, offset)
         self._define("weights", Kind.PARITY, scopes, values, offset, matrix.labels)
-        _fix_nodes(self, weights)
+        fix_nodes(self, weights)
 
 
 class Qubo(AdditiveFunction):
@@ -144,19 +144,19 @@ class Qubo(AdditiveFunction):
         offset = graph_setting(matrix, "offset", offset, 0)
         entries = read_matrix("matrix", matrix, n, labels, weight, directed=True)
         Problem.__init__(self, entries.n, graph_setting(matrix, "sense", sense, "min"))
-        scopes, values = _lay_out(*triangles.summed("matrix", entries), offset)
+        scopes, values = lay_out(*triangles.summed("matrix", entries), offset)
         pattern = np.ones(len(scopes.items), np.uint8)
         self._define("matrix", Kind.MATCH, scopes, values, offset, entries.labels, pattern=pattern)
-        _fix_nodes(self, matrix)
+        fix_nodes(self, matrix)
 
 
-def _fix_nodes(problem: Problem, graph: Any) -> None:
+def fix_nodes(problem: Problem, graph: Any) -> None:
     """Give a new problem the fixed variables of its graph, if it is made of one."""
     if states := fixed_nodes(graph):
         problem.fixed, problem.symmetric = problem.fix(states).fixed, False
 
 
-def _lay_out(pairs: triangles.Triangle, singles: Entries, offset: float) -> tuple[Ragged, Numbers]:
+def lay_out(pairs: triangles.Triangle, singles: Entries, offset: float) -> tuple[Ragged, Numbers]:
     """Return a scope and the values ``(0, weight)`` for each pair, and then for each single variable."""
     n_pairs, n_singles = pairs.n_pairs, len(singles.rows)
     pairs.require_memory(n_singles)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edakit.base import checks, memory
-from edakit.base.ragged import Ragged, group, offsets
-from edakit.base.types import Bits, Floats, Integers, Numbers
+from edakit.base.ragged import Ragged, group
+from edakit.base.types import Floats, Integers, Numbers
 from edakit.bits import Population, Space
 from edakit.bits.simd import load_kernels
 
@@ -26,11 +26,12 @@ _MAGNIFICATION = 2.0**500  # brings the smallest float to 1e-173, and keeps the 
 
 
 class Kind(IntEnum):
-    """How the bits of a term's scope pick its score. ``_terms.pxd`` has the same numbers."""
+    """How the states of a term's scope pick its score. ``_terms.pxd`` has the same numbers."""
 
     TABLE = 0  # one score for each configuration, the last variable changing fastest
     PARITY = 1  # two scores: for an even and for an odd number of ones
     MATCH = 2  # two scores: for bits that differ from the term's pattern, and for those that equal it
+    EQUAL = 3  # two scores: for a state that differs from the other variable's, and for one that equals it
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,10 @@ class Terms:
     """A sum to be maximised: `constant` plus one score from each term. All scores are finite.
 
     Term ``t`` depends on row ``t`` of `scopes`, and its scores begin at ``score_starts[t]``.
-    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Only `Kind.TABLE` needs `table_starts`,
-    and only it has variables that are no bits.
+    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Only `Kind.TABLE` needs `table_starts`.
+
+    `Kind.PARITY` and `Kind.MATCH` are on bits. `Kind.EQUAL` is on one or two variables that are not, and that
+    all have the same states. A single one is compared with its item's state in `pattern`.
 
     `score_starts`, `lowest` and `highest` each take 8 bytes a term from their first use on. Making and
     evaluating a problem uses none of them.
@@ -51,7 +54,7 @@ class Terms:
     table_starts: Integers | None
     scores: Numbers
     constant: float
-    pattern: Bits
+    pattern: Numbers
 
     @property
     def n(self) -> int:
@@ -91,6 +94,14 @@ class Terms:
         return float(np.quantile(ranges[ranges > 0], 0.5, method="lower")) if ranges.any() else 0.0
 
     @property
+    def n_cells(self) -> float:
+        """How many scores the terms have as tables."""
+        if self.kind == Kind.TABLE:
+            return len(self.scores)
+        n_states = 2.0 if self.space.is_bits else float(self.space.states[0])
+        return sum(count * n_states ** min(size, 500) for size, count in enumerate(self.size_counts))
+
+    @property
     def n_bytes(self) -> int:
         """The memory that the arrays take."""
         return sum(part.nbytes for part in (self.scopes.starts, self.scopes.items, self.scores, self.pattern))
@@ -116,7 +127,10 @@ class Terms:
         """Return the sum for each individual. It does not depend on who else is in the population."""
         totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
         scopes, space = self.scopes, self.space
-        if not space.is_bits:
+        if self.kind == Kind.EQUAL:
+            terms = scopes.starts, scopes.items, self.pattern, self.scores
+            _evaluate.add_equalities(*terms, space.starts[1], population.words, population.size, totals)
+        elif not space.is_bits:
             tables = scopes.starts, scopes.items, self.score_starts, self.scores
             _evaluate.add_tables(
                 *tables, space.states, space.starts, population.words, population.size, totals
@@ -169,13 +183,18 @@ class Terms:
         if self.kind == Kind.TABLE:
             return self
         scopes = self.scopes
-        n_bytes = 32 * sum(count * 2.0 ** min(size, 500) for size, count in enumerate(self.size_counts))
-        memory.require(n_bytes, "writing each term as a table", "split the long clauses")
-        sizes = 1 << scopes.lengths
-        starts, pairs = offsets(sizes), self.scores.reshape(-1, 2)
+        advice = "split the long clauses" if self.space.is_bits else "use a method that needs no tables"
+        memory.require(32 * self.n_cells, "writing each term as a table", advice)
+        starts, pairs = scopes.table_starts(self.space.states), self.scores.reshape(-1, 2)
+        sizes = np.diff(starts)
         if self.kind == Kind.PARITY:
             cells = np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
             scores = self.scores[np.repeat(self.score_starts[:-1], sizes) + (np.bitwise_count(cells) & 1)]
+        elif self.kind == Kind.EQUAL:
+            scores, n_states = np.repeat(pairs[:, 0], sizes), self.space.states[0]
+            singles, doubles = np.flatnonzero(scopes.lengths == 1), np.flatnonzero(scopes.lengths == 2)
+            scores[starts[singles] + self.pattern[scopes.starts[singles]]] = pairs[singles, 1]
+            scores[starts[doubles, None] + (n_states + 1) * np.arange(n_states)] = pairs[doubles, 1:]
         else:
             scores = np.repeat(pairs[:, 0], sizes)
             matches = scopes.reduce(np.add, self.pattern * scopes.strides(np.full(self.n, 2)), 0)
