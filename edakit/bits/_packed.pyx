@@ -1,11 +1,11 @@
 """Kernels on matrices of packed bits."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport POOL_SIZE, Stream, next_row, next_word, seed_stream
-from edakit.bits._words cimport OutRow, count_common, popcount, word
+from edakit.bits._words cimport OutRow, count_common, lowest_bit, popcount, word
 
 cdef enum:
     N_SQUARES = 8  # transposed side by side, so that every stage is a vector loop
@@ -45,6 +45,41 @@ def redraw_out_of_range(word[:, ::1] rows, const int64_t[::1] starts, const int6
                     for row in range(starts[variable], starts[variable + 1]):
                         rows[row, column] ^= above & next_word(&seed) if last_state else above
             check_halt(&work, 50 * rows.shape[1])
+
+
+cdef inline int64_t _other_state(int64_t state, int64_t n_states, Py_ssize_t n_digits, bint is_ordered,
+                                 uint64_t* seed) noexcept nogil:
+    """Draw one of at least two states. In a range, the distances 1, 2 to 3, 4 to 7... are equally likely."""
+    cdef int64_t scale, distance, other = -1
+    if not is_ordered:
+        return (state + 1 + next_word(seed) % <word>(n_states - 1)) % n_states
+    while not 0 <= other < n_states:
+        scale = <int64_t>1 << next_word(seed) % <word>n_digits
+        distance = scale + (next_word(seed) & (scale - 1))
+        other = state + distance if next_word(seed) & 1 else state - distance
+    return other
+
+
+def change_states(word[:, ::1] rows, Py_ssize_t size, const int64_t[::1] starts, const int64_t[::1] states,
+                  const uint8_t[::1] ordered, const word[:, ::1] marks, uint64_t seed):
+    """Give a variable another state in each of the first `size` individuals that its `marks` name."""
+    cdef Py_ssize_t variable, first, stop, column, row, lane, work = 0
+    cdef int64_t state, other
+    cdef word lanes
+    with nogil:
+        for variable in range(states.shape[0]):
+            first, stop = starts[variable], starts[variable + 1]
+            for column in range((size + 63) >> 6):
+                lanes = marks[variable, column] if states[variable] > 1 else 0
+                while lanes and 64 * column + lowest_bit(lanes) < size:
+                    lane, state = lowest_bit(lanes), 0
+                    for row in range(first, stop):
+                        state = 2 * state + (rows[row, column] >> lane & 1)
+                    other = _other_state(state, states[variable], stop - first, ordered[variable], &seed)
+                    for row in range(first, stop):
+                        rows[row, column] ^= <word>((state ^ other) >> (stop - 1 - row) & 1) << lane
+                    lanes &= lanes - 1
+                    check_halt(&work, 30)
 
 
 cdef inline int64_t _count_first(const word* row, Py_ssize_t size) noexcept nogil:

@@ -163,6 +163,20 @@ class Population(Storable):
             distances += np.bitwise_count(rows ^ rows[individual]).sum(axis=1, dtype=np.int64)
         return Population(self.words ^ self.mask(2 * distances > self.n), self.size)
 
+    def changed(self, marks: Words, rng: np.random.Generator) -> "Population":
+        """Return the points with another state wherever `marks`, with a row for each variable, has a 1.
+
+        All other states are equally likely, unless the variable is ordered: then near ones are preferred.
+        """
+        space = self.space
+        if space.is_bits:
+            return Population(self.words ^ marks, self.size, space)
+        words, ordered = self.words.copy(), np.zeros(self.n, np.uint8)
+        if space.ordered is not None:
+            ordered[:] = space.ordered
+        _packed.change_states(words, self.size, space.starts, space.states, ordered, marks, kernel_seed(rng))
+        return Population(words, self.size, space)
+
     def head(self, size: int) -> "Population":
         """Return the first `size` individuals."""
         return Population(np.ascontiguousarray(self.words[:, : row_width(size)]), size, self.space)

@@ -79,7 +79,9 @@ class Space(Storable):
     @cached_property
     def starts(self) -> Integers:
         """Where the bits of each variable begin, and where the last end."""
-        _, n_digits = np.frexp(np.maximum(self.states - 1, 1))
+        if self.counts is None:
+            return np.arange(self.n + 1)
+        _, n_digits = np.frexp(np.maximum(self.counts - 1, 1))
         return offsets(n_digits)
 
     @property

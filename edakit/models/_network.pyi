@@ -4,6 +4,8 @@ def count(
     starts: Integers,
     variables: Indices,
     table_starts: Integers,
+    states: Integers,
+    bit_starts: Integers,
     words: Words,
     weights: Words,
     counts: Integers,
@@ -13,11 +15,19 @@ def conditionals(
     counts: Floats,
     owners: Integers,
     table_starts: Integers,
+    row_lengths: Integers,
     priors: Floats,
     tables: Floats,
 ) -> None: ...
 def sample(
-    starts: Integers, variables: Indices, table_starts: Integers, tables: Floats, words: Words, seed: int
+    starts: Integers,
+    variables: Indices,
+    table_starts: Integers,
+    tables: Floats,
+    states: Integers,
+    bit_starts: Integers,
+    words: Words,
+    seed: int,
 ) -> None: ...
 def sample_states(
     starts: Integers,

@@ -1,21 +1,26 @@
 """Fits and samples a Bayesian network on a packed population.
 
 A family lists a variable's parents and then the variable. Its table has their configurations in C order.
+Sets of few digits are worked on 64 individuals to a word, and larger ones one individual at a time.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 import numpy as np
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._logic cimport (
-    MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row, split_minterms,
+    MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_row, split_minterms,
 )
 from edakit.bits._random cimport Stream, next_row, seed_stream
+from edakit.bits._states cimport Layout, list_rows, n_digits, padded_cells, state_cells
 from edakit.bits._words cimport MAX_WIDTH, OutRow, count_common, lowest_bit, popcount, word
 
 cdef enum:
     ROOT_PLACES = 6
+    MAX_FAMILY = MAX_INPUTS + 1  # the most digits of a family whose last can be looked up
 
 
 cdef inline void _count_pairs(int64_t* counts, const word* among, const word* a, const word* b,
@@ -36,76 +41,118 @@ cdef inline void _count_pairs(int64_t* counts, const word* among, const word* a,
     counts[3] += n_both << place
 
 
-cdef inline void _count_set(int64_t* counts, Lookup* lookup, const Scope* scope, const word* among,
-                            Py_ssize_t place) noexcept nogil:
-    cdef uint32_t cells[64]
-    cdef Py_ssize_t cell, column
-    cdef word lanes
+cdef inline void _count_planes(int64_t* counts, Lookup* lookup, Scope* scope, const word[:, ::1] words,
+                               const word[:, ::1] weights, int64_t total_weight) noexcept nogil:
+    """Add the weight of each configuration of a few rows to `counts`."""
+    cdef Py_ssize_t place, cell, column = 0
+    cdef const word* among
+    while column < scope.stride:
+        scope.first, scope.width = &words[0, column], min(MAX_WIDTH, scope.stride - column)
+        for place in range(weights.shape[0]):
+            among = &weights[place, column]
+            if scope.size == 1:
+                counts[1] += count_common(among, scope_row(scope, 0), scope.width) << place
+                continue
+            split_minterms(lookup, scope, among)
+            for cell in range(1 << (scope.size - 2)):
+                _count_pairs(
+                    counts + 4 * cell, lookup.minterms[cell], scope_row(scope, scope.size - 2),
+                    scope_row(scope, scope.size - 1), scope.width, place,
+                )
+        column += scope.width
     if scope.size == 1:
-        counts[1] += count_common(among, scope_row(scope, 0), scope.width) << place
-    elif scope.size <= MAX_INPUTS:
-        split_minterms(lookup, scope, among)
-        for cell in range(1 << (scope.size - 2)):
-            _count_pairs(
-                counts + 4 * cell, lookup.minterms[cell], scope_row(scope, scope.size - 2),
-                scope_row(scope, scope.size - 1), scope.width, place,
-            )
-    else:
-        for column in range(scope.width):
-            scope_cells(scope, column, cells)
-            lanes = among[column]
+        counts[0] = total_weight - counts[1]
+
+
+cdef inline void _count_individuals(int64_t* counts, const Layout* layout, const int32_t* variables,
+                                    Py_ssize_t size, const word[:, ::1] words,
+                                    const word[:, ::1] weights) noexcept nogil:
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t column, place
+    cdef word lanes
+    for column in range(words.shape[1]):
+        state_cells(layout, variables, size, &words[0, column], words.shape[1], cells)
+        for place in range(weights.shape[0]):
+            lanes = weights[place, column]
             while lanes:
                 counts[cells[lowest_bit(lanes)]] += <int64_t>1 << place
                 lanes &= lanes - 1
 
 
 def count(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
-          const word[:, ::1] words, const word[:, ::1] weights, int64_t[::1] counts):
-    """Add the weight of each configuration of each set to `counts`.
+          const int64_t[::1] states, const int64_t[::1] bit_starts, const word[:, ::1] words,
+          const word[:, ::1] weights, int64_t[::1] counts):
+    """Write the weight of each configuration of each set to the zeroed `counts`.
 
     Row k of `weights` marks the individuals whose weight has the binary place k.
     """
+    cdef Layout layout = Layout(&states[0], &bit_starts[0])
     cdef Lookup lookup
     cdef Scope scope
-    cdef Py_ssize_t index, place, column, work = 0
+    cdef int32_t rows[MAX_INPUTS]
+    cdef int32_t places[1 << MAX_INPUTS]
+    cdef int64_t padded[1 << MAX_INPUTS]
+    cdef Py_ssize_t index, place, size, cell, n_cells, work = 0
     cdef int64_t total_weight = 0
+    cdef const int32_t* members
     cdef int64_t* own
     with nogil:
-        scope.stride = words.shape[1]
+        scope.stride, scope.variables = words.shape[1], rows
         for place in range(weights.shape[0]):
             total_weight += count_common(&weights[place, 0], &weights[place, 0], scope.stride) << place
         for index in range(starts.shape[0] - 1):
-            scope.variables, scope.size = &variables[starts[index]], starts[index + 1] - starts[index]
-            own, column = &counts[table_starts[index]], 0
-            while column < scope.stride:
-                scope.first, scope.width = &words[0, column], min(MAX_WIDTH, scope.stride - column)
-                for place in range(weights.shape[0]):
-                    _count_set(own, &lookup, &scope, &weights[place, column], place)
-                column += scope.width
-            if scope.size == 1:
-                own[0] = total_weight - own[1]
+            members, size = &variables[starts[index]], starts[index + 1] - starts[index]
+            own, n_cells = &counts[table_starts[index]], table_starts[index + 1] - table_starts[index]
+            scope.size = list_rows(&layout, members, size, rows, MAX_INPUTS)
+            if scope.size > MAX_INPUTS:
+                _count_individuals(own, &layout, members, size, words, weights)
+            elif n_cells == 1 << scope.size:
+                _count_planes(own, &lookup, &scope, words, weights, total_weight)
+            else:
+                memset(padded, 0, sizeof(int64_t) << scope.size)
+                _count_planes(padded, &lookup, &scope, words, weights, total_weight)
+                padded_cells(&layout, members, size, places)
+                for cell in range(n_cells):
+                    own[cell] = padded[places[cell]]
             check_halt(&work, (1 << min(scope.size, 6)) * scope.stride * weights.shape[0])
 
 
+cdef inline void _fill_conditional(double* table, double* counts, Py_ssize_t n_cells, Py_ssize_t n_states,
+                                   double prior) noexcept nogil:
+    """Fill one table, and leave the total of each of its rows at the beginning of `counts`."""
+    cdef Py_ssize_t row, state
+    cdef double n_seen, n_all
+    cdef const double* own
+    for row in range(n_cells // n_states):
+        own = counts + row * n_states
+        n_seen, n_all = own[0], own[0] + prior
+        for state in range(1, n_states):
+            n_seen += own[state]
+            n_all += own[state] + prior
+        for state in range(n_states):
+            table[row * n_states + state] = (own[state] + prior) / n_all if n_all > 0 else 1.0 / n_states
+        counts[row] = n_seen
+
+
 def conditionals(const int64_t[::1] set_starts, double[::1] counts, const int64_t[::1] owners,
-                 const int64_t[::1] table_starts, const double[::1] priors, double[::1] tables):
+                 const int64_t[::1] table_starts, const int64_t[::1] row_lengths, const double[::1] priors,
+                 double[::1] tables):
     """Fill each family's table by eq. 4.84 from the counts of the set that owns it, and use those up.
 
     A set's families go from the largest down, and each sums its own variable out of the counts.
     """
-    cdef Py_ssize_t node, cell, work = 0
+    cdef Py_ssize_t node, n_cells, work = 0
     cdef double* own
     cdef double* table
-    cdef double n_zeros, n_ones, n_all
     with nogil:
         for node in range(owners.shape[0] - 1, -1, -1):
             own, table = &counts[set_starts[owners[node]]], &tables[table_starts[node]]
-            for cell in range((table_starts[node + 1] - table_starts[node]) >> 1):
-                n_zeros, n_ones = own[2 * cell] + priors[node], own[2 * cell + 1] + priors[node]
-                n_all, own[cell] = n_zeros + n_ones, own[2 * cell] + own[2 * cell + 1]
-                table[2 * cell] = n_zeros / n_all if n_all > 0 else 0.5
-                table[2 * cell + 1] = n_ones / n_all if n_all > 0 else 0.5
-            check_halt(&work, 2 * (table_starts[node + 1] - table_starts[node]))
+            n_cells = table_starts[node + 1] - table_starts[node]
+            if row_lengths[node] == 2:  # with a constant, the compiler unrolls the loops
+                _fill_conditional(table, own, n_cells, 2, priors[node])
+            else:
+                _fill_conditional(table, own, n_cells, row_lengths[node], priors[node])
+            check_halt(&work, 2 * n_cells)
 
 
 cdef inline word _threshold(double p) noexcept nogil:
@@ -170,46 +217,118 @@ cdef inline void _sample_root(OutRow out, Stream* stream, double p_one, Py_ssize
         n_left -= 1
 
 
-cdef inline void _sample_individuals(word* out, Stream* stream, const Scope* parents,
-                                     const double* table) noexcept nogil:
+cdef inline void _sample_row(word[:, ::1] words, Stream* stream, Lookup* lookup, const int32_t* rows,
+                             Py_ssize_t n_parents, const double* table) noexcept nogil:
+    """Draw the last of some `rows`, given the others."""
+    cdef Scope parents
+    cdef Py_ssize_t column = 0
+    parents.stride, parents.variables, parents.size = words.shape[1], rows, n_parents
+    while column < parents.stride:
+        parents.first, parents.width = &words[0, column], min(MAX_WIDTH, parents.stride - column)
+        if n_parents:
+            _sample_planes(&words[rows[n_parents], column], stream, lookup, &parents, table)
+        else:
+            _sample_root(&words[rows[0], column], stream, table[1], parents.width)
+        column += parents.width
+
+
+cdef inline void _split_digits(double* tree, Py_ssize_t n_rows, Py_ssize_t n_own) noexcept nogil:
+    """Turn a padded table into one for each of its `n_own` last rows, given the rows before (chain rule).
+
+    The table on the first k rows begins at ``tree[1 << k]``. A digit without weight is never drawn.
+    """
+    cdef Py_ssize_t cell
+    cdef double total
+    for cell in range((1 << n_rows) - 1, (1 << (n_rows - n_own)) - 1, -1):
+        total = tree[2 * cell] + tree[2 * cell + 1]
+        tree[cell] = total
+        tree[2 * cell + 1] = tree[2 * cell + 1] / total if 0 < total < INFINITY else 0
+
+
+cdef inline void _sum_tails(double* tails, const double* table, Py_ssize_t n_cells,
+                            Py_ssize_t n_states) noexcept nogil:
+    """Write the probability of each state or a higher one."""
+    cdef Py_ssize_t row, state
+    cdef double total
+    for row in range(n_cells // n_states):
+        total = 0
+        for state in range(n_states - 1, -1, -1):
+            total += table[row * n_states + state]
+            tails[row * n_states + state] = total
+
+
+cdef inline void _sample_individuals(word[:, ::1] words, Stream* stream, const Layout* layout,
+                                     const int32_t* family, Py_ssize_t n_parents,
+                                     const double* tails) noexcept nogil:
+    """Draw the highest state whose tail is above a uniform number, by bisection: a digit with each step."""
     cdef uint32_t cells[64]
-    cdef Py_ssize_t column
+    cdef uint32_t drawn[64]
+    cdef double uniform[64]
+    cdef Py_ssize_t variable = family[n_parents], column, row
+    cdef uint32_t n_states = layout.states[variable], digit, higher, is_higher
+    cdef const word* random
     cdef word lane, bits
-    cdef const word* uniform
-    for column in range(parents.width):
-        scope_cells(parents, column, cells)
-        uniform, bits = next_row(stream, 64), 0
+    for column in range(words.shape[1]):
+        state_cells(layout, family, n_parents, &words[0, column], words.shape[1], cells)
+        random = next_row(stream, 64)
         for lane in range(64):
-            bits |= <word>(uniform[lane] >> 2 < _threshold(table[2 * cells[lane] + 1])) << lane
-        out[column] = bits
+            cells[lane] *= n_states
+            drawn[lane] = 0
+            uniform[lane] = <int64_t>(random[lane] >> 11) / 9007199254740992.0  # 2^53
+        digit = 1 << n_digits(layout, variable)
+        for row in range(layout.starts[variable], layout.starts[variable + 1]):
+            digit >>= 1
+            bits = 0
+            for lane in range(64):
+                higher = drawn[lane] + digit
+                is_higher = uniform[lane] < tails[cells[lane] + min(higher, n_states - 1)]
+                is_higher &= higher < n_states
+                drawn[lane] += digit * is_higher
+                bits |= <word>is_higher << lane
+            words[row, column] = bits
 
 
 def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
-           const double[::1] tables, word[:, ::1] words, uint64_t seed):
+           const double[::1] tables, const int64_t[::1] states, const int64_t[::1] bit_starts,
+           word[:, ::1] words, uint64_t seed):
     """Fill the population, one family after the other."""
+    cdef Layout layout = Layout(&states[0], &bit_starts[0])
     cdef Stream stream
     cdef Lookup lookup
-    cdef Scope parents
-    cdef Py_ssize_t node, column, work = 0
-    cdef word* out
+    cdef int32_t rows[MAX_FAMILY]
+    cdef int32_t places[1 << MAX_FAMILY]
+    cdef double tree[2 << MAX_FAMILY]
+    cdef double[::1] tails
+    cdef Py_ssize_t node, size, variable, n_rows, n_cells, cell, last, room = 0, work = 0
+    cdef const int32_t* family
+    cdef const double* table
     with nogil:
         seed_stream(&stream, seed)
         init_lookup(&lookup)
-        parents.stride = words.shape[1]
         for node in range(starts.shape[0] - 1):
-            parents.variables, parents.size = &variables[starts[node]], starts[node + 1] - starts[node] - 1
-            column = 0
-            while column < parents.stride:
-                parents.first, parents.width = &words[0, column], min(MAX_WIDTH, parents.stride - column)
-                out = &words[parents.variables[parents.size], column]
-                if parents.size == 0:
-                    _sample_root(out, &stream, tables[table_starts[node] + 1], parents.width)
-                elif parents.size <= MAX_INPUTS:
-                    _sample_planes(out, &stream, &lookup, &parents, &tables[table_starts[node]])
-                else:
-                    _sample_individuals(out, &stream, &parents, &tables[table_starts[node]])
-                column += parents.width
-                check_halt(&work, (8 + parents.width) * (4 << min(parents.size, 6)))
+            family, size = &variables[starts[node]], starts[node + 1] - starts[node]
+            table, n_cells = &tables[table_starts[node]], table_starts[node + 1] - table_starts[node]
+            variable = family[size - 1]
+            n_rows = list_rows(&layout, family, size, rows, MAX_FAMILY)
+            if n_rows > MAX_FAMILY:
+                if states[variable] != 2:  # else the tail of state 1 is its probability
+                    if n_cells > room:
+                        with gil:
+                            tails, room = np.empty(n_cells), n_cells
+                    _sum_tails(&tails[0], table, n_cells, states[variable])
+                    table = &tails[0]
+                _sample_individuals(words, &stream, &layout, family, size - 1, table)
+            elif states[variable] == 2 and n_cells == 1 << n_rows:
+                _sample_row(words, &stream, &lookup, rows, n_rows - 1, table)
+            else:
+                memset(&tree[1 << n_rows], 0, sizeof(double) << n_rows)
+                padded_cells(&layout, family, size, places)
+                for cell in range(n_cells):
+                    tree[(1 << n_rows) + places[cell]] = table[cell]
+                _split_digits(tree, n_rows, n_digits(&layout, variable))
+                for last in range(n_rows - n_digits(&layout, variable), n_rows):
+                    _sample_row(words, &stream, &lookup, rows, last, &tree[2 << last])
+            check_halt(&work, (8 + words.shape[1]) * (2 << min(n_rows, 7)) + n_cells)
 
 
 def sample_states(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,

@@ -1,13 +1,14 @@
 """The one estimator of factorized models: from selected points to a Bayesian network."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edakit.base import halt, memory
-from edakit.base.ragged import Ragged, offsets
+from edakit.base.ragged import Ragged
 from edakit.base.types import Floats, Integers, Numbers
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.simd import load_kernels
 from edakit.graphs import Factorization
 from edakit.models.network import BayesianNetwork
@@ -19,6 +20,8 @@ else:
     _network = load_kernels("edakit.models._network")
 
 MAX_SET_SIZE = 30
+MAX_CELLS = 2**30  # of a set, so that the kernels can number them in 32 bits
+_FEWER_STATES = "give the variables fewer states, use SGA"
 
 
 def count(sets: Ragged, starts: Integers, points: Population, weights: Numbers) -> tuple[Integers, int]:
@@ -27,8 +30,10 @@ def count(sets: Ragged, starts: Integers, points: Population, weights: Numbers) 
         planes, total = weights[None], np.count_nonzero(weights)
     else:
         planes, total = weights >> np.arange(int(weights.max()).bit_length())[:, None] & 1, weights.sum()
-    counts = np.zeros(starts[-1], np.int64)
-    _network.count(sets.starts, sets.items, starts, points.words, points.mask(planes), counts)
+    counts, space = np.zeros(starts[-1], np.int64), points.space
+    _network.count(
+        sets.starts, sets.items, starts, space.states, space.starts, points.words, points.mask(planes), counts
+    )
     return counts, int(total)
 
 
@@ -40,43 +45,44 @@ class Estimator:
     factorization : Factorization
     prior : float or None
         The count added to each configuration of a set. None stands for eq. 4.85, under which a
-        converged population mutates about one bit of each point.
+        converged population changes about one variable of each point. For a variable of ``k`` states whose
+        parents have ``q`` configurations, that is ``N / (n q (k - 1))`` with ``N`` points.
+    space : Space, optional
+        That of the points; by default bits.
     """
 
-    def __init__(self, factorization: Factorization, prior: float | None) -> None:
-        largest = factorization.max_size
-        if largest > MAX_SET_SIZE:
-            raise memory.TooLargeError(
-                f"the factorization has a set of {largest} variables, above the limit of {MAX_SET_SIZE}; "
-                "give it a max_size"
-            )
+    def __init__(self, factorization: Factorization, prior: float | None, space: Space | None = None) -> None:
+        self._space = space = space or Space(factorization.n)
+        self._sets = factorization.flat_sets
+        largest = _largest_table(self._sets, space)
         halt.check()
-        self._sets, self._families, self._owners = (
-            factorization.flat_sets,
-            factorization.families,
-            factorization.owners(),
-        )
+        self._families, self._owners = factorization.families, factorization.owners()
         halt.check()
-        self._set_starts, self._table_starts = (
-            offsets(1 << self._sets.lengths),
-            offsets(1 << self._families.lengths),
-        )
-        n_bytes = 16 * int(self._set_starts[-1] + self._table_starts[-1])
+        self._set_starts = self._sets.table_starts(space.states)
+        self._table_starts = self._families.table_starts(space.states)
         memory.require(
-            n_bytes, f"a model with sets of {largest} variables", "lower max_size, max_parents or max_clique"
+            16 * int(self._set_starts[-1] + self._table_starts[-1]),
+            f"a model with tables of {largest} cells",
+            "lower max_size, max_parents or max_clique" if factorization.max_size > 1 else _FEWER_STATES,
         )
-        self._states, self._scaled = np.full(factorization.n, 2), prior is None
+        #: The binary logarithm of the cells of the largest set: on bits, its size.
+        self.order = math.log2(largest)
+        self._row_lengths, self._scaled = space.states[factorization.order], prior is None
+        n_cells = np.diff(self._table_starts)
         if prior is None:
-            self._priors: Floats = 2 / (factorization.n << self._families.lengths)
+            n_other_states = np.maximum(self._row_lengths - 1, 1)
+            self._priors: Floats = 1 / (space.n * (n_cells // self._row_lengths) * n_other_states)
         else:  # a cell of a family stands for several cells of its set, and gets the prior of them all
-            self._priors = np.ldexp(float(prior), self._sets.lengths[self._owners] - self._families.lengths)
+            self._priors = float(prior) * (np.diff(self._set_starts)[self._owners] // n_cells)
 
     def fit(self, points: Population, weights: Numbers) -> BayesianNetwork:
         """Return the network for points that count as often as their `weights`, flags or integers, say."""
         return BayesianNetwork.from_flat(*self.flat_network(points, weights))
 
-    def flat_network(self, points: Population, weights: Numbers) -> tuple[Ragged, Integers, Integers, Floats]:
+    def flat_network(self, points: Population, weights: Numbers) -> tuple[Ragged, Space, Integers, Floats]:
         """Return the arguments of `BayesianNetwork.from_flat`."""
+        if (points.n, len(points.words)) != (self._space.n, self._space.n_bits):
+            raise ValueError("the points are not in the estimator's space")
         counts, total = count(self._sets, self._set_starts, points, weights)
         tables = np.empty(self._table_starts[-1])
         priors = self._priors * total if self._scaled else self._priors
@@ -85,10 +91,11 @@ class Estimator:
             self._smooth(counts, total),
             self._owners,
             self._table_starts,
+            self._row_lengths,
             priors,
             tables,
         )
-        return self._families, self._states, self._table_starts, tables
+        return self._families, self._space, self._table_starts, tables
 
     def _smooth(self, counts: Integers, total: float) -> Floats:
         return counts.astype(np.float64)
@@ -100,17 +107,20 @@ class MaxEntEstimator(Estimator):
     _TOLERANCE = 1e-4  # far below the sampling error of a population
     _MAX_SWEEPS = 20
 
-    def __init__(self, factorization: Factorization, prior: float | None, scopes: Ragged) -> None:
-        super().__init__(factorization, prior)
-        sets = self._sets
+    def __init__(
+        self, factorization: Factorization, prior: float | None, scopes: Ragged, space: Space | None = None
+    ) -> None:
+        super().__init__(factorization, prior, space)
+        sets, states = self._sets, self._space.states
         owners, masks = _maximal_overlaps(sets, scopes, factorization.n)
         chosen = sets.take(owners)
         rows = chosen.row_of_items()
         overlaps = chosen.where(masks[rows] >> np.arange(len(rows)) - chosen.starts[rows] & 1 == 1)
-        self._projections = Projections(sets, owners, overlaps, self._states)
-        self._target_starts = overlaps.table_starts(self._states)
+        self._projections = Projections(sets, owners, overlaps, states)
+        self._target_starts = overlaps.table_starts(states)
         self._groups = np.searchsorted(owners, np.arange(len(sets) + 1))
-        self._uniform = np.repeat(0.5**sets.lengths, np.diff(self._set_starts))
+        n_cells = np.diff(self._set_starts)
+        self._uniform = np.repeat(1 / n_cells, n_cells)
         self._read, self._fit = (
             np.column_stack(
                 [np.full(len(owners), operation), np.arange(len(owners)), self._target_starts[:-1]]
@@ -123,6 +133,25 @@ class MaxEntEstimator(Estimator):
         self._projections.run(counts / total, targets, self._read, self._groups, 0, 1)
         self._projections.run(tables, targets, self._fit, self._groups, self._TOLERANCE, self._MAX_SWEEPS)
         return tables * total
+
+
+def _largest_table(sets: Ragged, space: Space) -> int:
+    """Return the cells of the largest set. Refuse one that the kernels cannot take."""
+    size = int(sets.lengths.max())
+    if size > MAX_SET_SIZE:
+        raise memory.TooLargeError(
+            f"the factorization has a set of {size} variables, above the limit of {MAX_SET_SIZE}; "
+            "give it a max_size"
+        )
+    if space.is_bits:
+        return 1 << size
+    n_cells = sets.reduce(np.multiply, space.states[sets.items].astype(float), 1).max()
+    if n_cells > MAX_CELLS:
+        raise memory.TooLargeError(
+            f"the factorization has a set of {n_cells:.3g} configurations, above the limit of {MAX_CELLS}; "
+            "give it a lower max_size"
+        )
+    return int(n_cells)
 
 
 def _maximal_overlaps(sets: Ragged, scopes: Ragged, n: int) -> tuple[Integers, Integers]:

@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from edakit.base.types import Numbers
+from edakit.base.types import Floats, Numbers
 from edakit.bits import Population
 from edakit.bits.rows import flip
 from edakit.graphs import Factorization
 from edakit.models.estimation import Estimator
-from edakit.models.network import BayesianNetwork
+from edakit.models.network import independent_bits
 
 
 def crossover(
@@ -19,7 +19,7 @@ def crossover(
     rng: np.random.Generator,
 ) -> Population:
     """Return one child of each pair of parents."""
-    size, n = first.size, first.n
+    size, n, space = first.size, first.n, first.space
     if kind == "uniform":
         from_second = Population.random(size, n, rng).words
     else:
@@ -30,17 +30,20 @@ def crossover(
         for variables in cuts:
             flip(switches, variables, np.arange(size))
         from_second = np.bitwise_xor.accumulate(switches, axis=0)
-    return Population(first.words ^ (first.words ^ second.words) & from_second, size)
+    if not space.is_bits:
+        from_second = from_second[space.owners]  # all digits of a variable come from one parent
+    return Population(first.words ^ (first.words ^ second.words) & from_second, size, space)
 
 
 def gene_pool(points: Population, weights: Numbers, size: int, rng: np.random.Generator) -> Population:
-    """Return children that take each bit from another parent, who counts as often as its weight."""
-    return Estimator(Factorization.univariate(points.n), 0).fit(points, weights).draw(size, rng)
+    """Return children that take each variable from another parent, who counts as often as its weight."""
+    estimator = Estimator(Factorization.univariate(points.n), 0, points.space)
+    return estimator.fit(points, weights).draw(size, rng)
 
 
-def mutate(points: Population, rate: float, rng: np.random.Generator) -> Population:
-    """Return the points with each bit flipped with the probability `rate`."""
-    if not rate:
+def mutate(points: Population, rate: float | Floats, rng: np.random.Generator) -> Population:
+    """Return the points with each variable changed with the probability `rate`, which may be its own."""
+    if not np.any(rate):
         return points
-    flips = BayesianNetwork.independent(points.n, rate).draw(points.size, rng)
-    return Population(points.words ^ flips.words, points.size)
+    marks = independent_bits(np.full(points.n, rate, np.float64)).draw(points.size, rng)
+    return points.changed(marks.words, rng)

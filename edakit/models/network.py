@@ -20,7 +20,7 @@ from edakit.base.labels import Labels, Locator, checked_labels, in_order, plain_
 from edakit.base.ragged import Ragged, Rows, group, offsets
 from edakit.base.storage import Storable
 from edakit.base.types import Floats, Integers, Seed
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.population import kernel_seed
 from edakit.bits.simd import load_kernels
 from edakit.models.logarithm import log_function
@@ -101,23 +101,21 @@ class BayesianNetwork(Storable):
         self._tables = normalise_rows(values, row_lengths)[np.arange(len(values)) + shifts]
 
     @classmethod
-    def from_flat(cls, families: Ragged, states: Integers, table_starts: Integers, tables: Floats) -> Self:
+    def from_flat(
+        cls, families: Ragged, states: Integers | Space, table_starts: Integers, tables: Floats
+    ) -> Self:
         """Take the families in the order of sampling, and their tables end to end, without checks."""
         network = cls.__new__(cls)
-        network._families, network.states, network._table_starts = (
-            families,
-            checks.read_only(states),
-            table_starts,
-        )
-        network._tables = tables
+        if isinstance(states, Space):
+            network.space, states = states, states.states
+        network.states = checks.read_only(states)
+        network._families, network._table_starts, network._tables = families, table_starts, tables
         return network
 
     @classmethod
     def independent(cls, n: int, p_one: float) -> "BayesianNetwork":
         """Return the network in which each bit is 1 with the same probability."""
-        families = Ragged.singles(checks.size("n", n))
-        tables = np.tile([1.0 - checks.real("p_one", p_one, 0, 1), p_one], n)
-        return cls.from_flat(families, np.full(n, 2), 2 * families.starts, tables)
+        return independent_bits(np.full(checks.size("n", n), checks.real("p_one", p_one, 0, 1), np.float64))
 
     @classmethod
     def fit(
@@ -183,6 +181,11 @@ class BayesianNetwork(Storable):
     def n(self) -> int:
         """The number of variables."""
         return len(self._families)
+
+    @cached_property
+    def space(self) -> Space:
+        """The variables, as a packed population holds them."""
+        return Space.of(self.states)
 
     @property
     def families(self) -> Ragged:
@@ -254,13 +257,11 @@ class BayesianNetwork(Storable):
         return points
 
     def draw(self, size: int, rng: np.random.Generator) -> Population:
-        """Like `sample` for a network of bits, but leave the points packed."""
-        if (self.states != 2).any():
-            raise ValueError("only a network of bits can draw packed points; use sample")
-        points, families = Population.zeros(size, self.n), self._families
-        _network.sample(
-            families.starts, families.items, self._table_starts, self._tables, points.words, kernel_seed(rng)
-        )
+        """Like `sample`, but leave the points packed."""
+        space, families = self.space, self._families
+        points = Population.zeros(size, space)
+        tables = families.starts, families.items, self._table_starts, self._tables
+        _network.sample(*tables, space.states, space.starts, points.words, kernel_seed(rng))
         return points
 
     def _log_tables(self) -> Floats:
@@ -278,6 +279,14 @@ class BayesianNetwork(Storable):
     def _node(self, variable: Hashable) -> int:
         place = self._locator.one("variable", variable)
         return int(self._nodes[checks.integer("variable", place, 0, self.n - 1)])
+
+
+def independent_bits(p_ones: Floats) -> BayesianNetwork:
+    """Return the network in which each bit is 1 with its own probability."""
+    families = Ragged.singles(len(p_ones))
+    tables = np.empty(2 * len(p_ones))
+    tables[0::2], tables[1::2] = 1 - p_ones, p_ones
+    return BayesianNetwork.from_flat(families, Space(len(p_ones)), 2 * families.starts, tables)
 
 
 def normalise_rows(values: Floats, row_lengths: Integers) -> Floats:

@@ -127,7 +127,7 @@ class _Cooling(Strategy):
         self._first_beta = usual_beta if options.beta is None else options.beta / factor
         self._beta_step = usual_beta if options.beta_step is None else options.beta_step / factor
         usual, n_bits = (1000, 2**28) if options.local_search is None else (64, 2**22)
-        self.size = options.population_size or max(8, min(usual, n_bits // problem.n))
+        self.size = options.population_size or max(8, min(usual, n_bits // problem.space.n_bits))
         self.patience = max(32, 3 * options.cycle)
         self.work = _FIRST_WORK * (problem.n + len(problem.terms.scopes.items))
         self._regions: tuple[Factorization, RegionGraph] | None = None
@@ -140,11 +140,11 @@ class _Cooling(Strategy):
             self._factorization = options._factorize(problem, rng)
         beliefs = self._believe(place)
         if beliefs is not None and self._regions is not None:
-            n_cells = float(np.exp2(self._regions[1].sets.lengths).sum())
+            n_cells = float(self._regions[1].sets.table_starts(problem.space.states)[-1])
             self.work = _CALL_WORK + _CELL_WORK * n_cells * beliefs.iterations
         self._next = beliefs, None if beliefs is None else beliefs.factorize(self._factorization)
         if self._next[1] is None:
-            return Population.random(self.size, problem.n, rng)
+            return Population.random(self.size, problem.space, rng)
         return self._next[1].draw(self.size, rng)
 
     def _believe(self, place: int) -> Beliefs | None:

@@ -1,12 +1,11 @@
 """The factorized distribution algorithm."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from edakit.algorithms.eda.generations import Breeder
-from edakit.algorithms.eda.population import PopulationAlgorithm, sample_network
+from edakit.algorithms.eda.population import PopulationAlgorithm, fitting
 from edakit.algorithms.eda.structure import Factorizing
 from edakit.models.estimation import Estimator
 from edakit.problems import Problem
@@ -46,6 +45,5 @@ class FDA(Factorizing, PopulationAlgorithm):
     def setup_work(self, formulation: Formulation) -> float:
         return super().setup_work(formulation) + _FACTORIZING_WORK * formulation.size
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
-        factorization = self._factorize(problem, rng)
-        return partial(sample_network, Estimator(factorization, self.prior)), factorization.max_size
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
+        return fitting(Estimator(self._factorize(problem, rng), self.prior, problem.space))

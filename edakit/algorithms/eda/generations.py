@@ -12,7 +12,7 @@ from edakit.algorithms.eda.selection import Selection
 from edakit.base import memory
 from edakit.base._numerics import moments
 from edakit.base.types import Integers, Numbers, Words
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.evaluation.record import Generation, Record
 from edakit.search.strategy import Strategy
 
@@ -42,7 +42,7 @@ class Selected:
     @cached_property
     def sample(self) -> Population:
         """The same by variable, with the spare bits 0."""
-        return Population.from_rows(self.rows, self.points.n)
+        return Population.from_rows(self.rows, self.points.space)
 
 
 #: Takes the selected points, the previous model, a size and a generator. Returns a model and its sample.
@@ -53,7 +53,7 @@ Breeder: TypeAlias = Callable[[Selected, Any, int, np.random.Generator], tuple[A
 class GenerationLoop(Strategy):
     """The state of a population algorithm. `edakit.algorithms.PopulationAlgorithm` explains the options."""
 
-    n: int
+    space: Space
     breed: Breeder
     size: int
     selection: Selection
@@ -81,7 +81,7 @@ class GenerationLoop(Strategy):
         if self._fresh:
             self._next_model = None
             self.require_memory(self.size)
-            return Population.random(self.size, self.n, rng)
+            return Population.random(self.size, self.space, rng)
         points, scores = self.generation.points, self.generation.scores
         if self.flip_to_best:
             points = points.flipped_towards(int(scores.argmax()))
@@ -94,7 +94,9 @@ class GenerationLoop(Strategy):
 
     def require_memory(self, size: int) -> None:
         """Refuse a population that is too large."""
-        memory.require(_bytes(size, self.n), f"a population of {size} x {self.n}", "use a smaller one")
+        memory.require(
+            _bytes(size, self.space), f"a population of {size} x {self.space.n}", "use a smaller one"
+        )
 
     def _children(self, points: Population, rng: np.random.Generator) -> tuple[Any, Population]:
         return self.breed(
@@ -114,7 +116,7 @@ class GenerationLoop(Strategy):
         if self.restarts and self._has_converged(scores):
             self._restart_times.append(len(record.history))
             record.counters["restarts"] += 1
-            if len(self._restart_times) <= _MAX_DOUBLINGS and memory.fits(4 * _bytes(self.size, self.n)):
+            if len(self._restart_times) <= _MAX_DOUBLINGS and memory.fits(4 * _bytes(self.size, self.space)):
                 self.size *= 2
             self._begin()
 
@@ -142,6 +144,6 @@ def _best(scores: Numbers, count: int) -> Integers:
     return len(scores) - 1 - np.argsort(scores[::-1], kind="stable")[: -count - 1 : -1]
 
 
-def _bytes(size: int, n: int) -> float:
+def _bytes(size: int, space: Space) -> float:
     """Return the memory for two generations, a working copy, and the scores."""
-    return size * (3 * n / 8 + 48)
+    return size * (3 * space.n_bits / 8 + 48)

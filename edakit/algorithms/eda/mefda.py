@@ -1,13 +1,12 @@
 """The maximum entropy FDA."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from edakit.algorithms.eda.fda import FDA
 from edakit.algorithms.eda.generations import Breeder
-from edakit.algorithms.eda.population import sample_network
+from edakit.algorithms.eda.population import fitting
 from edakit.models.estimation import MaxEntEstimator
 from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.problem import UnfitError
@@ -29,9 +28,8 @@ class MEFDA(FDA):
 
     _call_work = 400_000
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
         if not isinstance(problem, AdditiveFunction):
             raise UnfitError("MEFDA needs the subfunctions of an additive problem; a black box can take FDA")
         factorization = self._factorize(problem, rng)
-        estimator = MaxEntEstimator(factorization, self.prior, problem.terms.scopes)
-        return partial(sample_network, estimator), factorization.max_size
+        return fitting(MaxEntEstimator(factorization, self.prior, problem.terms.scopes, problem.space))

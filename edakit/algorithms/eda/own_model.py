@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from edakit.algorithms.eda.generations import Breeder, Selected
-from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate
-from edakit.base import checks, halt
+from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate, univariate_order
+from edakit.base import halt
 from edakit.bits import Population
-from edakit.bits.rows import unpack
 from edakit.models.genetic import mutate
 from edakit.problems import Problem
 
@@ -25,7 +24,7 @@ class EDA(PopulationAlgorithm):
     model : callable
         ``model(points, values, *, previous, rng)`` gets the selected points, one to a row, and their
         values, negated when minimising so that larger is better. It returns an object whose
-        ``sample(size, rng)`` gives a matrix of zeros and ones. `previous` is the last such object, or None.
+        ``sample(size, rng)`` gives a matrix of states. `previous` is the last such object, or None.
     prior : float or None, default 0
         Mutates the samples as much as this prior would.
     **options
@@ -40,21 +39,21 @@ class EDA(PopulationAlgorithm):
         if not callable(self.model):
             raise TypeError(f"model must be a function, not {reprlib.repr(self.model)}")
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
-        return self._breed, 1
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
+        return self._breed, univariate_order(problem.space)
 
     def _breed(
         self, selected: Selected, previous: Any, size: int, rng: np.random.Generator
     ) -> tuple[Any, Population]:
-        n = selected.points.n
-        points = unpack(selected.rows, n)
+        space, n = selected.points.space, selected.points.n
+        points = space.unpack(selected.rows)
         with halt.when(None):  # the user's code may call edakit's kernels
             model = self.model(points, selected.scores[selected.chosen], previous=previous, rng=rng)
             if not hasattr(model, "sample"):
                 raise TypeError(
                     f"model must return an object with sample(size, rng), not {reprlib.repr(model)}"
                 )
-            sample = checks.bits("the model's sample", model.sample(size, rng), n)
+            sample = space.check("the model's sample", model.sample(size, rng))
         if sample.shape != (size, n):
             raise ValueError(f"the model's sample must have the shape ({size}, {n}), not {sample.shape}")
-        return model, mutate(Population.from_bits(sample), mutation_rate(self.prior, selected), rng)
+        return model, mutate(Population.from_points(sample, space), mutation_rate(self.prior, selected), rng)

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,8 @@ from edakit.algorithms.eda.generations import Breeder, GenerationLoop, Selected
 from edakit.algorithms.eda.selection import Selection, Truncation
 from edakit.base import checks
 from edakit.base.storage import Storable
-from edakit.bits import Population
+from edakit.base.types import Floats
+from edakit.bits import Population, Space
 from edakit.models.estimation import Estimator
 from edakit.models.network import BayesianNetwork
 from edakit.problems import BlackBox, Problem
@@ -30,21 +32,22 @@ class PopulationAlgorithm(Algorithm):
     Parameters
     ----------
     population_size : int, optional
-        By default ``6 * 2**k * sqrt(n)`` for a model with sets of ``k`` variables, or 64 with local
-        search; less for very large ``n``.
+        By default ``6 * c * sqrt(n)`` for a model whose largest table has ``c`` cells, counted up to
+        1024; or 64 with local search. It is less for very large ``n``.
     selection : Selection, default Truncation(0.3)
     elitism : int, default 1
         How many of the best individuals pass on unchanged. A noisy function has none.
     prior : float, optional
         The count added to each configuration (eq. 4.84), which acts as mutation. By default that
-        of eq. 4.85, which flips about one bit of each point. The papers' tables use 0.
+        of eq. 4.85, which changes about one variable of each point. The papers' tables use 0.
     local_search : Climber, optional
         Applied to every new point (thesis 8.2.2).
     baldwinian : bool, default False
-        Whether a point only takes the value that local search reaches, and keeps its bits.
+        Whether a point only takes the value that local search reaches, and keeps its states.
     flip_to_best : bool, optional
         Whether to invert the points that differ from the best in most bits before learning
         (thesis 6.1.2). By default, this is done if the problem is known to be symmetric.
+        All variables must be bits.
     restarts : bool, default False
         Whether to begin anew once neither the best value nor the mean improves. The first four
         restarts double the population.
@@ -82,18 +85,23 @@ class PopulationAlgorithm(Algorithm):
         return self.local_search
 
     @abstractmethod
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
-        """Return what makes a generation from the selected points, and how many variables it joins."""
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
+        """Return what makes a generation from the selected points, and the order of its model.
+
+        That is the binary logarithm of the cells of its largest table: on bits, how many it joins.
+        """
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> GenerationLoop:
         problem = formulation.problem
         self.selection.require_fit(problem)
+        if self.flip_to_best:
+            problem.require_bits("flip_to_best", "flip_to_best=False")
         breed, order = self.breeder(problem, rng)
         return self._loop(
             problem,
-            n=problem.n,
+            space=problem.space,
             breed=breed,
-            size=self.population_size or max(self._default_size(problem.n, order), 2 * self.elitism),
+            size=self.population_size or max(self._default_size(problem.space, order), 2 * self.elitism),
             selection=self.selection,
             elitism=0 if isinstance(problem, BlackBox) and problem.noisy else self.elitism,
             flip_to_best=problem.symmetric if self.flip_to_best is None else self.flip_to_best,
@@ -101,7 +109,7 @@ class PopulationAlgorithm(Algorithm):
             restarts=self.restarts,
             stores_models=not self._runs_users_code(),
             fixed_work=self._call_work + self._pair_work * problem.n**2,
-            point_work=_BIT_WORK * order * problem.n,
+            point_work=_BIT_WORK * order * problem.space.n_bits,
             # Without a local search a population is slow to converge, and is given the time.
             max_work=math.inf if self.local_search is None else Strategy.max_work,
         )
@@ -117,10 +125,20 @@ class PopulationAlgorithm(Algorithm):
     def _loop(self, problem: Problem, **options: Any) -> GenerationLoop:
         return GenerationLoop(**options)
 
-    def _default_size(self, n: int, order: int) -> int:
+    def _default_size(self, space: Space, order: float) -> int:
         if self.local_search is not None:
-            return max(8, min(64, 2**22 // n))
-        return max(32, min(int(6 * 2 ** min(order, 10) * math.sqrt(n)), 2**28 // n))
+            return max(8, min(64, 2**22 // space.n_bits))
+        return max(32, min(int(6 * 2 ** min(order, 10) * math.sqrt(space.n)), 2**28 // space.n_bits))
+
+
+def fitting(estimator: Estimator) -> tuple[Breeder, float]:
+    """Return the breeder that fits a fixed factorization, and its order."""
+    return partial(sample_network, estimator), estimator.order
+
+
+def univariate_order(space: Space) -> float:
+    """Return the order of a model of single variables."""
+    return 1 if space.counts is None else math.log2(space.counts.max())
 
 
 def sample_network(
@@ -131,8 +149,13 @@ def sample_network(
     return network, network.draw(size, rng)
 
 
-def mutation_rate(prior: float | None, selected: Selected) -> float:
-    """Return the rate at which mutation does what a prior does to single bits (thesis 4.3)."""
+def mutation_rate(prior: float | None, selected: Selected) -> float | Floats:
+    """Return the rate at which mutation does what a prior does to single variables (Prop. 4.9).
+
+    Either way each other state gets ``prior / (N + k prior)``, for ``N`` points and ``k`` states.
+    """
+    space = selected.points.space
+    states = 2 if space.counts is None else space.counts
     if prior is None:
-        return min(1 / selected.points.n, 0.5)
-    return prior / (int(selected.weights.sum()) + 2 * prior)
+        return np.minimum(1 / space.n, 1 - 1 / states)
+    return (states - 1) * float(prior) / (int(selected.weights.sum()) + states * float(prior))

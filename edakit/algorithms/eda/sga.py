@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from edakit.algorithms.eda.generations import Breeder, Selected
-from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate
+from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate, univariate_order
 from edakit.base import checks
 from edakit.bits import Population
 from edakit.models.genetic import crossover, gene_pool, mutate
@@ -21,7 +21,8 @@ class SGA(PopulationAlgorithm):
     ----------
     recombination : {"uniform", "one-point", "two-point", "gene-pool"}, default "uniform"
     mutation : float, optional
-        The chance that a bit flips. By default it follows from the `prior`, and is ``1 / n`` without one.
+        The chance that a variable takes another state; in a range, rather a near one. By default it
+        follows from the `prior`, and is ``1 / n`` without one.
     **options
         Those of `PopulationAlgorithm`.
     """
@@ -38,8 +39,8 @@ class SGA(PopulationAlgorithm):
             if self.prior:
                 raise ValueError("give either mutation or prior, which means the same here")
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
-        return self._breed, 1
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
+        return self._breed, univariate_order(problem.space)
 
     def _breed(
         self, selected: Selected, previous: Any, size: int, rng: np.random.Generator
@@ -49,7 +50,7 @@ class SGA(PopulationAlgorithm):
         else:
             rows = selected.rows
             pairs = rng.integers(len(rows), size=(2, size))
-            mothers, fathers = (Population.from_rows(rows[side], selected.points.n) for side in pairs)
+            mothers, fathers = (Population.from_rows(rows[side], selected.points.space) for side in pairs)
             children = crossover(mothers, fathers, self.recombination, rng)
         rate = mutation_rate(self.prior, selected) if self.mutation is None else self.mutation
         return None, mutate(children, rate, rng)

@@ -1,12 +1,11 @@
 """The univariate marginal distribution algorithm."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from edakit.algorithms.eda.generations import Breeder
-from edakit.algorithms.eda.population import PopulationAlgorithm, sample_network
+from edakit.algorithms.eda.population import PopulationAlgorithm, fitting
 from edakit.graphs import Factorization
 from edakit.models.estimation import Estimator
 from edakit.problems import Problem
@@ -14,7 +13,7 @@ from edakit.problems import Problem
 
 @dataclass(frozen=True, kw_only=True)
 class UMDA(PopulationAlgorithm):
-    """Draw each bit by itself, with its frequency among the selected points (Alg. 2.2).
+    """Draw each variable by itself, with its frequencies among the selected points (Alg. 2.2).
 
     The parameters are those of `PopulationAlgorithm`.
 
@@ -25,5 +24,5 @@ class UMDA(PopulationAlgorithm):
     1000
     """
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
-        return partial(sample_network, Estimator(Factorization.univariate(problem.n), self.prior)), 1
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
+        return fitting(Estimator(Factorization.univariate(problem.n), self.prior, problem.space))
