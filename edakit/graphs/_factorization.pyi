@@ -12,5 +12,7 @@ class Builder:
         random_ties: bool,
         random_drops: bool,
         seed: int,
+        states: Integers | None = ...,
+        max_cells: float = ...,
     ) -> None: ...
     def build(self, start: int, out_starts: Integers, out_items: Indices) -> int: ...

@@ -19,6 +19,8 @@ cdef class Builder:
     cdef const int64_t[::1] starts, term_starts
     cdef const int32_t[::1] variables, terms
     cdef const double[::1] strengths
+    cdef const int64_t[::1] states
+    cdef double max_cells
     cdef int rule
     cdef bint random_ties, random_drops
     cdef Py_ssize_t max_size, n_leaves, round, stamp, n_found, n_sets, work
@@ -35,12 +37,14 @@ cdef class Builder:
     cdef int32_t[::1] new, group, out_items
     cdef int64_t[::1] out_starts
 
-    def __init__(self, scopes, terms_of, strengths, rule, max_size, random_ties, random_drops, seed):
+    def __init__(self, scopes, terms_of, strengths, rule, max_size, random_ties, random_drops, seed,
+                 states=None, max_cells=np.inf):
         n = len(terms_of)
         self.starts, self.variables = scopes.starts, scopes.items
         self.term_starts, self.terms = terms_of.starts, terms_of.items
         self.strengths, self.rule, self.max_size = strengths, rule, max_size
         self.random_ties, self.random_drops, self.seed = random_ties, random_drops, seed
+        self.states, self.max_cells = np.ones(n, np.int64) if states is None else states, max_cells
         self.n_leaves = 1 << len(scopes).bit_length()
         self.priority, self.n_tied = np.zeros((2, 2 * self.n_leaves), np.int64)
         self.overlap, self.hosts, self.with_host, self.with_last = np.zeros((4, len(scopes)), np.int32)
@@ -94,7 +98,7 @@ cdef class Builder:
                 self.new[n_new] = self.variables[i]
                 n_new += 1
         self.round += 1
-        if n_new > self.max_size:
+        if n_new > self.max_size or self.count_cells(&self.new[0], n_new) > self.max_cells:
             for i in range(n_new):
                 self.emit(&self.new[i], 1, term)
         elif n_new == 1 or self.rule != MERGE:
@@ -149,17 +153,31 @@ cdef class Builder:
                 self.ties[other] += self.strengths[term]
         return check_halt(&self.work, 3 * (self.starts[term + 1] - self.starts[term]))
 
-    cdef int keep_strongest(self, Py_ssize_t n_kept) except -1 nogil:
-        cdef Py_ssize_t i, j, best
+    cdef double count_cells(self, const int32_t* variables, Py_ssize_t size) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double n_cells = 1
+        for i in range(size):
+            n_cells *= self.states[variables[i]]
+        return n_cells
+
+    cdef int keep_strongest(self, Py_ssize_t most, double n_cells) except -1 nogil:
+        """Keep up to `most` of those found: each time the strongest that a table of `n_cells` can take."""
+        cdef Py_ssize_t i, best, n_kept = 0
+        cdef bint fits
         if self.random_drops:
             for i in range(self.n_found):
                 self.ties[self.found[i]] = next_word(&self.seed) >> 11
-        for i in range(n_kept):
-            best = i
-            for j in range(i + 1, self.n_found):
-                if self.ties[self.found[j]] > self.ties[self.found[best]]:
-                    best = j
-            self.found[i], self.found[best] = self.found[best], self.found[i]
+        while n_kept < most:
+            best = -1
+            for i in range(n_kept, self.n_found):
+                fits = n_cells * self.states[self.found[i]] <= self.max_cells
+                if fits and (best < 0 or self.ties[self.found[i]] > self.ties[self.found[best]]):
+                    best = i
+            if best < 0:
+                break
+            n_cells *= self.states[self.found[best]]
+            self.found[n_kept], self.found[best] = self.found[best], self.found[n_kept]
+            n_kept += 1
             check_halt(&self.work, self.n_found)
         self.n_found = n_kept
         return 0
@@ -167,6 +185,7 @@ cdef class Builder:
     cdef int emit(self, const int32_t* group, Py_ssize_t n_group, Py_ssize_t term) except -1 nogil:
         """Write a set of the new variables `group` and the placed ones that they depend on."""
         cdef Py_ssize_t i, j, end = self.out_starts[self.n_sets]
+        cdef double n_cells = self.count_cells(group, n_group)
         self.forget()
         if self.rule == MERGE:
             for i in range(n_group):
@@ -175,8 +194,10 @@ cdef class Builder:
             self.gather(term, self.round)
         if self.rule == TREE:
             self.keep_those_in(self.hosts[term])
-        if self.n_found + n_group > self.max_size:
-            self.keep_strongest(self.max_size - n_group)
+        if self.n_found + n_group > self.max_size or (
+            n_cells * self.count_cells(&self.found[0], self.n_found) > self.max_cells
+        ):
+            self.keep_strongest(self.max_size - n_group, n_cells)
         for i in range(self.n_found):
             self.out_items[end + i] = self.found[i]
         for i in range(n_group):

@@ -1,5 +1,6 @@
 """Factorization systems (thesis Def. 2.5), and the ways to find one."""
 
+import math
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -160,13 +161,14 @@ class Factorization(Storable):
         ties: Ties = "random",
         rng: Seed = None,
         max_size: int | None = None,
+        max_cells: int | None = None,
         drop: Drop = "weakest",
     ) -> "Factorization":
         """Take subfunctions as the sets, always one that overlaps most with those before (Alg. 2.6).
 
         Subfunctions that bring no new variable are left out. The parameters are those of `merge`.
         """
-        return _from_problem(problem, False, start, ties, rng, max_size, drop)
+        return _from_problem(problem, False, start, ties, rng, max_size, max_cells, drop)
 
     @classmethod
     def merge(
@@ -177,6 +179,7 @@ class Factorization(Storable):
         ties: Ties = "random",
         rng: Seed = None,
         max_size: int | None = None,
+        max_cells: int | None = None,
         drop: Drop = "weakest",
     ) -> "Factorization":
         """Like `choose`, but let each variable depend on all its neighbours placed before it (Alg. 5.1).
@@ -190,11 +193,14 @@ class Factorization(Storable):
             Which comes next among subfunctions of equal overlap and size.
         rng : int or numpy.random.Generator, optional
         max_size : int, optional
-            The most variables in a set. Without it, every subfunction lies inside a set.
+            The most variables in a set.
+        max_cells : int, optional
+            The most configurations of a set, unless it is a single variable. Without either limit, every
+            subfunction lies inside a set.
         drop : {"weakest", "random"}, default "weakest"
             Which dependencies a set that is too large loses. The thesis drops random ones.
         """
-        return _from_problem(problem, True, start, ties, rng, max_size, drop)
+        return _from_problem(problem, True, start, ties, rng, max_size, max_cells, drop)
 
     @classmethod
     def grid(
@@ -243,6 +249,7 @@ def _from_problem(
     ties: Ties,
     rng: Seed,
     max_size: int | None,
+    max_cells: int | None,
     drop: Drop,
 ) -> Factorization:
     checks.instance("problem", problem, AdditiveFunction, "an additive problem")
@@ -254,12 +261,11 @@ def _from_problem(
         start = int(rng.integers(max(n_terms, 1)))
     elif checks.integer("start", start, 0) >= n_terms:
         raise ValueError(f"start must be below the number of subfunctions, {n_terms}, not {start}")
-    if max_size is None:
-        strengths, max_size = np.zeros(n_terms), problem.n
-    else:
-        problem.require_bits("FDA", "UMDA")
-        strengths, max_size = terms.strengths(), min(checks.integer("max_size", max_size, 1), problem.n)
-    return _build(terms.scopes, problem.n, strengths, merge, start, max_size, ties, drop, kernel_seed(rng))
+    strengths = np.zeros(n_terms) if max_size is None and max_cells is None else terms.strengths()
+    size = problem.n if max_size is None else min(checks.integer("max_size", max_size, 1), problem.n)
+    n_cells = math.inf if max_cells is None else checks.integer("max_cells", max_cells, 1)
+    seed, states = kernel_seed(rng), problem.space.states
+    return _build(terms.scopes, problem.n, strengths, merge, start, size, ties, drop, seed, states, n_cells)
 
 
 def _build(
@@ -272,12 +278,23 @@ def _build(
     ties: Ties = "lowest",
     drop: Drop = "weakest",
     seed: int = 0,
+    states: Integers | None = None,
+    max_cells: float = math.inf,
 ) -> Factorization:
     capacity = min(n * max_size, int((scopes.lengths**2).sum()))
     memory.require(48 * capacity + 64 * len(scopes), "finding the factorization", "set a max_size")
     ascending, rule = scopes.ascending(), Rule.MERGE if merge else Rule.CHOOSE
     builder = _factorization.Builder(
-        ascending, ascending.inverse(n), strengths, rule, max_size, ties == "random", drop == "random", seed
+        ascending,
+        ascending.inverse(n),
+        strengths,
+        rule,
+        max_size,
+        ties == "random",
+        drop == "random",
+        seed,
+        states,
+        max_cells,
     )
     starts, items = np.zeros(n + 1, np.int64), np.empty(capacity, np.int32)
     n_sets = builder.build(start, starts, items)

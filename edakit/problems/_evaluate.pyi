@@ -1,4 +1,5 @@
 from edakit.base.types import Bits, Indices, Integers, Numbers, Words
+from edakit.bits import Space
 
 def add_terms(
     kind: int,
@@ -10,17 +11,7 @@ def add_terms(
     words: Words,
     n_individuals: int,
     totals: Numbers,
-) -> None: ...
-def add_tables(
-    starts: Integers,
-    variables: Indices,
-    score_starts: Integers,
-    scores: Numbers,
-    states: Integers,
-    bit_starts: Integers,
-    words: Words,
-    n_individuals: int,
-    totals: Numbers,
+    space: Space | None,
 ) -> None: ...
 def add_equalities(
     starts: Integers,

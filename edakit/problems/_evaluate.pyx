@@ -11,7 +11,8 @@ from edakit.base._pace cimport check_halt
 from edakit.bits._logic cimport (
     MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row,
 )
-from edakit.bits._words cimport MAX_WIDTH, OutRow, append_bits, lowest_bit, popcount, word
+from edakit.bits._states cimport Layout, list_rows, padded_cells, state_cells
+from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
 from edakit.problems._terms cimport MATCH, PARITY, TABLE
 
 cdef extern from *:
@@ -204,10 +205,52 @@ cdef inline void _add_table(number* totals, Counter* counter, Lookup* lookup, co
             totals[64 * column + lane] += scores[cells[lane]]
 
 
+cdef inline void _add_table_of_states(number* totals, Counter* counter, Lookup* lookup, const Layout* layout,
+                                      const Scope* scope, const number* scores, Py_ssize_t n_cells,
+                                      Py_ssize_t size) noexcept nogil:
+    """Add a table on variables with any numbers of states; if it is small, as one on their rows."""
+    cdef int32_t rows[MAX_INPUTS]
+    cdef int32_t places[1 << MAX_INPUTS]
+    cdef number padded[1 << MAX_INPUTS]
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t cell, column, lane
+    cdef Scope digits = scope[0]
+    digits.variables, digits.size = rows, list_rows(layout, scope.variables, scope.size, rows, MAX_INPUTS)
+    if digits.size > MAX_INPUTS or 1 << digits.size > size:  # padding would cost more than it gains
+        for column in range((size + 63) >> 6):
+            state_cells(layout, scope.variables, scope.size, scope.first + column, scope.stride, cells)
+            for lane in range(min(64, size - 64 * column)):
+                totals[64 * column + lane] += scores[cells[lane]]
+        return
+    if n_cells < 1 << digits.size:
+        for cell in range(1 << digits.size):
+            padded[cell] = scores[0]
+        padded_cells(layout, scope.variables, scope.size, places)
+        for cell in range(n_cells):
+            padded[places[cell]] = scores[cell]
+        scores = padded
+    _add_table(totals, counter, lookup, &digits, scores, size)
+
+
+cdef inline Py_ssize_t _first_cell(const Layout* layout, const int32_t* variables, Py_ssize_t size,
+                                   const word* words, Py_ssize_t stride) noexcept nogil:
+    """Return the table index of the first individual."""
+    cdef Py_ssize_t position, row, state, cell = 0
+    for position in range(size):
+        state = 0
+        for row in range(layout.starts[variables[position]], layout.starts[variables[position] + 1]):
+            state = 2 * state + (words[row * stride] & 1)
+        cell = cell * layout.states[variables[position]] + state
+    return cell
+
+
 def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables, const uint8_t[::1] pattern,
               const int64_t[::1] score_starts, const number[::1] scores, const word[:, ::1] words,
-              Py_ssize_t n_individuals, number[::1] totals):
-    """Add each individual's scores to its total."""
+              Py_ssize_t n_individuals, number[::1] totals, space):
+    """Add each individual's scores to its total. The `space` is None for bits; else the terms are tables."""
+    cdef const int64_t[::1] states
+    cdef const int64_t[::1] bit_starts
+    cdef Layout layout = Layout(NULL, NULL)
     cdef Counter counter
     cdef Lookup lookup
     cdef Scope scope
@@ -217,10 +260,20 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
     cdef Py_ssize_t max_width = MAX_WIDTH if number is int64_t else MAX_WIDTH // 4
     cdef const number* own
     cdef number* lanes
-    cdef Py_ssize_t i, cell, bit
+    cdef Py_ssize_t i, cell, n_cells, bit
     cdef number total = totals[0] if n_individuals else 0
+    if space is not None:
+        states, bit_starts = space.states, space.starts
+        layout = Layout(&states[0], &bit_starts[0])
     with nogil:
-        if n_individuals == 1:  # the lanes would be nearly all idle
+        if n_individuals == 1 and layout.states:  # the lanes would be nearly all idle
+            for term in range(starts.shape[0] - 1):
+                size = starts[term + 1] - starts[term]
+                cell = _first_cell(&layout, &variables[starts[term]], size, &words[0, 0], words.shape[1])
+                total += scores[score_starts[term] + cell]
+                check_halt(&work, 10)
+            totals[0], column = total, 1
+        elif n_individuals == 1:
             for term in range(starts.shape[0] - 1):
                 cell = kind == MATCH
                 for i in range(starts[term], starts[term + 1]):
@@ -246,6 +299,9 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
                 if kind != TABLE:
                     _indicate(indicator, kind, &scope, &pattern[starts[term] if kind == MATCH else 0])
                     _add_binary(lanes, &counter, indicator, own, size, scope.width)
+                elif layout.states:
+                    n_cells = score_starts[term + 1] - score_starts[term]
+                    _add_table_of_states(lanes, &counter, &lookup, &layout, &scope, own, n_cells, size)
                 elif scope.size == 1:
                     _add_binary(lanes, &counter, scope_row(&scope, 0), own, size, scope.width)
                 else:
@@ -254,51 +310,6 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
             if number is int64_t:
                 _read_out(&counter, lanes, size)
             column += scope.width
-
-
-cdef inline void _append_states(uint32_t* cells, const word* bits, Py_ssize_t stride, Py_ssize_t n_bits,
-                                uint32_t n_states) noexcept nogil:
-    """Extend the table index of each of 64 individuals by its state in one more variable."""
-    cdef uint32_t states[64]
-    cdef Py_ssize_t i
-    memset(states, 0, sizeof(states))
-    for i in range(n_bits):
-        append_bits(states, bits[i * stride])
-    for i in range(64):
-        cells[i] = cells[i] * n_states + states[i]
-
-
-def add_tables(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] score_starts,
-               const number[::1] scores, const int64_t[::1] states, const int64_t[::1] bit_starts,
-               const word[:, ::1] words, Py_ssize_t n_individuals, number[::1] totals):
-    """Do as `add_terms`, for tables on variables with any number of `states`."""
-    cdef uint32_t cells[64]
-    cdef Py_ssize_t column, n_lanes, term, item, variable, row, lane, state, work = 0
-    cdef const number* own
-    with nogil:
-        for column in range((n_individuals + 63) >> 6):
-            n_lanes = min(64, n_individuals - 64 * column)
-            for term in range(starts.shape[0] - 1):
-                if n_lanes == 1:  # the others would be idle
-                    cells[0] = 0
-                    for item in range(starts[term], starts[term + 1]):
-                        variable, state = variables[item], 0
-                        for row in range(bit_starts[variable], bit_starts[variable + 1]):
-                            state = 2 * state + (words[row, column] & 1)
-                        cells[0] = cells[0] * states[variable] + state
-                else:
-                    memset(cells, 0, sizeof(cells))
-                    for item in range(starts[term], starts[term + 1]):
-                        variable = variables[item]
-                        row = bit_starts[variable]
-                        _append_states(
-                            cells, &words[row, column], words.shape[1], bit_starts[variable + 1] - row,
-                            states[variable],
-                        )
-                own = &scores[score_starts[term]]
-                for lane in range(n_lanes):
-                    totals[64 * column + lane] += own[cells[lane]]
-                check_halt(&work, 10 + 2 * n_lanes)
 
 
 cdef inline void _mark_differences(OutRow out, const word* row, const word* other, word invert,

@@ -126,15 +126,9 @@ class Terms:
     def evaluate(self, population: Population) -> Numbers:
         """Return the sum for each individual. It does not depend on who else is in the population."""
         totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
-        scopes, space = self.scopes, self.space
         if self.kind == Kind.EQUAL:
-            terms = scopes.starts, scopes.items, self.pattern, self.scores
-            _evaluate.add_equalities(*terms, space.starts[1], population.words, population.size, totals)
-        elif not space.is_bits:
-            tables = scopes.starts, scopes.items, self.score_starts, self.scores
-            _evaluate.add_tables(
-                *tables, space.states, space.starts, population.words, population.size, totals
-            )
+            terms = self.scopes.starts, self.scopes.items, self.pattern, self.scores
+            _evaluate.add_equalities(*terms, self.space.starts[1], population.words, population.size, totals)
         elif self.table_starts is not None:
             self._add(self.scopes.starts, self.table_starts, self.scores, population, totals)
         else:
@@ -147,9 +141,9 @@ class Terms:
         self, starts: Integers, score_starts: Integers, scores: Numbers, points: Population, totals: Numbers
     ) -> None:
         """Add the terms whose scopes begin at `starts` to the totals."""
-        items, pattern = self.scopes.items, self.pattern
+        items, pattern, space = self.scopes.items, self.pattern, None if self.space.is_bits else self.space
         _evaluate.add_terms(
-            self.kind, starts, items, pattern, score_starts, scores, points.words, points.size, totals
+            self.kind, starts, items, pattern, score_starts, scores, points.words, points.size, totals, space
         )
 
     def _blocks(self) -> Iterator[tuple[int, int]]:

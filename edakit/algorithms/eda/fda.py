@@ -24,8 +24,8 @@ class FDA(Factorizing, PopulationAlgorithm):
         Subfunction merge (Alg. 5.1) or choice (Alg. 2.6), with a start and ties drawn from the run's
         seed. A black box needs a given one.
     max_size : int, optional
-        The most variables in a set of "merge" or "choose". By default 5, or the size of the
-        problem's largest table.
+        The most variables in a set of "merge" or "choose". By default a set has at most 5 variables and
+        128 cells, or as many of either as a table of the problem.
     drop : {"weakest", "random"}, default "weakest"
         Which dependencies a larger set loses.
     **options

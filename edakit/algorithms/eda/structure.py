@@ -10,7 +10,10 @@ from edakit.graphs import Factorization
 from edakit.graphs.factorization import Drop
 from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.problem import UnfitError
-from edakit.problems.terms import Kind
+from edakit.problems.terms import Kind, Terms
+
+_USUAL_SIZE = 5  # that of the thesis's sets on a grid
+_USUAL_CELLS = 128  # the population has to grow with them; three variables of five states still fit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +41,17 @@ class Factorizing:
             raise UnfitError(
                 "a black box has no known structure; give FDA a factorization=Factorization(sets, n)"
             )
-        terms = problem.terms
-        max_size = self.max_size or (
-            int(terms.scopes.lengths.max(initial=5)) if terms.kind == Kind.TABLE else 5
-        )
+        max_size, max_cells = (self.max_size, None) if self.max_size else _usual_limits(problem.terms)
         find = Factorization.merge if self.factorization == "merge" else Factorization.choose
-        return find(problem, rng=rng, max_size=max_size, drop=self.drop)
+        return find(problem, rng=rng, max_size=max_size, max_cells=max_cells, drop=self.drop)
+
+
+def _usual_limits(terms: Terms) -> tuple[int, int | None]:
+    """Return the most variables of a set, and the most cells. Each of the problem's tables fits."""
+    if terms.kind != Kind.TABLE:
+        return _USUAL_SIZE, None
+    max_size = int(terms.scopes.lengths.max(initial=_USUAL_SIZE))
+    return max_size, int(np.diff(terms.score_starts).max(initial=_USUAL_CELLS))
 
 
 def _given(factorization: Factorization, problem: Problem) -> Factorization:
