@@ -290,8 +290,13 @@ def test_other_ioh_problems():
     result = ek.solve(from_ioh(problem, cache=False), rng=1, max_evaluations=600)
     assert (result.fun, result.optimal, problem.state.evaluations) == (0, False, 600)
     assert from_ioh(ioh.get_problem(2200, problem_class=ioh.ProblemClass.GRAPH)).noisy
-    with pytest.raises(ValueError, match="bounds 0 and 1"):
-        from_ioh(ioh.wrap_problem(sum, "digits", ioh.ProblemClass.INTEGER, 3, lb=0, ub=9))
+    digits = ioh.wrap_problem(
+        lambda x: sum((v - 2) ** 2 for v in x), "digits", ioh.ProblemClass.INTEGER, 3, lb=-40, ub=9
+    )
+    result = ek.solve(from_ioh(digits), rng=1, max_evaluations=60)
+    assert (result.x.tolist(), result.fun) == ([42, 42, 42], 0)
+    with pytest.raises(ValueError, match="bounds that allow"):
+        from_ioh(ioh.wrap_problem(sum, "huge", ioh.ProblemClass.INTEGER, 3, lb=0, ub=2**30))
     with pytest.raises(TypeError, match="problem must be an ioh problem of bits"):
         from_ioh(ioh.get_problem(1, 1, 5))
 

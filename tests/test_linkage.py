@@ -72,7 +72,7 @@ def test_clusters_keep_copies_together_and_leave_out_constants():
 
 
 def expand(problem, base, sets):
-    expansion = Expansion(pack(base), problem.score(base).item(), problem.n, 8)
+    expansion = Expansion(pack(base), problem.score(base).item(), problem.space, 8)
     for variables in sets:
         expansion.want(variables)
     while expansion.waiting:

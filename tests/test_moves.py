@@ -5,10 +5,12 @@ import pytest
 
 import edakit as ek
 from edakit.algorithms.black_box._moves import Flippers, Mixers
+from edakit.algorithms.black_box.moves import single_moves
 from edakit.bits.rows import pack, unpack
 
 pytestmark = pytest.mark.kernels
 N = 70
+FLIPS = single_moves(ek.bits.Space(N))
 
 
 def finish(movers, problem):
@@ -37,7 +39,11 @@ def first_ascent(problem, x, order):
 def flippers(problem, blocks, rng):
     points = rng.integers(2, size=(5, N))
     orders = rng.permuted(np.tile(np.arange(N, dtype=np.int32), (5, 1)), axis=1)
-    return points, orders, Flippers(pack(points), problem.score(points).tolist(), blocks, orders.copy())
+    return (
+        points,
+        orders,
+        Flippers(pack(points), problem.score(points).tolist(), blocks, FLIPS, orders.copy()),
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -65,7 +71,7 @@ def test_mixing_copies_every_cluster_that_does_no_harm(blocks):
     points = np.array(points)
     arrays = pack(clusters), pack(donor[None]), np.arange(6, dtype=np.uint64)
     reached, scores, trials = finish(
-        Mixers(pack(points), problem.score(points).tolist(), blocks, *arrays), problem
+        Mixers(pack(points), problem.score(points).tolist(), blocks, FLIPS, *arrays), problem
     )
     assert np.array_equal(reached, points | donor)
     assert scores == problem.score(reached).tolist()
@@ -76,5 +82,5 @@ def test_mixing_finds_the_one_donor_that_differs():
     donors, cluster = np.zeros((50, N), int), np.arange(N) >= 60
     donors[17] = 1
     arrays = pack(cluster[None]), pack(donors), np.arange(8, dtype=np.uint64)
-    reached, _, _ = finish(Mixers(pack(donors[:8]), [0] * 8, (1, 1), *arrays), ek.problems.onemax(N))
+    reached, _, _ = finish(Mixers(pack(donors[:8]), [0] * 8, (1, 1), FLIPS, *arrays), ek.problems.onemax(N))
     assert (reached == cluster).all()

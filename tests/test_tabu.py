@@ -181,7 +181,9 @@ def test_the_rival_takes_over_where_tabu_search_fails():
 @pytest.mark.kernels
 def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
     problem, x, recent = ek.Ising(gaussian(12)), np.zeros(12, int), []
-    walk = TabuWalk(np.zeros(1, np.uint64), problem.score(x).item(), 12, (3, 3), np.random.default_rng(0))
+    walk = TabuWalk(
+        np.zeros(1, np.uint64), problem.score(x).item(), problem.space, (3, 3), np.random.default_rng(0)
+    )
     walk.resume(10**6)
     for _ in range(40):
         rows = walk.wanted()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from edakit.base import checks, memory
 from edakit.base.labels import Labels, aligned, are_positions, axis_labels, is_frame, is_keyed
 from edakit.base.types import Floats, Integers, Numbers, Seed, Words
 from edakit.bits.rows import pack, unpack
+from edakit.bits.space import MAX_STATES
 from edakit.models.information import pairwise_mutual_information
 from edakit.problems import BlackBox
 from edakit.problems.fixed import complete, strip
@@ -53,13 +55,21 @@ class LocalOptima:
 
     def distinct(self) -> "LocalOptima":
         """Return each point once."""
-        firsts = np.sort(np.unique(pack(self.points), axis=0, return_index=True)[1])
+        firsts = np.sort(np.unique(self.problem.space.pack(self.points), axis=0, return_index=True)[1])
         return replace(self, points=self.points[firsts], values=self.values[firsts])
 
     def marginals(self) -> Floats:
-        """Return the share of the points in which each bit is 1."""
-        shares: Floats = self.points.mean(axis=0)
-        return shares
+        """Return the share of the points in which each bit is 1.
+
+        Unless all variables are bits, return a matrix with the share of each variable's every state.
+        """
+        if self.problem.space.is_bits:
+            shares: Floats = self.points.mean(axis=0)
+            return shares
+        n, width = self.problem.n, int(self.problem.states.max())
+        memory.require(16 * n * width, "the share of every state", "count the points that you need")
+        counts = np.bincount((self.points + width * np.arange(n)).ravel(), minlength=n * width)
+        return counts.reshape(n, width) / len(self)
 
     def mutual_information(self) -> Floats:
         """Return that of all pairs of variables, in bits, with entropies on the diagonal."""
@@ -103,8 +113,9 @@ def local_optima(
     checks.instance("climber", climber, Climber, "a climber, such as KernighanLin()")
     memory.require(20 * int(size) * problem.n, f"a sample of {size} x {problem.n}", "use a smaller size")
     generator = checks.generator(rng)
-    starts = generator.integers(2, size=(size, problem.n), dtype=np.uint8)
-    if isinstance(problem, BlackBox):
+    space = problem.space
+    starts = generator.integers(2 if space.is_bits else space.states, size=(size, space.n), dtype=space.dtype)
+    if isinstance(problem, BlackBox) and space.is_bits:
         starts = _with_allowed_ones(problem, starts, generator)
     points = climber.climb(problem, starts, rng=generator, workers=workers)
     scores = problem.score(points)
@@ -122,14 +133,14 @@ def _with_allowed_ones(box: BlackBox, points: Numbers, rng: np.random.Generator)
 
 
 def distance_to_nearest(points: ArrayLike, optima: ArrayLike, *, symmetric: bool = False) -> Integers:
-    """Return the Hamming distance from each point to the nearest of the `optima` (Fig. 8.7).
+    """Return in how many variables each point differs from the nearest of the `optima` (Fig. 8.7).
 
     Parameters
     ----------
     points, optima : array_like of shape (n,) or (m, n)
         If both name their variables, as frames, Series and dicts do, they are matched by name.
     symmetric : bool, default False
-        Whether a point and its inverse count as the same, as in a spin glass without a field.
+        Whether a point of bits and its inverse count as the same, as in a spin glass without a field.
 
     Examples
     --------
@@ -199,22 +210,31 @@ def _names_of_variables(points: Any) -> Labels | None:
 
 
 def _packed(name: str, points: ArrayLike, n: int | None = None) -> tuple[Words, int]:
+    """Return a packed row for each point and each binary digit of its states, and the number of variables."""
     given = checks.array(name, points)
     if not given.size or not given.ndim:
         raise ValueError(f"{name} must hold at least one point, not the shape {given.shape}")
     n = n or given.shape[-1]
-    return pack(np.atleast_2d(checks.bits(name, given, n))), n
+    if not given.max() > 1:
+        return pack(np.atleast_2d(checks.bits(name, given, n)))[:, None], n
+    states = checks.configurations(name, given, np.full(n, MAX_STATES))
+    return np.stack([pack(states >> place & 1) for place in range(int(states.max()).bit_length())], axis=1), n
 
 
 def _distances(rows: Words, others: Words, n: int, symmetric: bool) -> Iterator[tuple[int, Numbers]]:
     """Yield the distances in blocks of rows, each with its first row. The dtype has room for n + 1."""
     checks.flags(symmetric=symmetric)
+    n_digits = max(rows.shape[1], others.shape[1])
+    if symmetric and n_digits > 1:
+        raise ValueError("symmetric inverts bits, but the points have other states too")
+    rows, others = (np.pad(own, [(0, 0), (0, n_digits - own.shape[1]), (0, 0)]) for own in (rows, others))
     step, columns = max(1, _BLOCK // len(others)), others.T.copy()
     for start in range(0, len(rows), step):
         own = rows[start : start + step]
         block = np.zeros((len(own), len(others)), np.min_scalar_type(n + 1))
-        for word, column in zip(own.T, columns, strict=True):
-            block += np.bitwise_count(word[:, None] ^ column)
+        for words, column in zip(own.T, columns, strict=True):
+            differences = (word[:, None] ^ theirs for word, theirs in zip(words, column, strict=True))
+            block += np.bitwise_count(reduce(np.bitwise_or, differences))
         yield start, np.minimum(block, n - block) if symmetric else block
 
 

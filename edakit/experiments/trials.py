@@ -17,7 +17,6 @@ from edakit.base import checks, storage
 from edakit.base.threads import count_workers
 from edakit.base.types import Seed
 from edakit.bits import Population
-from edakit.bits.rows import unpack
 from edakit.evaluation import processes, worker_safety
 from edakit.experiments.folder import Series, gives_its_value, own_code
 from edakit.experiments.study import Study, Trial
@@ -194,9 +193,10 @@ def _needing_this_process(kinds: dict[tuple[str, str], _Job], n_workers: int) ->
         if problem.fixed is not None:
             problem = problem.without(problem.fixed)
         rng = np.random.default_rng(0)
-        rows = Population.random(1, problem.n, rng).rows()
+        rows = Population.random(1, problem.space, rng).rows()
         problem.repair(rows, rng)
-        options = worker_safety.first_call(problem, unpack(rows, problem.n, np.uint8), n_workers)[1]
+        point = problem.space.unpack(rows, problem.space.dtype)
+        options = worker_safety.first_call(problem, point, n_workers)[1]
         return bool(options) and processes.uses_threads(options)
 
     return {

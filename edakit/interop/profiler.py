@@ -2,12 +2,14 @@
 
 import math
 from bisect import bisect_left
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from edakit.base import checks, optional
 from edakit.base.types import Integers, Numbers, Sense
+from edakit.bits.space import MAX_STATES, Space
 from edakit.problems import BlackBox
 
 _TRAP_SIZE = 5
@@ -24,14 +26,18 @@ def from_ioh(problem: Any, **options: Any) -> BlackBox:
     Parameters
     ----------
     problem : ioh.problem.IntegerSingleObjective
-        With the bounds 0 and 1, as in the classes PBO and GRAPH.
+        Of bits, as in the classes PBO and GRAPH; or of other ranges, whose states count from the lower bound.
     **options
         For `BlackBox`. With ``cache=False``, ioh also counts points that are asked for again.
     """
     kinds = optional.require("ioh", "from_ioh").problem
-    checks.instance("problem", problem, kinds.IntegerSingleObjective, "an ioh problem of bits, as in PBO")
-    if np.any(problem.bounds.lb) or (np.asarray(problem.bounds.ub) != 1).any():
-        raise ValueError(f"problem must have the bounds 0 and 1, not {problem.bounds}")
+    checks.instance("problem", problem, kinds.IntegerSingleObjective, "an ioh problem of bits or integers")
+    lowest = np.array(problem.bounds.lb, np.int32)
+    states = np.array(problem.bounds.ub, np.int64) - lowest + 1
+    if states.min() < 1 or states.max() > MAX_STATES:
+        raise ValueError(
+            f"problem must have bounds that allow 1 to {MAX_STATES} values, not {problem.bounds}"
+        )
     sense: Sense = "max" if problem.meta_data.optimization_type.name == "MAX" else "min"
     defaults: dict[str, Any] = {
         "vectorized": True,
@@ -41,9 +47,16 @@ def from_ioh(problem: Any, **options: Any) -> BlackBox:
     }
     floor = _floor(problem, kinds)
     f = _Graded(problem, sense) if floor == _FAR_BELOW else problem
-    box = _IohBox(f, problem.meta_data.n_variables, sense=sense, **defaults | options)
+    if lowest.any():
+        f = partial(_call_from, lowest, f)
+    box = _IohBox(f, states=states, sense=sense, **defaults | options)
+    box.space = Space.of(states, ordered=states > 2)
     box.source, box.floor = problem, floor
     return box
+
+
+def _call_from(lowest: Numbers, f: Any, points: Numbers) -> Any:
+    return f(points + lowest)
 
 
 class _IohBox(BlackBox):
@@ -59,8 +72,8 @@ class _IohBox(BlackBox):
 
     def _violations(self, points: Numbers) -> Integers:
         """Ask the constraints alone, which ioh does not count as an evaluation."""
-        points = checks.bits("x", points, self.n)
-        n_broken = np.array([len(_broken(self.source, point)) for point in points], np.int64)
+        points, lowest = self.space.check("x", points), np.array(self.source.bounds.lb)
+        n_broken = np.array([len(_broken(self.source, point + lowest)) for point in points], np.int64)
         return n_broken + self._stray_ones(points)
 
     def to_value(self, scores: Numbers) -> Numbers:
@@ -93,8 +106,8 @@ def _constraints(problem: Any) -> list[Any]:
 
 def _broken(problem: Any, point: Numbers) -> list[Any]:
     # violation() would not tell: for a graph problem it is the cost of a point, even within the budget.
-    bits = point.astype(np.int32)
-    return [constraint for constraint in _constraints(problem) if constraint.compute_violation(bits)]
+    numbers = point.astype(np.int32)
+    return [constraint for constraint in _constraints(problem) if constraint.compute_violation(numbers)]
 
 
 def _floor(problem: Any, kinds: Any) -> float:

@@ -11,6 +11,8 @@ def bisect(
     link_starts: Integers,
     links: Indices,
     max_kept: int,
+    bit_starts: Integers,
     base: Words,
+    changes: Words,
     probes: Words,
 ) -> int: ...

@@ -96,7 +96,7 @@ def branches(const int64_t[:, ::1] pairs, const float[::1] heights, const int64_
 # A bisection keeps an order of variables, and four lengths of its prefixes.
 cdef enum:
     KEPT = 0  # the variables that are known to be needed
-    RIGHT = 1  # a prefix at whose flip the model is right; KEPT - 1 if none is known
+    RIGHT = 1  # a prefix at whose change the model is right; KEPT - 1 if none is known
     WRONG = 2  # one at which it is wrong
     PROBE = 3  # the one to try next
 
@@ -109,16 +109,20 @@ def bisect(
     const int64_t[::1] link_starts,
     const int32_t[::1] links,
     Py_ssize_t max_kept,
+    const int64_t[::1] bit_starts,
     const word[::1] base,
+    const word[:, ::1] changes,
     word[:, ::1] probes,
 ):
     """Tell the `busy` bisections whether the model was `wrong` at their probes, and write the next.
 
+    A probe is the `base`, with the bits of some variables flipped as in the bisection's row of `changes`.
     Those that go on move to the front of `busy`; return their number. One has succeeded if KEPT is WRONG.
     """
-    cdef Py_ssize_t n_busy = 0, index, i, variable, n_near
+    cdef Py_ssize_t n_busy = 0, index, i, bit, n_near
     cdef int64_t* at
     cdef int32_t* order
+    cdef const word* change
     cdef uint8_t[::1] near = np.zeros(orders.shape[1], np.uint8)
     for index in range(wrong.shape[0]):
         at, order = &lengths[busy[index], 0], &orders[busy[index], 0]
@@ -127,7 +131,7 @@ def bisect(
         while at[WRONG] == at[RIGHT] + 1 and at[WRONG] > at[KEPT] and at[KEPT] < max_kept:
             order[at[KEPT]], order[at[RIGHT]] = order[at[RIGHT]], order[at[KEPT]]
             at[KEPT] += 1
-            at[RIGHT] = max(at[KEPT] - 1, 1)  # the model knows all single flips
+            at[RIGHT] = max(at[KEPT] - 1, 1)  # the model knows all single changes
             # The rest of a term is most likely among the variables that are linked to its known part.
             _mark(&near[0], order, at[KEPT], link_starts, links, True)
             n_near = at[KEPT]
@@ -140,9 +144,10 @@ def bisect(
         if at[WRONG] > at[RIGHT] + 1:
             for i in range(base.shape[0]):
                 probes[n_busy, i] = base[i]
+            change = &changes[busy[index], 0]
             for i in range(at[PROBE]):
-                variable = order[i]
-                probes[n_busy, variable >> 6] ^= <word>1 << (variable & 63)
+                for bit in range(bit_starts[order[i]], bit_starts[order[i] + 1]):
+                    probes[n_busy, bit >> 6] ^= change[bit >> 6] & <word>1 << (bit & 63)
             busy[n_busy] = busy[index]
             n_busy += 1
     return n_busy

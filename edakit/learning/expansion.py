@@ -4,26 +4,27 @@ Around a base point, any function is a sum with a coefficient for each set of va
 all of them are flipped (its Möbius transform). An additive function has few that are not zero. Given those
 of its subsets, one value gives a set's coefficient. The work is in finding the sets: a point at which the
 sum so far is wrong has flipped a missing one, and bisection finds it.
+
+With more than two states, a set has a coefficient for each *cell*: each way to change all of its variables.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, combinations, filterfalse, repeat
-from typing import TypeAlias
 
 import numpy as np
 
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged, group
-from edakit.base.types import Floats, Numbers, Sense, Words
+from edakit.base.types import Floats, Integers, Numbers, Sense, Words
 from edakit.bits import Population, Space
-from edakit.bits.rows import flip, unpack
 from edakit.learning import _linkage
+from edakit.learning.changes import Cell, Changes, Variables, as_ragged
 from edakit.problems import AdditiveFunction
 from edakit.problems.terms import Kind, Terms
 
-Variables: TypeAlias = tuple[int, ...]  # in ascending order
+_MAX_TABLE = 2**12  # cells of a term
 _ROUNDING = 2.0**-45  # of the largest score, for each number in a sum
 _BYTES_PER_SET = 500
 _MAX_WAITING = 2**18
@@ -31,22 +32,24 @@ _FIRST_GUESSES, _GUESSES_PER_HIT = 32, 10  # a bisection takes more evaluations 
 
 
 class Expansion:
-    """The coefficients that are known around the point `base`, and the sets that are `waiting` for theirs.
+    """The coefficients that are known around the point `base`, and the cells that are `waiting` for theirs.
 
     Two variables are linked if they share a term. Every clique of up to `max_order` is measured. So
     are pairs with a common neighbour, for as long as that finds links more cheaply than bisection does.
+    Such a set is tried at one cell. Its whole table is measured once two of its coefficients are not 0.
     """
 
-    def __init__(self, base: Words, score: float, n: int, max_order: int) -> None:
-        self.base, self.n, self.max_order = base, n, max_order
-        self.waiting: list[Variables] = []  # each comes after its subsets
-        self.order = 1  # of the largest term
-        self.too_large = False  # whether it has stopped, at a clique above `max_order` or at too many
-        self._coefficients: dict[Variables, float] = {(): float(score)}  # 0 while a set waits
+    def __init__(self, base: Words, score: float, space: Space, max_order: int) -> None:
+        self.changes, self.n, self.max_order = Changes(space, base), space.n, max_order
+        self.waiting: list[Cell] = []  # each comes after its parts
+        self.largest_table = 0  # the cells of the largest term
+        self.too_large = False  # whether it has stopped, at too large a clique or table, or at too many
+        self._coefficients: dict[Cell, float] = {(): float(score)}  # 0 while a cell waits
+        self._n_found: Counter[Variables] = Counter()  # of each set's coefficients that are not 0
         self._links: dict[int, set[int]] = defaultdict(set)
-        self._scopes, self._weights = Ragged.singles(0), np.zeros(0)  # of the coefficients that are not 0
+        self._cells, self._weights = Ragged.singles(0), np.zeros(0)  # of the coefficients that are not 0
         self._lowest = self._highest = float(score)
-        self._guesses: set[Variables] = set()
+        self._guesses: set[Cell] = set()
         self._n_guesses_left = _FIRST_GUESSES
 
     @property
@@ -67,34 +70,53 @@ class Expansion:
     def _tolerance(self) -> float:
         return self._rounding * (64 + len(self._coefficients))
 
-    def want(self, variables: Variables) -> None:
-        """Let a set and its subsets wait, unless they are known."""
-        new = list(filterfalse(self._coefficients.__contains__, (*_parts(variables), variables)))
+    def want(self, cell: Cell) -> None:
+        """Let a cell and its parts wait, unless they are known."""
+        new = list(filterfalse(self._coefficients.__contains__, (*_parts(cell), cell)))
         self._coefficients.update(dict.fromkeys(new, 0.0))
         self.waiting += new
 
     def probes(self, count: int) -> Words:
-        """Return the points that flip the first `count` waiting sets."""
-        sets = _ragged(self.waiting[:count])
-        rows = np.repeat(self.base[None], len(sets), axis=0)
-        flip(rows, sets.row_of_items(), sets.items)
-        return rows
+        """Return the points of the first `count` waiting cells."""
+        return self.changes.points(self.waiting[:count])
 
     def measure(self, scores: list[float]) -> None:
         """Take the scores of `probes`."""
-        sets, self.waiting = self.waiting[: len(scores)], self.waiting[len(scores) :]
+        cells, self.waiting = self.waiting[: len(scores)], self.waiting[len(scores) :]
         self._lowest, self._highest = min(self._lowest, *scores), max(self._highest, *scores)
-        known, terms, rounding = self._coefficients, [], self._rounding
-        for variables, score in zip(sets, scores, strict=True):
-            coefficient = score - math.fsum(map(known.__getitem__, _parts(variables)))
-            if abs(coefficient) > rounding * (16 + 2 ** len(variables)):
-                known[variables] = coefficient
-                terms.append(variables)
-        self._scopes = self._scopes.followed_by(_ragged(terms))
-        self._weights = np.concatenate([self._weights, [known[term] for term in terms]])
+        known, found, rounding = self._coefficients, [], self._rounding
+        for cell, score in zip(cells, scores, strict=True):
+            coefficient = score - math.fsum(map(known.__getitem__, _parts(cell)))
+            if abs(coefficient) > rounding * (16 + 2 ** len(cell)):
+                known[cell] = coefficient
+                found.append(cell)
+        self._cells = self._cells.followed_by(as_ragged(found))
+        self._weights = np.concatenate([self._weights, [known[cell] for cell in found]])
         self.too_large |= not memory.fits(_BYTES_PER_SET * len(known))
-        self.order = max([self.order, *map(len, terms)])
-        self._n_guesses_left += _GUESSES_PER_HIT * len(self._guesses.intersection(terms))
+        self._n_guesses_left += _GUESSES_PER_HIT * len(self._guesses.intersection(found))
+        if self.changes.space.is_bits:  # whose sets have one cell each
+            self.largest_table = max(self.largest_table, 2 ** max(map(len, found), default=0))
+            self._link(found)
+        else:
+            for cell in found:
+                self._want_table(cell)
+            self._link(list(dict.fromkeys(map(self.changes.variables, found))))
+
+    def _want_table(self, cell: Cell) -> None:
+        """Follow up a coefficient that is not 0. It may be its set's only one, as the peak of a trap is."""
+        changes = self.changes
+        variables = changes.variables(cell)
+        self._n_found[variables] += 1
+        if self._n_found[variables] == 1:
+            self.largest_table = max(self.largest_table, changes.table_size(variables))
+            first = changes.first_cell(variables)
+            self.want(changes.last_cell(variables) if cell == first else first)
+        self.too_large |= self.largest_table > _MAX_TABLE or len(self.waiting) > _MAX_WAITING
+        if self._n_found[variables] == 2 and not self.too_large:
+            for other in changes.cells(variables):
+                self.want(other)
+
+    def _link(self, terms: list[Variables]) -> None:
         new_links: list[tuple[int, int]] = []
         for term in terms:
             for first, second in combinations(term, 2):
@@ -110,8 +132,10 @@ class Expansion:
 
     def _guess(self, variable: int, others: list[int]) -> None:
         for other in others:
-            pair = min(variable, other), max(variable, other)
-            if self._n_guesses_left and pair not in self._coefficients:
+            if not self._n_guesses_left:
+                break
+            pair = self.changes.first_cell((variable, other) if variable < other else (other, variable))
+            if pair not in self._coefficients:
                 self._n_guesses_left -= 1
                 self._guesses.add(pair)
                 self.want(pair)
@@ -120,8 +144,10 @@ class Expansion:
         if len(clique) > self.max_order or len(self.waiting) > _MAX_WAITING:
             self.too_large = True
             return
-        if not candidates and (variables := tuple(sorted(clique))) not in self._coefficients:
-            self.want(variables)
+        if not candidates:
+            cell = self.changes.first_cell(tuple(sorted(clique)))
+            if cell not in self._coefficients:
+                self.want(cell)
         for variable in sorted(candidates):
             candidates.remove(variable)
             if not self.too_large:
@@ -135,49 +161,72 @@ class Expansion:
 
     def predictor(self) -> "Predictor":
         """Return the sum so far."""
-        scopes, scores = self._scopes, np.zeros(2 * len(self._weights))
+        space, scores = self.changes.space, np.zeros(2 * len(self._weights))
         scores[1::2] = self._weights
-        flipped = 1 - unpack(self.base, self.n, np.uint8)[scopes.items]
-        starts = np.arange(0, len(scores) + 1, 2)
-        terms = Terms(Kind.MATCH, Space(self.n), scopes, starts, scores, self._coefficients[()], flipped)
+        scopes, pattern = self.changes.patterns(self._cells)
+        starts, constant = np.arange(0, len(scores) + 1, 2), self._coefficients[()]
+        terms = Terms(Kind.MATCH, Space(space.n_bits), scopes, starts, scores, constant, pattern)
         return Predictor(terms, self._tolerance)
 
     def function(self, sense: Sense) -> AdditiveFunction:
-        """Return the sum so far, with a table for each term that lies in no other, and one for each bit."""
-        left = {variables: weight for variables, weight in self._coefficients.items() if weight}
-        offset, base = left.pop((), 0.0), unpack(self.base, self.n)
-        by_size: dict[int, list[tuple[Variables, list[float]]]] = defaultdict(list)
-        for variables in sorted(left, key=len, reverse=True):
-            if variables in left:
+        """Return the sum so far, with a table for each term that lies in no other, and for single effects."""
+        changes, states = self.changes, self.changes.space.states
+        left = {cell: weight for cell, weight in self._coefficients.items() if weight}
+        offset = left.pop((), 0.0)
+        by_shape: dict[tuple[int, ...], list[tuple[Variables, list[float]]]] = defaultdict(list)
+        for cell in sorted(left, key=len, reverse=True):
+            if cell in left:
                 halt.check()
-                by_size[len(variables)].append((variables, [left.pop(s, 0.0) for s in _subsets(variables)]))
-        sign, slopes = 1 if sense == "max" else -1, np.zeros(self.n)
+                variables = changes.variables(cell)
+                coefficients = [left.pop(part, 0.0) for part in changes.table(variables)]
+                by_shape[tuple(map(states.item, variables))].append((variables, coefficients))
+        sign, effects = 1 if sense == "max" else -1, np.zeros((self.n, states.max()))
         scopes: list[Variables] = []
         tables: list[Floats] = []
-        for size, terms in by_size.items():
-            own, coefficients = zip(*terms, strict=True)
-            variables_of, cells = np.array(own), np.array(coefficients)
-            for axis in range(size):
-                halves = cells.reshape(len(own), 2**axis, 2, -1)
-                halves[:, :, 1] += halves[:, :, 0]
-                is_one = base[variables_of[:, axis]] == 1
-                halves[is_one] = halves[is_one, :, ::-1]
-            # Without their linear parts, the tables do not depend on the base, and show their true strength.
-            for axis in range(size):
-                halves = cells.reshape(len(own), 2**axis, 2, -1)
-                slope = np.cumsum((halves[:, :, 1] - halves[:, :, 0]).reshape(len(own), -1), axis=1)[:, -1]
-                slope /= 2 ** (size - 1)
-                halves[:, :, 1] -= slope[:, None, None]
-                np.add.at(slopes, variables_of[:, axis], slope)
-            if size > 1:
+        for shape, terms in by_shape.items():
+            own, stacked = zip(*terms, strict=True)
+            variables_of, values = np.array(own), np.array(stacked).reshape(-1, *shape)
+            _add_up(values, changes.base_states[variables_of])
+            _move_out_effects(values, variables_of, effects)
+            if len(shape) > 1:
                 scopes += own
-                tables += list(sign * cells.reshape(-1, *(2,) * size))
+                tables += list(sign * values)
             else:
-                offset += math.fsum(cells[:, 0])
-        sloped = np.flatnonzero(slopes).tolist() or ([] if scopes else [0])
-        scopes += [(variable,) for variable in sloped]
-        tables += list(sign * slopes[sloped, None] * np.arange(2))
+                offset += math.fsum(values[:, 0])
+        # A variable that is in no table would be taken for a bit.
+        singles = np.flatnonzero(effects.any(axis=1) | (states != 2)).tolist() or ([] if scopes else [0])
+        scopes += [(variable,) for variable in singles]
+        tables += [sign * effects[variable, : states[variable]] for variable in singles]
         return AdditiveFunction(scopes, tables, sense=sense, n=self.n, offset=sign * offset)
+
+
+def _by_axis(tables: Floats) -> Iterator[Floats]:
+    """Yield for each axis a view of a stack of tables: table, earlier axes, this axis, later axes."""
+    n_tables, *shape = tables.shape
+    for axis, n_states in enumerate(shape):
+        yield tables.reshape(n_tables, math.prod(shape[:axis]), n_states, -1)
+
+
+def _add_up(tables: Floats, base_states: Integers) -> None:
+    """Turn a stack of coefficients, whose axes begin at the base, into values by state."""
+    for view, bases in zip(_by_axis(tables), base_states.T, strict=True):
+        view[:, :, 1:] += view[:, :, :1]
+        n_states = view.shape[2]
+        turns = (np.arange(n_states) - bases[:, None]) % n_states
+        view[...] = np.take_along_axis(view, turns[:, None, :, None], axis=2)
+
+
+def _move_out_effects(tables: Floats, variables: Integers, effects: Floats) -> None:
+    """Move the mean effect of each state from a stack of tables to `effects`, which has a row a variable.
+
+    Then the tables do not depend on the base, and show their true strength.
+    """
+    for view, own in zip(_by_axis(tables), variables.T, strict=True):
+        n_tables, _, n_states, _ = view.shape
+        gains = np.moveaxis(view - view[:, :, :1], 2, 1).reshape(n_tables, n_states, -1)
+        means = np.cumsum(gains, axis=2)[:, :, -1] / gains.shape[2]  # in a fixed order
+        view -= means[:, None, :, None]
+        np.add.at(effects[:, :n_states], own, means)
 
 
 class Predictor:
@@ -188,30 +237,31 @@ class Predictor:
 
     def is_wrong(self, rows: Words, scores: list[float]) -> Numbers:
         """Return for each packed point whether the sum misses its score."""
-        predicted = self._terms.evaluate(Population.from_rows(rows, self._terms.n))
+        predicted = self._terms.evaluate(Population.from_rows(rows, self._terms.space))
         wrong: Numbers = np.abs(predicted - scores) > self._tolerance
         return wrong
 
 
 class Bisections:
-    """Shrinks the flips of each point at which the `predictor` is wrong to a few that still make it so."""
+    """Shrinks the changes of each point at which the `predictor` is wrong to a few that still make it so."""
 
     def __init__(
         self, expansion: Expansion, predictor: Predictor, wrong: Words, rng: np.random.Generator
     ) -> None:
         self._predictor, self._links = predictor, expansion.links()
-        self._base, self._max_order = expansion.base, expansion.max_order
+        self._changes, self._max_order = expansion.changes, expansion.max_order
+        self._wrong, self._flips = wrong, wrong ^ self._changes.base
         self._orders = np.zeros((len(wrong), expansion.n), np.int32)
         self._lengths = np.zeros((len(wrong), 4), np.int64)  # see the kernel
-        for index, flips in enumerate(unpack(wrong ^ self._base, expansion.n, bool)):
-            variables = rng.permutation(np.flatnonzero(flips))
+        for index, is_changed in enumerate(self._changes.space.unpack(self._flips, bool)):
+            variables = rng.permutation(np.flatnonzero(is_changed))
             self._orders[index, : len(variables)] = variables
             self._lengths[index, 1:] = min(1, len(variables) - 1), len(variables), len(variables)
         self._busy = np.arange(len(wrong))
         self._step(np.ones(len(wrong), bool))
 
     def _step(self, wrong: Numbers) -> None:
-        probes = np.empty((len(wrong), len(self._base)), np.uint64)
+        probes = np.empty((len(wrong), self._flips.shape[1]), np.uint64)
         n_busy = _linkage.bisect(
             self._orders,
             self._lengths,
@@ -220,7 +270,9 @@ class Bisections:
             self._links.starts,
             self._links.items,
             self._max_order,
-            self._base,
+            self._changes.space.starts,
+            self._changes.base,
+            self._flips,
             probes,
         )
         self._probes = probes[:n_busy]
@@ -233,27 +285,16 @@ class Bisections:
         """Go on with the points wanted and their scores."""
         self._step(self._predictor.is_wrong(rows, scores))
 
-    def found(self) -> list[Variables | None]:
-        """Return the set that each has come to, or None if it would be above the largest order."""
-        return [
-            tuple(sorted(order[:n_kept].tolist())) if n_kept == n_wrong else None
-            for order, (n_kept, _, n_wrong, _) in zip(self._orders, self._lengths.tolist(), strict=True)
-        ]
+    def found(self) -> list[Cell | None]:
+        """Return the cell that each has come to, or None if it would be above the largest order."""
+        cells: list[Cell | None] = []
+        for row, order, lengths in zip(self._wrong, self._orders, self._lengths.tolist(), strict=True):
+            n_kept, _, n_wrong, _ = lengths
+            variables = tuple(sorted(order[:n_kept].tolist()))
+            cells.append(self._changes.cell_of(row, variables) if n_kept == n_wrong else None)
+        return cells
 
 
-def _parts(variables: Variables) -> Iterator[Variables]:
-    """Return the smaller subsets, by size."""
-    return chain.from_iterable(map(combinations, repeat(variables), range(len(variables))))
-
-
-def _subsets(variables: Variables) -> list[Variables]:
-    """Return all subsets, in the order of a table's cells."""
-    subsets: list[Variables] = [()]
-    for variable in reversed(variables):
-        subsets += [(variable, *subset) for subset in subsets]
-    return subsets
-
-
-def _ragged(sets: list[Variables]) -> Ragged:
-    lengths = np.fromiter(map(len, sets), np.int64, len(sets))
-    return Ragged.from_lengths(lengths, np.fromiter(chain.from_iterable(sets), np.int32))
+def _parts(cell: Cell) -> Iterator[Cell]:
+    """Return the cells of fewer of its changes, by size."""
+    return chain.from_iterable(map(combinations, repeat(cell), range(len(cell))))

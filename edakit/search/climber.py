@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, halt
 from edakit.base.storage import Storable
 from edakit.base.threads import Workers
-from edakit.base.types import Integers, Numbers, Seed, Words
-from edakit.bits.rows import unpack
+from edakit.base.types import Integers, Seed, Words
 from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.problems.fixed import complete, strip
 from edakit.problems.formulation import Formulation
@@ -45,10 +44,6 @@ class Ascent(ABC):
     @abstractmethod
     def take(self, scores: list[float]) -> None:
         """Go on with the scores of the points wanted."""
-
-    def _may_flip(self, row: Words) -> Numbers:
-        bits = unpack(row, self.problem.n)
-        return self.problem.allows(bits.sum() + 1 - 2 * bits)
 
 
 class Ascents:
@@ -101,8 +96,9 @@ class Climber(Storable, ABC):
 
     def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this climber cannot take."""
-        problem.require_bits(type(self).__name__, "SimulatedAnnealing")
-        if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
+        if not isinstance(problem, BlackBox):
+            problem.require_bits(type(self).__name__, "SimulatedAnnealing")
+        elif problem.ones[0] == problem.ones[1]:
             raise UnfitError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
 
     def climb(self, problem: Problem, x: ArrayLike, *, rng: Seed = None, workers: int = 1) -> Integers:

@@ -1,6 +1,6 @@
-"""Greedy searches on a black box that try several moves at once, side by side."""
+"""Moves on packed points, and greedy searches on a black box that try several at once, side by side."""
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from edakit.bits._words cimport word
 
 cdef enum:
     BLOCKS_PER_SUCCESS = 4
+    MAX_PASSES = 2  # over all moves, within which a step that gains is repeated
 
 # The columns of a point's counts.
 cdef enum:
@@ -16,12 +17,103 @@ cdef enum:
     N_DONE = 1  # the moves that have been tried, without any leftover
     N_BEFORE = 2  # the same before the batch
     N_KEPT = 3
-    N_QUEUED = 4  # the flips that have been queued
+    N_QUEUED = 4  # the moves that have been queued
     N_IDLE = 5  # those behind them that wait for a gain
 
 
+cdef inline int64_t _read(const word* row, Py_ssize_t first, Py_ssize_t stop) noexcept:
+    """Return the number that the bits from `first` up to `stop` spell, the highest digit first."""
+    cdef int64_t number = 0
+    cdef Py_ssize_t bit
+    for bit in range(first, stop):
+        number = 2 * number + (row[bit >> 6] >> (bit & 63) & 1)
+    return number
+
+
+cdef class Moves:
+    """Each changes one of the `variables`. Without `details`, all are bits, and are flipped.
+
+    The details are each move's amount and whether that is a step or a state; and the `states` and `starts`
+    of the space.
+    """
+
+    cdef readonly object variables
+    cdef const int32_t[::1] owners  # the same as a view
+    cdef readonly tuple details
+    cdef const int64_t[::1] amounts, states, starts
+    cdef const uint8_t[::1] is_step
+
+    def __init__(self, variables, tuple details=None):
+        self.variables, self.owners, self.details = variables, variables, details
+        if details is not None:
+            self.amounts, self.is_step, self.states, self.starts = details
+
+    def __reduce__(self):
+        return Moves, (self.variables, self.details)
+
+    def __len__(self):
+        return self.owners.shape[0]
+
+    cdef int64_t _change(self, Py_ssize_t move, const word* row) noexcept:
+        """Return the digits of its variable that a move flips: 0 if it goes nowhere, or out of range."""
+        if self.details is None:
+            return 1
+        cdef Py_ssize_t variable = self.owners[move]
+        cdef int64_t state = _read(row, self.starts[variable], self.starts[variable + 1])
+        cdef int64_t target = self.amounts[move] + (state if self.is_step[move] else 0)
+        return state ^ target if 0 <= target < self.states[variable] else 0
+
+    cdef bint make(self, Py_ssize_t move, word* row) noexcept:
+        """Make a move on a packed point, and return whether that was possible."""
+        cdef Py_ssize_t bit = move if self.details is None else self.starts[self.owners[move] + 1] - 1
+        cdef word digits = self._change(move, row)
+        if not digits:
+            return False
+        while digits:
+            row[bit >> 6] ^= (digits & 1) << (bit & 63)
+            digits >>= 1
+            bit -= 1
+        return True
+
+    cdef bint may_repeat(self, Py_ssize_t move) noexcept:
+        """Return whether a move may gain twice in a row."""
+        return self.details is not None and self.is_step[move]
+
+    cdef bint overlap(self, const word* one, const word* other, Py_ssize_t width) noexcept:
+        """Return whether two masks have bits of the same variable."""
+        cdef Py_ssize_t i, first, stop
+        for i in range(width):
+            if one[i] & other[i]:
+                return True
+        for i in range(0 if self.details is None else self.states.shape[0]):
+            first, stop = self.starts[i], self.starts[i + 1]
+            if _read(one, first, stop) and _read(other, first, stop):
+                return True
+        return False
+
+    def possible(self, const word[::1] row):
+        """Return for each move whether it can be made on a packed point."""
+        flags = np.empty(len(self), bool)
+        cdef uint8_t[::1] out = flags.view(np.uint8)
+        cdef Py_ssize_t move
+        for move in range(out.shape[0]):
+            out[move] = self._change(move, &row[0]) != 0
+        return flags
+
+    def neighbours(self, const word[::1] row, const int64_t[::1] moves):
+        """Return what each of some `moves` makes of a packed point."""
+        rows = np.empty((moves.shape[0], row.shape[0]), np.uint64)
+        cdef word[:, ::1] out = rows
+        cdef Py_ssize_t trial, i
+        for trial in range(moves.shape[0]):
+            for i in range(row.shape[0]):
+                out[trial, i] = row[i]
+            self.make(moves[trial], &out[trial, 0])
+        return rows
+
+
 cdef class _Movers:
-    """An `Inquiry` that improves packed `points` with their `scores`, by a block of moves at a time on each.
+    """A `FollowUp` that improves packed `points` with their `scores`, by a block of moves at a time on each.
 
     A move that fails beside others would have failed before them, so a block wastes nothing unless several
     succeed. Then the best is made, and the rest are left over, to be tried again as a single move. So the
@@ -29,17 +121,21 @@ cdef class _Movers:
     """
 
     cdef tuple arguments  # of a copy; the arrays among them hold the state
+    cdef Moves moves
     cdef word[:, ::1] points, leftovers
+    cdef word[::1] changed, claimed  # masks of bits, for `_keep`
     cdef int64_t[:, ::1] counts
     cdef list scores
     cdef Py_ssize_t shortest, longest
     cdef bint takes_ties
 
-    cdef _set_up(self, tuple own, points, list scores, tuple blocks, tuple state):
+    cdef _set_up(self, tuple own, points, list scores, tuple blocks, Moves moves, tuple state):
         state = state or (np.zeros_like(points), np.zeros((len(points), 6), np.int64))
         self.points, self.scores, (self.shortest, self.longest) = points, scores, blocks
         self.leftovers, self.counts = state
-        self.arguments = points, scores, blocks, *own, state
+        self.moves = moves
+        self.changed, self.claimed = np.empty((2, points.shape[1]), np.uint64)
+        self.arguments = points, scores, blocks, moves, *own, state
 
     def __reduce__(self):
         return type(self), self.arguments
@@ -104,14 +200,14 @@ cdef class _Movers:
         cdef word* point = &self.points[mover, 0]
         cdef word* leftover = &self.leftovers[mover, 0]
         cdef Py_ssize_t width = rows.shape[1], trial, i
-        cdef word overlap
         for trial in range(start, stop):
             if self._is_kept(scores[trial], mover):
-                overlap = 0
                 for i in range(width):
-                    overlap |= (rows[trial, i] ^ point[i]) & (rows[best, i] ^ point[i] | leftover[i])
-                for i in range(0 if overlap else width):
-                    leftover[i] |= rows[trial, i] ^ point[i]
+                    self.changed[i] = rows[trial, i] ^ point[i]
+                    self.claimed[i] = rows[best, i] ^ point[i] | leftover[i]
+                if not self.moves.overlap(&self.changed[0], &self.claimed[0], width):
+                    for i in range(width):
+                        leftover[i] |= self.changed[i]
         for i in range(width):
             point[i] = rows[best, i]
         self.scores[mover] = scores[best]
@@ -123,35 +219,45 @@ cdef class _Movers:
 
 
 cdef class Flippers(_Movers):
-    """Flip each bit once, in each point's row of `orders`. After a gain, those that made no difference get
-    another turn.
+    """Try each of the `moves` once, in each point's row of `orders`. After a gain, those that made no
+    difference get another turn, and so do steps that gained.
 
     A point may stop short of a local optimum, but making sure of one would take a pass for little gain.
     """
 
-    cdef int32_t[:, ::1] queues  # rings
+    cdef int32_t[:, ::1] queues  # rings; a move that was not possible is overwritten with -1
 
-    def __init__(self, points, list scores, tuple blocks, orders, tuple state=None):
-        self._set_up((orders,), points, scores, blocks, state)
+    def __init__(self, points, list scores, tuple blocks, Moves moves not None, orders, tuple state=None):
+        self._set_up((orders,), points, scores, blocks, moves, state)
         self.queues = orders
         if state is None:
             self.counts[:, N_QUEUED] = self.queues.shape[1]
 
     cdef bint _move(self, Py_ssize_t mover, word* trial) noexcept:
         cdef int64_t* counts = &self.counts[mover, 0]
-        if counts[N_DONE] == counts[N_QUEUED]:
-            return False
-        cdef int32_t variable = self.queues[mover, counts[N_DONE] % self.queues.shape[1]]
-        trial[variable >> 6] ^= <word>1 << (variable & 63)
-        counts[N_DONE] += 1
-        return True
+        cdef int32_t* move
+        while counts[N_DONE] < counts[N_QUEUED]:
+            move = &self.queues[mover, counts[N_DONE] % self.queues.shape[1]]
+            counts[N_DONE] += 1
+            if self.moves.make(move[0], trial):
+                return True
+            move[0] = -1
+        return False
 
     cdef _note(self, Py_ssize_t mover, list scores, Py_ssize_t start, bint gains):
         cdef int64_t* counts = &self.counts[mover, 0]
-        cdef Py_ssize_t n = self.queues.shape[1], i
+        cdef Py_ssize_t n = self.queues.shape[1], trial = start, i
+        cdef int32_t move
+        cdef bint may_repeat
         for i in range(counts[N_BEFORE], counts[N_DONE]):
-            if scores[start + i - counts[N_BEFORE]] == self.scores[mover]:
-                self.queues[mover, (counts[N_QUEUED] + counts[N_IDLE]) % n] = self.queues[mover, i % n]
+            move = self.queues[mover, i % n]
+            if move < 0:
+                continue
+            score, trial = scores[trial], trial + 1
+            # Without a limit, short steps would crawl along a valley.
+            may_repeat = self.moves.may_repeat(move) and counts[N_QUEUED] < MAX_PASSES * n
+            if score == self.scores[mover] or (may_repeat and score > self.scores[mover]):
+                self.queues[mover, (counts[N_QUEUED] + counts[N_IDLE]) % n] = move
                 counts[N_IDLE] += 1
         if gains:
             counts[N_QUEUED], counts[N_IDLE] = counts[N_QUEUED] + counts[N_IDLE], 0
@@ -166,8 +272,9 @@ cdef class Mixers(_Movers):
     cdef const word[:, ::1] clusters, donors
     cdef uint64_t[::1] seeds
 
-    def __init__(self, points, list scores, tuple blocks, clusters, donors, seeds, tuple state=None):
-        self._set_up((clusters, donors, seeds), points, scores, blocks, state)
+    def __init__(self, points, list scores, tuple blocks, Moves moves not None, clusters, donors, seeds,
+                 tuple state=None):
+        self._set_up((clusters, donors, seeds), points, scores, blocks, moves, state)
         self.clusters, self.donors, self.seeds, self.takes_ties = clusters, donors, seeds, True
 
     cdef bint _move(self, Py_ssize_t mover, word* trial) noexcept:

@@ -1,7 +1,6 @@
 """Learn a black box as a sum of small terms, and solve that."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import combinations
@@ -9,6 +8,7 @@ from typing import cast
 
 import numpy as np
 
+from edakit.algorithms.black_box.evolution import EvolutionStrategy
 from edakit.algorithms.black_box.pyramid import BATCH_BITS, Pyramid
 from edakit.algorithms.default import default_portfolio
 from edakit.algorithms.eda.umda import UMDA
@@ -16,11 +16,10 @@ from edakit.algorithms.tabu.walk import Walker
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
 from edakit.base.types import Bits, Words
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.population import kernel_seed
-from edakit.bits.rows import pack
 from edakit.evaluation.record import Generation, Record
-from edakit.learning.expansion import Bisections, Expansion, Variables
+from edakit.learning.expansion import Bisections, Expansion
 from edakit.problems import AdditiveFunction, BlackBox
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
@@ -30,38 +29,53 @@ from edakit.search.member import Entry
 from edakit.search.portfolio import Turns
 from edakit.search.strategy import FollowUp, Strategy
 
-#: For small budgets and for noise, where trying one move after another costs too much or misleads.
-SAMPLER = UMDA(population_size=20, restarts=True)
-_SAMPLES_PER_VARIABLE = 100  # before the pyramid takes over from it
+_SAMPLE_SIZE = 20  # of a generation
+_MAX_CHOICES = 64  # of a variable whose tables are learned; the table of two such is the largest
+_MAX_RANGE = 16  # the same for a range, which is searched in far fewer evaluations than it has states
+_N_CLIMBS = 2  # where nothing is learned. The second mends what the variables did to each other
+_SAMPLES_PER_BIT = 100  # before the pyramid takes over from it
 _MAX_DEGREE = 32  # of a variable; a function with more links is not worth learning
 _MAX_FRUITLESS = 3  # rounds of bisections in a row
 _N_FIRST = 8  # random points
 _N_SCREENED = 8  # variables, whose pairs tell whether most pairs interact
 _LEAST_BISECTIONS = 8
 _CHECKS_PER_CELL = 8  # of the largest table. A missing term of that size escapes with a chance of e^-8
+_LEAST_CELLS = 16  # of a missing term that the checks must be able to find, or those of a pair
 _MAX_SCORE = 1e100
 _MAX_SETS = 2**12  # that are measured at once
+
+
+def sampler_for(space: Space) -> Algorithm:
+    """Return a population for noise and the like, where trying one move after another misleads."""
+    if space.ordered is None:
+        return UMDA(population_size=_SAMPLE_SIZE, restarts=True)
+    return EvolutionStrategy(population_size=_SAMPLE_SIZE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decomposer(Algorithm):
     """Learn the terms of a black box from its values, solve their sum, and check that on the function.
 
-    After one climb, it flips sets of bits around the local optimum. Each random point at which the sum so
-    far is wrong is bisected to a missing term. A sum that passes the checks is ``result.model``, and
+    After one climb, it changes sets of variables around the local optimum. Each random point at which the sum
+    so far is wrong is bisected to a missing term. A sum that passes the checks is ``result.model``, and
     edakit's default for additive problems solves it. It proves nothing, so the result is not `optimal`.
 
     The `fallback` goes on from there, or takes over early if the terms are too large or too many, or a
-    value is not finite. If many pairs of bits interact, before or after the climb, nothing is
-    learned, and UMDA gets up to ``100 * n`` evaluations. Then the `fallback` shares them with `TabuSearch`.
+    value is not finite. If many pairs of variables interact, before or after the climb, nothing is learned,
+    and UMDA gets up to 100 evaluations for each bit. Then the `fallback` shares them with `TabuSearch`.
     A noisy function is left to UMDA alone.
+
+    On ranges, an evolution strategy takes the place of UMDA, and stays for the rest of the run. With a range
+    of more than 16 values or a variable of more than 64 states, it begins after two climbs, and nothing is
+    learned.
 
     Parameters
     ----------
     max_order : int, default 8
-        The most variables in a term. One of ``k`` takes ``2**k`` evaluations.
+        The most variables in a term. Its table takes up to an evaluation a cell, and may have 4096.
     effort : float, default 400
-        The evaluations for each variable after which learning is given up.
+        The evaluations after which learning is given up, for each bit that the states take. With 0, a
+        problem that is not of bits is treated as one with long ranges.
     fallback : Pyramid, default Pyramid()
 
     Examples
@@ -88,14 +102,14 @@ class Decomposer(Algorithm):
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         if isinstance(formulation.problem, BlackBox) and formulation.problem.noisy:
-            return SAMPLER.strategy(formulation, rng)
+            return sampler_for(formulation.space).strategy(formulation, rng)
         return _Decomposition(self, formulation, rng)
 
 
 class _Stage(Enum):
     START = auto()  # from random points
     SCREEN = auto()  # measure the pairs of a few variables, at the best of them
-    SAMPLE = auto()  # by UMDA, if many of them interact
+    SAMPLE = auto()  # by a population, if many of them interact
     CLIMB = auto()  # to the base point, otherwise
     MEASURE = auto()  # the sets that wait
     CHECK = auto()  # on random points, and bisect the errors
@@ -109,28 +123,33 @@ class _Decomposition(Strategy):
         self._box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
         self._options, self._problem, self._stage = options, problem, _Stage.START
         self._pyramid = options.fallback.strategy(formulation, rng)
-        self._sampler = SAMPLER.strategy(formulation, rng)
+        space = problem.space
+        self._may_learn = space.is_bits or (options.effort > 0 and _has_small_tables(space))
+        self._evolves = space.ordered is not None or not self._may_learn  # UMDA would forget the climbs
+        sampler = EvolutionStrategy() if self._evolves else sampler_for(space)
+        self._sampler = sampler.strategy(formulation, rng)
         self._mixer: Strategy = self._pyramid
         self._rng = np.random.default_rng(kernel_seed(rng))
-        self._max_batch = max(BATCH_BITS // problem.n, 1)
+        self._max_batch = max(BATCH_BITS // space.n_bits, 1)
         self._n_bisections = self._n_checks = min(max(problem.n // 4, _LEAST_BISECTIONS), self._max_batch)
-        self._n_sampled = self._n_wrong = 0
+        self._n_sampled = self._n_wrong = self._n_climbs = 0
         self._n_passed = self._n_fruitless = 0  # checks, and rounds of bisections; both in a row
-        self._learning, self._has_climbed = True, False
+        self._learning = True
+        self._least_cells = max(math.prod(np.sort(space.states)[-2:].tolist()), _LEAST_CELLS)
         self._solver: _Solver | None = None
         self._solve_again_at = math.inf  # evaluations
 
     def propose(self, rng: np.random.Generator) -> Population | None:
-        n = self._problem.n
+        space = self._problem.space
         match self._stage:
             case _Stage.START:
-                return Population.random(min(_N_FIRST, self._max_batch), n, rng)
+                return Population.random(min(_N_FIRST, self._max_batch), space, rng)
             case _Stage.CLIMB | _Stage.MIX:
                 return self._mixer.propose(rng)
             case _Stage.CHECK:
-                return Population.random(self._n_checks, n, rng)
+                return Population.random(self._n_checks, space, rng)
             case _Stage.SAMPLE:
-                rows = self._sampler.propose(rng).rows()
+                rows = cast(Population, self._sampler.propose(rng)).rows()
                 if not self._n_sampled:
                     rows[0] = cast(Words, self._pyramid.seed)
             case _Stage.SCREEN | _Stage.MEASURE:
@@ -138,7 +157,7 @@ class _Decomposition(Strategy):
             case _Stage.SOLVE:
                 self._solver = self._solver or _Solver(self._expansion.function(self._problem.sense), rng)
                 rows = self._solver.next_point()
-        return Population.from_rows(rows, n)
+        return Population.from_rows(rows, space)
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
         if self._stage in (_Stage.CLIMB, _Stage.MIX):
@@ -160,6 +179,8 @@ class _Decomposition(Strategy):
         elif stage is _Stage.MIX:
             self._mixer.accept(proposed, climbed, record)
             self._stage = _Stage.SOLVE if record.nfev >= self._solve_again_at else stage
+        elif not self._may_learn:
+            self._climb_again_or_sample(record)
         elif stage is _Stage.START:
             self._begin_screening(record)
         elif not self._are_usable(scores) or self._probes_were_repaired():
@@ -169,8 +190,8 @@ class _Decomposition(Strategy):
             self._after_screening(scores, record)
         elif stage is _Stage.CLIMB:
             self._pyramid.accept(proposed, climbed, record)
-            self._has_climbed = True
-            self._begin_screening(record)  # bits may interact only near good points, as at a capacity
+            self._n_climbs += 1
+            self._begin_screening(record)  # variables may interact only near good points, as at a capacity
         elif stage is _Stage.MEASURE:
             self._expansion.measure(scores)
             self._go_on(record)
@@ -196,7 +217,7 @@ class _Decomposition(Strategy):
         return measured and not np.array_equal(self._probes, self.generation.points.rows())
 
     def _n_checks_needed(self) -> int:
-        return _CHECKS_PER_CELL << max(self._expansion.order, 4)
+        return _CHECKS_PER_CELL * max(self._expansion.largest_table, self._least_cells)
 
     def _forget_the_model(self) -> None:
         self._n_passed, self._solver, self._solve_again_at, self.model = 0, None, math.inf, None
@@ -205,17 +226,29 @@ class _Decomposition(Strategy):
         """Begin a `stage` from the best point so far."""
         self._stage, self._pyramid.seed = stage, _best_row(record)
 
-    def _expand(self, record: Record, sets: Iterable[Variables]) -> None:
+    def _expand(self, record: Record) -> Expansion:
         """Begin to learn around the best point so far."""
-        self._expansion = Expansion(_best_row(record), record.score, self._problem.n, self._options.max_order)
-        for variables in sets:
-            self._expansion.want(variables)
+        self._expansion = Expansion(
+            _best_row(record), record.score, self._problem.space, self._options.max_order
+        )
+        return self._expansion
+
+    def _climb_again_or_sample(self, record: Record) -> None:
+        if self._stage is _Stage.CLIMB:
+            self._n_climbs += 1
+            record.counters["climbs"] += 1
+            self._mixer = self._pyramid = self._options.fallback.strategy(Formulation(self._box), self._rng)
+        self._restart(_Stage.CLIMB if self._n_climbs < _N_CLIMBS else _Stage.SAMPLE, record)
 
     def _begin_screening(self, record: Record) -> None:
-        n = self._problem.n
-        if self._are_usable([record.score]):
-            screened = sorted(self._rng.choice(n, min(n, _N_SCREENED), replace=False).tolist())
-            self._expand(record, combinations(screened, min(n, 2)))
+        movable = np.flatnonzero(self._problem.states > 1)
+        if len(movable) and self._are_usable([record.score]):
+            screened = sorted(
+                self._rng.choice(movable, min(len(movable), _N_SCREENED), replace=False).tolist()
+            )
+            expansion = self._expand(record)
+            for pair in combinations(screened, min(len(screened), 2)):
+                expansion.want(expansion.changes.first_cell(pair))
             self._stage, self._n_unscreened = _Stage.SCREEN, len(self._expansion.waiting)
         else:
             self._restart(_Stage.SAMPLE, record)
@@ -226,26 +259,31 @@ class _Decomposition(Strategy):
         if self._n_unscreened <= 0:
             share = self._expansion.n_links / math.comb(_N_SCREENED, 2)
             is_dense = share > min(0.5, 0.1 + _MAX_DEGREE / self._problem.n)
-            if is_dense or not self._has_climbed:
+            if is_dense or not self._n_climbs:
                 self._restart(_Stage.SAMPLE if is_dense else _Stage.CLIMB, record)
             else:
-                self._expand(record, [(variable,) for variable in range(self._problem.n)])
+                expansion = self._expand(record)
+                for change in range(len(expansion.changes)):
+                    expansion.want((change,))
                 self._go_on(record)
 
     def _after_sampling(self, proposed: Population, record: Record) -> None:
         self._sampler.accept(proposed, self.generation, record)
         self.generation, self._n_sampled = self._sampler.generation, self._n_sampled + proposed.size
-        if self._n_sampled >= _SAMPLES_PER_VARIABLE * self._problem.n or self._sampler.stalled(record, 1):
-            walker = Walker(self._problem.space, None, self._rng, _best_row(record))
+        space = self._problem.space
+        if self._n_sampled >= _SAMPLES_PER_BIT * space.n_bits or self._sampler.stalled(record, 1):
+            walker = Walker(space, None, self._rng, _best_row(record))
             entries = [Entry(_UnderWay(self._pyramid)), Entry(_UnderWay(walker), delay=1)]
+            if self._evolves:
+                entries.append(Entry(_UnderWay(self._sampler)))
             self._mixer = Turns(entries, Formulation(self._box))
             self._restart(_Stage.MIX, record)
 
     def _after_bisecting(self, bisections: Bisections, record: Record) -> None:
         found = bisections.found()
-        distinct = dict.fromkeys(variables for variables in found if variables is not None)
-        for variables in distinct:
-            self._expansion.want(variables)
+        distinct = dict.fromkeys(cell for cell in found if cell is not None)
+        for cell in distinct:
+            self._expansion.want(cell)
         # Many bisections at once make large batches, but come to the same terms when few are left.
         size = 2 * len(found) if 2 * len(distinct) > len(found) else len(distinct)
         self._n_bisections = min(max(min(size, self._problem.n // 3), _LEAST_BISECTIONS), self._max_batch)
@@ -262,7 +300,7 @@ class _Decomposition(Strategy):
             expansion.too_large
             or (expansion.is_blurred and not expansion.waiting)
             or self._n_fruitless >= _MAX_FRUITLESS
-            or record.nfev + len(expansion.waiting) > self._options.effort * self._problem.n
+            or record.nfev + len(expansion.waiting) > self._options.effort * self._problem.space.n_bits
         ):
             self._learning, self._stage = False, _Stage.SOLVE
         else:
@@ -277,8 +315,13 @@ class _Decomposition(Strategy):
             self._solver, self._solve_again_at = None, 2 * record.nfev if may_do_better else math.inf
 
 
+def _has_small_tables(space: Space) -> bool:
+    limits = _MAX_CHOICES if space.ordered is None else np.where(space.ordered, _MAX_RANGE, _MAX_CHOICES)
+    return bool((space.states <= limits).all())
+
+
 def _best_row(record: Record) -> Words:
-    return pack(cast(Bits, record.x))
+    return record.problem.space.pack(cast(Bits, record.x))
 
 
 class _UnderWay(Algorithm):

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.algorithms.black_box._moves import Flippers, Mixers
+from edakit.algorithms.black_box.moves import coarse_to_fine, single_moves
 from edakit.base import checks
 from edakit.base.types import Words
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.population import kernel_seed
 from edakit.bits.rows import from_keys, to_keys
 from edakit.evaluation.record import Generation, Record
@@ -21,11 +22,11 @@ BATCH_BITS = 2**23  # of the points that are asked for at once
 _MAX_GROUP = 64
 _MIXING_BATCH = 32  # a smaller group tries several moves on each point, to fill it
 _FULL_BATCH = 256  # up to which it tries more, if few succeed
-_BITS_PER_MOVE = 16  # of those tried at once, so that they seldom interact
+_VARIABLES_PER_MOVE = 16  # of those tried at once, so that they seldom interact
 _MAX_LEVEL = 2**13  # points; a level forgets its oldest
 # A run without limits makes so many starts, and so many more for each up to its best point.
 _LEAST_STARTS, _IDLE_STARTS = 32, 3
-_MOST_EFFORT = 2000  # its evaluations for each variable, after which it starts no more
+_MOST_EFFORT = 2000  # its evaluations for each bit, after which it starts no more
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class Pyramid(Algorithm):
     """Climb from random points, and mix them with ever better populations. It has no size to choose.
 
     This follows the parameter-less population pyramid (Goldman and Punch 2014). A local optimum joins
-    the lowest level. At each level it copies clusters of bits from the members, and keeps what does no
+    the lowest level. At each level it copies clusters of variables from the members, and keeps what does no
     harm; if it has gained, it joins the next level. The clusters are a tree of the level's dependencies.
 
     Points go up in groups, whose trials are evaluated together. A generation is a group's climb,
@@ -62,46 +63,47 @@ class Pyramid(Algorithm):
         return True
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> "Levels":
-        return Levels(formulation.n, self.growth, rng)
+        return Levels(formulation.space, self.growth, rng)
 
 
 class Levels(Strategy):
     """The pyramid, and the group that is on its way up. The next group begins with any `seed`."""
 
-    def __init__(self, n: int, growth: float, rng: np.random.Generator) -> None:
-        self._n, self._growth, self._rng = n, growth, np.random.default_rng(kernel_seed(rng))
+    def __init__(self, space: Space, growth: float, rng: np.random.Generator) -> None:
+        self._space, self._n, self._moves = space, space.n, single_moves(space)
+        self._growth, self._rng = growth, np.random.default_rng(kernel_seed(rng))
         self._levels: list[list[bytes]] = []
         self._members: set[bytes] = set()
         self._level = -1  # the group's next; -1 is the climb
         self._n_starts = self._n_starts_to_best = 0
-        self._max_batch = max(BATCH_BITS // n, 1)
+        self._max_batch = max(BATCH_BITS // len(self._moves), 1)
         self.seed: Words | None = None
 
     def propose(self, rng: np.random.Generator) -> Population:
         if self._level < 0:
             size = 1 + int(self._growth * self._n_starts)
-            if self._n_starts == 1:  # with fewer, unrelated bits would agree in all points by chance
+            if self._n_starts == 1:  # with fewer, unrelated variables would agree in all points by chance
                 size = max(size, 2 * (self._n - 1).bit_length())
             size = min(size, _MAX_GROUP, self._max_batch)
-            rows = Population.random(size, self._n, rng).rows()
+            rows = Population.random(size, self._space, rng).rows()
             if self.seed is not None:
                 rows[0] = self.seed
-            return Population.from_rows(rows, self._n)
+            return Population.from_rows(rows, self._space)
         donors = list(dict.fromkeys(self._levels[self._level] + to_keys(self.generation.points.rows())))
-        self._donors = from_keys(donors, self._n)[rng.permutation(len(donors))]
-        self._clusters = linkage_clusters(Population.from_rows(self._donors, self._n), rng)
+        self._donors = from_keys(donors, self._space.n_bits)[rng.permutation(len(donors))]
+        self._clusters = linkage_clusters(Population.from_rows(self._donors, self._space), rng)
         return self.generation.points
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp:
-        n, size, self._scores_before = self._n, len(rows), scores
+        n, moves, size, self._scores_before = self._n, self._moves, len(rows), scores
         batch = math.isqrt(n) if self._level < 0 else _MIXING_BATCH
         longest = max(min(_FULL_BATCH, self._max_batch) // size, 1)
-        blocks = max(min(batch // size, n // _BITS_PER_MOVE, longest), 1), longest
+        blocks = max(min(batch // size, n // _VARIABLES_PER_MOVE, longest), 1), longest
         if self._level < 0:
-            orders = self._rng.permuted(np.tile(np.arange(n, dtype=np.int32), (size, 1)), axis=1)
-            return Flippers(rows.copy(), scores.copy(), blocks, orders)
+            orders = self._rng.permuted(np.tile(np.arange(len(moves), dtype=np.int32), (size, 1)), axis=1)
+            return Flippers(rows.copy(), scores.copy(), blocks, moves, coarse_to_fine(moves, orders))
         seeds = self._rng.bit_generator.random_raw(size)
-        return Mixers(rows.copy(), scores.copy(), blocks, self._clusters, self._donors, seeds)
+        return Mixers(rows.copy(), scores.copy(), blocks, moves, self._clusters, self._donors, seeds)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, points = climbed, to_keys(climbed.points.rows())
@@ -127,5 +129,5 @@ class Levels(Strategy):
 
     def stalled(self, record: Record, stretch: int) -> bool:
         enough = _LEAST_STARTS + _IDLE_STARTS * self._n_starts_to_best
-        is_costly = record.nfev >= stretch * _MOST_EFFORT * self._n
+        is_costly = record.nfev >= stretch * _MOST_EFFORT * self._space.n_bits
         return self._level < 0 and (self._n_starts >= stretch * enough or is_costly)

@@ -2,36 +2,60 @@
 
 import numpy as np
 
+from edakit.algorithms.black_box.moves import single_moves
 from edakit.base import memory
-from edakit.base.types import Integers, Words
-from edakit.bits.rows import flip
+from edakit.base.types import Integers, Numbers, Words
+from edakit.bits.rows import unpack
 from edakit.problems import BlackBox
 from edakit.search.climber import Ascent
 
 
-class FirstAscent(Ascent):
-    """Tries the variables in a cycle, until all have failed in a row."""
+class _SingleMoves(Ascent):
+    """A climb that changes one variable at a time."""
 
     def __init__(self, problem: BlackBox, row: Words, score: float) -> None:
         super().__init__(problem, row, score)
-        self._variable, self._n_idle, self._allowed = -1, 0, self._may_flip(row)
+        self._moves = single_moves(problem.space)
+
+    def _allowed_moves(self, row: Words) -> Numbers:
+        if self.problem.ones == (0, self.problem.n):
+            return self._moves.possible(row)
+        bits = unpack(row, self.problem.n)
+        return self.problem.allows(bits.sum() + 1 - 2 * bits)
+
+    def _neighbours(self, row: Words, moves: Integers) -> Words:
+        memory.require(4 * len(moves) * row.nbytes, "listing a point's neighbours", "use FirstAscent")
+        return self._moves.neighbours(row, moves)
+
+
+class FirstAscent(_SingleMoves):
+    """Gives the variables their best moves in a cycle, until all have failed in a row."""
+
+    def __init__(self, problem: BlackBox, row: Words, score: float) -> None:
+        super().__init__(problem, row, score)
+        self._variable, self._n_idle, self._allowed = -1, 0, self._allowed_moves(row)
+        self._first_moves = np.searchsorted(self._moves.variables, np.arange(problem.n + 1))
 
     def wanted(self) -> Words | None:
         while self._n_idle < self.problem.n:
             self._variable, self._n_idle = (self._variable + 1) % self.problem.n, self._n_idle + 1
-            if self._allowed[self._variable]:
-                self._tried = _neighbours(self.row, np.array([self._variable]))
+            first, stop = self._first_moves[self._variable : self._variable + 2].tolist()
+            if len(moves := first + self._allowed[first:stop].nonzero()[0]):
+                self._tried = self._neighbours(self.row, moves)
                 return self._tried
         return None
 
     def take(self, scores: list[float]) -> None:
-        if scores[0] > self.score:
-            self.row, self.score, self._n_idle = self._tried[0], scores[0], 1
-            self._allowed = self._may_flip(self.row)
+        if (best := max(scores)) > self.score:
+            self.row, self.score = self._tried[scores.index(best)], best
+            ordered = self.problem.space.ordered
+            may_gain_again = ordered is not None and ordered[self._variable]  # steps skip values
+            self._n_idle = 0 if may_gain_again else 1
+            self._allowed = self._allowed_moves(self.row)
             self.n_flips += 1
 
 
-class Passes(Ascent):
+class Passes(_SingleMoves):
     """Kernighan-Lin passes of `max_flips` (Alg. 8.2). With one flip, that is steepest ascent."""
 
     def __init__(self, problem: BlackBox, row: Words, score: float, max_flips: int) -> None:
@@ -44,9 +68,10 @@ class Passes(Ascent):
 
     def wanted(self) -> Words | None:
         while True:
-            self._candidates = np.flatnonzero(self._may_flip(self._here) & ~self._flipped)
+            is_candidate = self._allowed_moves(self._here) & ~self._flipped[self._moves.variables]
+            self._candidates = np.flatnonzero(is_candidate)
             if self._candidates.size and np.count_nonzero(self._flipped) < self._max_flips:
-                return _neighbours(self._here, self._candidates)
+                return self._neighbours(self._here, self._candidates)
             if not self._improved:
                 return None
             self._begin_pass()
@@ -55,14 +80,8 @@ class Passes(Ascent):
     def take(self, scores: list[float]) -> None:
         best = max(scores)
         chosen = self._candidates[[scores.index(best)]]
-        self._here, self._flipped[chosen] = _neighbours(self._here, chosen)[0], True
+        self._here = self._neighbours(self._here, chosen)[0]
+        self._flipped[self._moves.variables[chosen]] = True
         self.n_flips += 1
         if best > self.score:
             self.row, self.score, self._improved = self._here, best, True
-
-
-def _neighbours(row: Words, variables: Integers) -> Words:
-    memory.require(4 * len(variables) * row.nbytes, "listing a point's neighbours", "use FirstAscent")
-    rows = np.repeat(row[None], len(variables), axis=0)
-    flip(rows, np.arange(len(variables)), variables)
-    return rows

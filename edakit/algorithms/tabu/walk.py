@@ -4,34 +4,33 @@ import math
 
 import numpy as np
 
+from edakit.algorithms.black_box.moves import single_moves
 from edakit.base.types import Words
 from edakit.bits import Population, Space
 from edakit.bits.population import kernel_seed
-from edakit.bits.rows import flip
 from edakit.evaluation.record import Generation, Record
 from edakit.search.strategy import FollowUp, Strategy
 
 MAX_TENURE = 10_000
-_TRIALS = 20  # for each variable, in a generation
-_LEAST_BLOCK = 16  # of the flips that are tried at once
+_TRIALS = 20  # for each bit, in a generation
+_LEAST_BLOCK = 16  # of the moves that are tried at once
 
 
 class TabuWalk:
-    """An `Inquiry` that goes on from the packed point `row`, for a stint at a time.
+    """A `FollowUp` that goes on from the packed point `row`, for a stint at a time.
 
-    Each step tries the flips that are allowed, in random blocks. It makes the best of the first block that
-    gains, or else the best of all.
+    Each step tries the moves of the variables that are not tabu, in random blocks. It makes the best of the
+    first block that gains, or else the best of all.
     """
 
     def __init__(
-        self, row: Words, score: float, n: int, tenures: tuple[int, int], rng: np.random.Generator
+        self, row: Words, score: float, space: Space, tenures: tuple[int, int], rng: np.random.Generator
     ) -> None:
         self.row, self._score, self._rng = row, score, rng
-        self._tenures, self._block = (
-            [min(tenure, n - 1) for tenure in tenures],
-            max(_LEAST_BLOCK, math.isqrt(n)),
-        )
-        self._free_at, self._step = np.zeros(n, np.int64), 0
+        self._moves, self._block = single_moves(space), max(_LEAST_BLOCK, math.isqrt(space.n))
+        n_movable = int(np.count_nonzero(space.states > 1))
+        self._tenures = [min(tenure, n_movable - 1) for tenure in tenures]  # so that one is always free
+        self._free_at, self._step = np.zeros(space.n, np.int64), 0
         self._begin_step()
 
     def resume(self, n_trials: int) -> "TabuWalk":
@@ -40,18 +39,18 @@ class TabuWalk:
         return self
 
     def _begin_step(self) -> None:
-        self._untried = (self._free_at <= self._step).nonzero()[0]
+        is_allowed = self._free_at <= self._step
+        if self._moves.details is not None:
+            is_allowed = is_allowed[self._moves.variables] & self._moves.possible(self.row)
+        self._untried = is_allowed.nonzero()[0]
         self._rng.shuffle(self._untried)
         self._choice: tuple[Words, float, int] | None = None
 
     def wanted(self) -> Words | None:
         """Return the packed points whose scores are needed next, or None at the end of the stint."""
-        if self._n_left <= 0:
+        if self._n_left <= 0 or not len(self._untried):
             return None
-        tried = self._untried[: self._block]
-        rows = self.row[None].repeat(len(tried), axis=0)
-        flip(rows, np.arange(len(tried)), tried)
-        return rows
+        return self._moves.neighbours(self.row, self._untried[: self._block])
 
     def take(self, rows: Words, scores: list[float]) -> None:
         """Go on with the points wanted, after any repair, and their scores."""
@@ -62,10 +61,10 @@ class TabuWalk:
         if score > self._best[1]:
             self._best = rows[place], score
         if score > self._score or not len(self._untried):
-            self.row, self._score, variable = self._choice
+            self.row, self._score, move = self._choice
             shortest, longest = self._tenures
             self._step += 1
-            self._free_at[variable] = (
+            self._free_at[self._moves.variables[move]] = (
                 self._step + shortest + int(self._rng.random() * (longest - shortest + 1))
             )
             self._begin_step()
@@ -87,22 +86,24 @@ class Walker(Strategy):
         rng: np.random.Generator,
         start: Words | None = None,
     ) -> None:
-        n = space.n
-        self._start, self._n, self._tenures = start, n, tenures or (1, min(2 + n // 5, MAX_TENURE))
+        self._start, self._space = start, space
+        self._tenures = tenures or (1, min(2 + space.n // 5, MAX_TENURE))
         self._rng = np.random.default_rng(kernel_seed(rng))
         self._walk: TabuWalk | None = None
 
     def propose(self, rng: np.random.Generator) -> Population:
         row = self._start if self._walk is None else self._walk.row
-        return Population.random(1, self._n, rng) if row is None else Population.from_rows(row[None], self._n)
+        if row is None:
+            return Population.random(1, self._space, rng)
+        return Population.from_rows(row[None], self._space)
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp:
         if self._walk is None:
             first = scores.index(max(scores))
-            self._walk = TabuWalk(rows[first], scores[first], self._n, self._tenures, self._rng)
-        return self._walk.resume(_TRIALS * self._n)
+            self._walk = TabuWalk(rows[first], scores[first], self._space, self._tenures, self._rng)
+        return self._walk.resume(_TRIALS * self._space.n_bits)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation = climbed
-        if record.new_nfev < self._n:  # it goes round known points
+        if record.new_nfev < self._space.n:  # it goes round known points
             self._walk = self._start = None
