@@ -1,8 +1,9 @@
 """Times edakit's structure learning beside its peers in one run, on one thread, and prints Markdown tables.
 
-Each time is the best of several rounds, in which the two sides take turns. Each learner gets the data in its
-own format, and the conversion is not timed. Greedy searches end at different networks, so a second table
-gives the BIC of each, in nats, computed here from its edges. Higher is better.
+Each time is the best of several rounds, in which the sides take turns. edakit's time includes reading a frame
+of categories and estimating the tables; the peers get the data in their own formats beforehand. Greedy
+searches end at different networks, so the table gives the BIC of each, in nats, computed here from its edges.
+Higher is better. Each file of --bif gives five samples, over which times and scores are averaged.
 
 Both sides evaluate the function in compiled code. The time to the optimum is the total of five seeds,
 failures included, over the number of hits. The Markov network EDAs learn different models, so they have no
@@ -16,6 +17,7 @@ improvement, where the optimum has fitness 1.
 """
 
 import argparse
+import itertools
 import subprocess
 import tempfile
 import time
@@ -25,43 +27,70 @@ from pathlib import Path
 import numpy as np
 from inference_peers import SEED, edakit_sample, random_network
 from loopy_peers import use_one_thread
-from peers import compare, seconds
+from peers import compare, seconds, show
 
 import edakit as ek
 
 SEEDS = range(1, 6)
+ROUNDS = 2
 SELECTED = 0.3  # The share that edakit's algorithms select by default.
 
 
-def bic(points, edges):
-    """Return the log-likelihood of the bits, less log(N) / 2 for each free parameter."""
+def bic(frame, edges):
+    """Return the log-likelihood of a frame of categories, less log(N) / 2 for each free parameter."""
+    codes = [column.cat.codes.to_numpy(np.int64) for _, column in frame.items()]
+    states = [len(column.cat.categories) for _, column in frame.items()]
     score = 0.0
-    for child, column in enumerate(points.T):
-        parents = [parent for parent, other in edges if other == child]
-        given = points[:, parents] @ (2 ** np.arange(len(parents)))
-        for sign, cells in (1, 2 * given + column), (-1, given):
+    for child, column in enumerate(codes):
+        given, n_parameters = np.zeros(len(frame), np.int64), states[child] - 1
+        for parent in (parent for parent, other in edges if other == child):
+            given, n_parameters = given * states[parent] + codes[parent], n_parameters * states[parent]
+        for sign, cells in (1, given * states[child] + column), (-1, given):
             counts = np.unique(cells, return_counts=True)[1]
             score += sign * counts @ np.log(counts)
-        score -= 2 ** len(parents) * np.log(len(points)) / 2
+        score -= n_parameters * np.log(len(frame)) / 2
     return score
 
 
-def as_frame(points):
+def random_sample(size, n):
+    """Return a frame drawn from a random network of bits, and that network's edges."""
     import pandas
 
-    return pandas.DataFrame(points).rename(columns=str).astype(str).astype("category")
+    parents, tables = random_network(n, 2)
+    frame = pandas.DataFrame(edakit_sample(parents, tables, size)).rename(columns=str)
+    edges = [(parent, child) for child, given in enumerate(parents) for parent in given]
+    return frame.astype(str).astype("category"), edges
 
 
-def edakit_learner(points):
-    return lambda: ek.learning.learn_network(points, penalty=0.5).edges
+def file_sample(path, size, seed):
+    """Return a frame that pyAgrum draws from a BIF file, and that network's edges."""
+    import pyagrum
+    from xopen import xopen
+
+    with tempfile.TemporaryDirectory() as folder, xopen(path, "rb") as file:
+        plain = Path(folder) / "network.bif"
+        plain.write_bytes(file.read())
+        network = pyagrum.loadBN(str(plain))
+    pyagrum.initRandom(seed)
+    frame = pyagrum.generateSample(network, size, with_labels=True, show_progress=False)[0]
+    frame = frame[np.random.default_rng(seed).permutation(sorted(frame.columns))]  # the order gives no hint
+    places = {network.idFromName(name): place for place, name in enumerate(frame.columns)}
+    return frame.astype(str).astype("category"), [(places[a], places[b]) for a, b in network.arcs()]
 
 
-def pybnesian_learner(points):
+def edakit_learner(frame):
+    return lambda: ek.learning.learn_network(frame).edges
+
+
+def pybnesian_learner(frame):
     import pyarrow
     import pybnesian
 
     # pybnesian takes only categories of Arrow's plain strings.
-    columns = [pyarrow.DictionaryArray.from_arrays(bits.astype(np.int8), ["0", "1"]) for bits in points.T]
+    columns = [
+        pyarrow.DictionaryArray.from_arrays(column.cat.codes.to_numpy(), column.cat.categories.tolist())
+        for _, column in frame.items()
+    ]
     batch = pyarrow.record_batch(columns, names=[str(i) for i in range(len(columns))])
 
     def learn():
@@ -71,11 +100,11 @@ def pybnesian_learner(points):
     return learn
 
 
-def pyagrum_learner(points):
+def pyagrum_learner(frame):
     import pyagrum
 
     pyagrum.setNumberOfThreads(1)
-    learner = pyagrum.BNLearner(as_frame(points))
+    learner = pyagrum.BNLearner(frame)
     learner.setNumberOfThreads(1)
     learner.useScoreBIC()
     learner.useNoPrior()
@@ -86,22 +115,39 @@ def pyagrum_learner(points):
 LEARNERS = {"edakit": edakit_learner, "pybnesian": pybnesian_learner, "pyAgrum": pyagrum_learner}
 
 
-def structure(size, n):
-    """Print the times, and return a row of scores."""
-    parents, tables = random_network(n, 2)
-    points = edakit_sample(parents, tables, size)
-    networks = [list(learner(points)()) for learner in LEARNERS.values()]
-    networks.append([(parent, child) for child, given in enumerate(parents) for parent in given])
-    for peer in "pybnesian", "pyAgrum":
-        compare(
-            f"BIC structure learning, {size} rows x {n} bits",
-            peer,
-            lambda: seconds(edakit_learner(points)),
-            lambda peer=peer: seconds(LEARNERS[peer](points)),
-            rounds=3,
+def learned(learner, frame):
+    """Return the processor's seconds and the BIC."""
+    learn = learner(frame)
+    start = time.process_time()
+    edges = learn()
+    return time.process_time() - start, bic(frame, list(edges))
+
+
+def structure(work, samples):
+    """Print a row: each learner's mean time and BIC over the samples, and edakit's least lead in any."""
+    durations, scores = [], []
+    for frame, true_edges in samples:
+        rounds = np.array([[learned(learner, frame) for learner in LEARNERS.values()] for _ in range(ROUNDS)])
+        durations.append(rounds[:, :, 0].min(axis=0))
+        scores.append([*rounds[0, :, 1], bic(frame, true_edges)])
+    durations, scores = np.mean(durations, axis=0), np.array(scores)
+    lead = (scores[:, 0] - scores[:, 1:-1].max(axis=1)).min()
+    cells = [work, *map(show, durations), f"{durations[1] / durations[0]:.1f}"]
+    print(
+        "|", " | ".join(cells + [f"{score:.0f}" for score in (*scores.mean(axis=0), lead)]), "|", flush=True
+    )
+
+
+def structures(files, sizes):
+    columns = ["Data", *LEARNERS, "pybnesian / edakit", *(f"BIC of {name}" for name in LEARNERS)]
+    columns += ["True network", "Least lead"]
+    print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
+    for size, n in (1000, 50), (3000, 200):
+        structure(f"{size} rows x {n} bits", [random_sample(size, n)])
+    for path, size in itertools.product(files, sizes):
+        structure(
+            f"{size} rows of {path.name.split('.')[0]}", (file_sample(path, size, seed) for seed in SEEDS)
         )
-    scores = " | ".join(f"{bic(points, edges):.1f} ({len(edges)} edges)" for edges in networks)
-    return f"| {size} rows x {n} bits | {scores} |"
 
 
 def edakit_run(n, order, size, seed):
@@ -183,14 +229,15 @@ def markov(n, n_clauses, size, generations=10):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--hboa", metavar="PATH", help="that program; without it, its row is skipped")
+    parser.add_argument("--bif", type=Path, nargs="*", default=[], help="networks to draw samples from")
+    parser.add_argument("--rows", type=int, nargs="*", default=[5000], help="the sizes of those samples")
     options = parser.parse_args()
     use_one_thread()
-    print(f"| Work | edakit ({ek.SIMD_LEVEL}) | Peer | Ratio |\n|---|---|---|---|")
-    scores = [structure(1000, 50), structure(3000, 200)]
+    structures(options.bif, options.rows)
+    print(f"\n| Work | edakit ({ek.SIMD_LEVEL}) | Peer | Ratio |\n|---|---|---|---|")
     if options.hboa:
         optimum(Path(options.hboa).resolve(), 50, 5, size=7000, hboa_size=600)  # hBOA's fastest size found.
     markov(75, 325, 500)
-    print(f"\n| BIC | {' | '.join(LEARNERS)} | True network |\n|---|---|---|---|---|", *scores, sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Models whose structure is learned from points of bits."""
+"""Models whose structure is learned from points."""
 
 from edakit.graphs.undirected import Graph
 from edakit.learning.independence import independence_graph

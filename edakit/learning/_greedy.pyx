@@ -1,30 +1,37 @@
 """The greedy search for the network of least description length (Alg. 7.1)."""
 
 cimport cython
-from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 import numpy as np
 
 from edakit.base._pace cimport check_halt
+from edakit.bits._random cimport next_below
 from edakit.bits._words cimport word
 from edakit.learning._likelihood cimport BLOCK, Family, add_likelihoods, log_likelihood, sort_points
 
 cdef enum:
     NEGLIGIBLE = 1024  # a gain that rounding can explain
+    MAX_PARENTS = 20
+    ENTRY_BYTES = 200  # of a dict with keys and values of bytes, besides the record
 
 
 @cython.final
 cdef class Search:
     """Keeps for each variable and candidate the gain of adding it as a parent, or of removing it.
 
-    `candidates` has ascending rows, and is symmetric; if it is None, all variables are.
+    `candidates` has ascending rows, and is symmetric; if it is None, all variables are. Parameters are
+    counted by the `states`, and no family may have more than `max_bits` bits in the `sample`.
+    Up to `max_known_bytes` go to remembering the families' scores, which suits `regrow` but not `reverse_edges`.
     """
 
     cdef Family family
     cdef list arrays
     cdef readonly list trajectory  # the parameters and the log-likelihood after each move
-    cdef const int64_t[::1] starts
+    cdef const int64_t[::1] starts, states, bit_starts, indicator_starts
+    cdef int32_t[::1] family_bits, listed_indicators
+    cdef int64_t[::1] indicator_likelihoods
     cdef const int32_t[::1] listed
     cdef int64_t[::1] gains, likelihoods, saved_gains
     cdef uint8_t[::1] blocked  # by a cycle, which is found only when the edge's turn comes
@@ -33,12 +40,23 @@ cdef class Search:
     cdef int64_t[::1] best_gains, seen
     cdef int32_t[::1] changed_in  # the last pass of reversals that changed each variable's parents
     cdef int64_t cost, n_parameters, likelihood, stamp
-    cdef Py_ssize_t n, max_parents, n_leaves, n_passes, work
+    cdef Py_ssize_t n, max_parents, max_bits, n_leaves, n_passes, work
     cdef bint dense, removing
+    cdef dict known  # for families that were scored before, the log-likelihood and the moves that gain
+    cdef Py_ssize_t known_bytes, max_known_bytes
+    cdef uint64_t seed
 
-    def __init__(self, const word[:, ::1] words, blocks, const int64_t[::1] x_log_x, candidates, int64_t cost,
-                 parents, n_parents, bint removing):
-        n, size = words.shape[0], x_log_x.shape[0] - 1
+    def __init__(self, sample, states, indicators, blocks, const int64_t[::1] x_log_x, candidates,
+                 int64_t cost, parents, n_parents, Py_ssize_t max_bits, bint removing,
+                 Py_ssize_t max_known_bytes):
+        cdef const word[:, ::1] words = sample.words, flags = indicators.rows
+        cdef Py_ssize_t n = sample.n, size = sample.size
+        self.states, self.indicator_starts, self.max_bits = states, indicators.starts, max_bits
+        self.bit_starts = indicators.starts if indicators.is_bits else sample.space.starts
+        self.known, self.max_known_bytes = {}, max_known_bytes
+        self.family_bits = np.empty(max_bits, np.int32)
+        self.listed_indicators = np.empty(flags.shape[0], np.int32)
+        self.indicator_likelihoods = np.empty(flags.shape[0], np.int64)
         self.n, self.cost, self.removing, self.dense = n, cost, removing, candidates is None
         self.parents, self.n_parents, self.max_parents = parents, n_parents, parents.shape[1] - 1
         self.starts = n * np.arange(n + 1) if self.dense else candidates.starts
@@ -52,26 +70,35 @@ cdef class Search:
         cdef const word[::1] rows = blocks
         cdef uint32_t[::1] cells = np.empty(size + 64, np.uint32)
         cdef int32_t[::1] members = np.empty(size + 8, np.int32), ranks = np.empty(size + 8, np.int32)
-        cdef int32_t[::1] starts = np.empty(4 << self.max_parents, np.int32)
+        cdef int32_t[::1] starts = np.empty(2 + (1 << max_bits), np.int32)
         cdef word[::1] mask = np.empty(words.shape[1], np.uint64)
-        self.arrays = [words, rows, x_log_x, cells, ranks, members, starts, mask]
+        cdef word[::1] everyone = sample.mask(np.ones(size, bool))
+        cdef int32_t[::1] ranked = np.arange(size + 8, dtype=np.int32)
+        cdef int32_t[::1] totals = indicators.counts().astype(np.int32)
+        self.arrays = [words, flags, rows, x_log_x, cells, ranks, members, starts, mask, ranked, totals, everyone]
+        self.family.ranked, self.family.totals, self.family.everyone = &ranked[0], &totals[0], &everyone[0]
+        self.family.is_bits, self.family.indicators = indicators.is_bits, &flags[0, 0]
+        self.family.scope.variables = &self.family_bits[0]
         self.family.scope.first, self.family.scope.stride = &words[0, 0], words.shape[1]
         self.family.n_points, self.family.x_log_x, self.family.blocks = size, &x_log_x[0], &rows[0]
         self.family.cells, self.family.ranks, self.family.members = &cells[0], &ranks[0], &members[0]
         self.family.starts, self.family.mask = &starts[0], &mask[0]
         for child in range(n):
-            self.n_parameters += 1 << self.n_parents[child]
+            self.n_parameters += self.parameters(child)
             self.rescore(child)
         self.trajectory = [(self.n_parameters, self.likelihood)]
 
     def climb(self):
         """Make the best move until none gains."""
         cdef Py_ssize_t child
+        for child in range(self.n):
+            self.enter(child)
         while self.best_gains[self.winners[1]]:
             child = self.winners[1]
             if self.move(child):
                 self.changed_in[child] = self.n_passes
                 self.trajectory.append((self.n_parameters, self.likelihood))
+            self.enter(child)
 
     def reverse_edges(self, int64_t max_loss):
         """Reverse each edge that loses at most `max_loss`, and let its two variables choose parents anew.
@@ -85,10 +112,32 @@ cdef class Search:
             for i in range(self.n_parents[child] - 1, -1, -1):
                 if i < self.n_parents[child]:
                     self.try_reversal(self.parents[child, i], child, max_loss)
-        memset(&self.blocked[0], 0, self.blocked.shape[0])
-        for child in range(self.n):
-            self.rank(child)
-        self.climb()
+        self.climb_anew()
+        return self.score() > before
+
+    def regrow(self):
+        """Let the ends of each edge drop all their parents, and choose anew with the parent first.
+
+        So does each variable with all its children. Undo what makes the network
+        worse. Return whether it has become better.
+        """
+        cdef int32_t[::1] order = np.arange(self.n, dtype=np.int32), group = np.empty(self.n, np.int32)
+        cdef int32_t[:, ::1] saved = np.empty_like(self.parents)
+        cdef Py_ssize_t turn, i, variable, size
+        cdef int64_t before = self.score()
+        self.shuffle(&order[0], self.n)  # in a fixed order, ties would only swing to and fro
+        for turn in range(self.n):
+            variable = order[turn]
+            for i in range(self.n_parents[variable] - 1, -1, -1):
+                if i < self.n_parents[variable]:
+                    group[0], group[1] = self.parents[variable, i], variable
+                    self.try_regrowth(&group[0], 2, saved)
+            group[0] = variable
+            size = self.list_children(variable, &group[0] + 1)
+            if size > 1:
+                self.shuffle(&group[1], size)
+                self.try_regrowth(&group[0], 1 + size, saved)
+        self.climb_anew()
         return self.score() > before
 
     def ordered(self):
@@ -112,14 +161,66 @@ cdef class Search:
     cdef inline int64_t score(self) noexcept:
         return self.likelihood - self.cost * self.n_parameters
 
+    cdef int climb_anew(self) except -1:
+        """Climb with all edges that were blocked, since their cycles may have gone."""
+        cdef Py_ssize_t child
+        memset(&self.blocked[0], 0, self.blocked.shape[0])
+        for child in range(self.n):
+            self.rank(child)
+        self.climb()
+        return 0
+
+    cdef void shuffle(self, int32_t* items, Py_ssize_t size) noexcept:
+        cdef Py_ssize_t i, other
+        for i in range(1, size):
+            other = next_below(&self.seed, i + 1)
+            items[i], items[other] = items[other], items[i]
+
+    cdef Py_ssize_t list_children(self, Py_ssize_t variable, int32_t* out) except -1:
+        cdef Py_ssize_t i, count = 0
+        cdef const int32_t* candidates = self.candidates(variable)
+        for i in range(self.width(variable)):
+            if self.position(candidates[i], variable) >= 0:
+                out[count] = candidates[i]
+                count += 1
+        check_halt(&self.work, 4 * self.width(variable))
+        return count
+
+    cdef int try_regrowth(self, const int32_t* group, Py_ssize_t size, int32_t[:, ::1] saved) except -1:
+        """The group is a variable and children of it. A row of `saved` takes a number of parents, then these."""
+        cdef int64_t before = self.score(), parameters_before = self.n_parameters
+        cdef Py_ssize_t i, member
+        for i in range(size):
+            member = group[i]
+            saved[i, 0] = self.n_parents[member]
+            memcpy(&saved[i, 0] + 1, &self.parents[member, 0], 4 * saved[i, 0])
+            memset(&self.blocked[self.starts[member]], 0, self.width(member))
+            self.set_parents(member, &saved[i, 0], 0)
+        for i in range(size):
+            while self.best_gains[group[i]]:
+                self.move(group[i])
+        if self.score() < before:
+            for i in range(size):
+                self.set_parents(group[i], &saved[i, 0] + 1, saved[i, 0])
+        elif self.score() > before or self.n_parameters != parameters_before:
+            self.trajectory.append((self.n_parameters, self.likelihood))
+        return 0
+
+    cdef int set_parents(self, Py_ssize_t child, const int32_t* parents, Py_ssize_t count) except -1:
+        self.n_parameters -= self.parameters(child)
+        memcpy(&self.parents[child, 0], parents, 4 * count)
+        self.n_parents[child] = count
+        self.n_parameters += self.parameters(child)
+        return self.rescore(child)
+
     cdef int try_reversal(self, Py_ssize_t parent, Py_ssize_t child, int64_t max_loss) except -1:
-        cdef int32_t saved_parents[2][32]
+        cdef int32_t saved_parents[2][MAX_PARENTS]
         cdef int64_t before = self.score(), gain = self.gains[self.place(parent, child)]
         cdef int64_t[2] ends = [parent, child], likelihoods, sizes
         cdef Py_ssize_t side, end
         if max(self.changed_in[parent], self.changed_in[child]) < self.n_passes - 1:
             return 0
-        if self.n_parents[parent] == self.max_parents:
+        if gain == INT64_MIN:  # the parent has no room for another of its own
             return 0
         if gain < -max_loss - self.gains[self.place(child, parent)] or self.is_ancestor(parent, child, True):
             return 0
@@ -142,9 +243,10 @@ cdef class Search:
         for side in range(2):
             end = ends[side]
             self.likelihood += likelihoods[side] - self.likelihoods[end]
-            self.n_parameters += (1 << sizes[side]) - (1 << self.n_parents[end])
+            self.n_parameters -= self.parameters(end)
             self.likelihoods[end], self.n_parents[end] = likelihoods[side], sizes[side]
             memcpy(&self.parents[end, 0], saved_parents[side], 4 * sizes[side])
+            self.n_parameters += self.parameters(end)
             memcpy(&self.gains[self.starts[end]], &self.saved_gains[side * self.n], 8 * self.width(end))
 
     cdef bint move(self, Py_ssize_t child) except -1:
@@ -159,56 +261,161 @@ cdef class Search:
 
     cdef int toggle(self, Py_ssize_t child, Py_ssize_t other) except -1:
         cdef Py_ssize_t i = self.position(child, other), count = self.n_parents[child]
+        self.n_parameters -= self.parameters(child)
         if i < 0:
             self.parents[child, count], self.n_parents[child] = other, count + 1
         else:
             memmove(&self.parents[child, i], &self.parents[child, i + 1], 4 * (count - 1 - i))
             self.n_parents[child] = count - 1
-        self.n_parameters += (1 << self.n_parents[child]) - (1 << count)
+        self.n_parameters += self.parameters(child)
         return self.rescore(child)
 
     cdef int rescore(self, Py_ssize_t child) except -1:
-        cdef Py_ssize_t i, block, count = self.n_parents[child], n_candidates = self.width(child)
-        cdef int64_t* gains = &self.gains[self.starts[child]]
-        cdef const int32_t* listed = NULL if self.dense else &self.listed[self.starts[child]]
-        cdef int64_t own, cost = self.cost << count
-        self.parents[child, count] = child
-        self.family.scope.variables, self.family.scope.size = &self.parents[child, 0], count + 1
-        sort_points(&self.family)
-        own = log_likelihood(&self.family, 0)
-        self.likelihood += own - self.likelihoods[child]
-        self.likelihoods[child] = own
-        for i in range(n_candidates):
-            gains[i] = -own - cost if count < self.max_parents else INT64_MIN
-        # Only a reversal could afford a parent that costs more than there is left to explain.
-        if count < self.max_parents and (self.removing or -own > cost):
-            for block in range((n_candidates + BLOCK - 1) // BLOCK):
-                add_likelihoods(gains, &self.family, listed, block * BLOCK,
-                                min(BLOCK, n_candidates - block * BLOCK))
-                check_halt(&self.work, 3 * self.family.n_points + (BLOCK << count))
+        """Bring a variable's log-likelihood, gains and best move up to date with its parents."""
+        self.likelihood -= self.likelihoods[child]
+        if not self.max_known_bytes:
+            self.score_family(child)
         else:
-            memset(gains, 0x80, 8 * n_candidates)
-        if self.dense:
-            gains[child] = INT64_MIN
-        for i in range(count):
-            self.gains[self.place(child, self.parents[child, i])] = (
-                log_likelihood(&self.family, 1 << count - i) - own + cost // 2 if self.removing else INT64_MIN
-            )
+            key = self.family_key(child)
+            record = self.known.get(key)
+            if record is None:
+                self.score_family(child)
+                self.remember(child, key)
+            else:
+                self.recall(child, record)
+        self.likelihood += self.likelihoods[child]
         return self.rank(child)
 
+    cdef bytes family_key(self, Py_ssize_t child):
+        """Return the variable, and its parents in ascending order."""
+        cdef int32_t key[MAX_PARENTS + 1]
+        cdef Py_ssize_t i, place
+        key[0] = child
+        for i in range(self.n_parents[child]):
+            place = i + 1
+            while place > 1 and key[place - 1] > self.parents[child, i]:
+                key[place] = key[place - 1]
+                place -= 1
+            key[place] = self.parents[child, i]
+        return (<char*>key)[:4 * (self.n_parents[child] + 1)]
+
+    cdef int remember(self, Py_ssize_t child, bytes key) except -1:
+        """Record the log-likelihood, and then the place and the gain of each move that has one."""
+        cdef int64_t* record = &self.saved_gains[0]
+        cdef Py_ssize_t place, size = 1
+        record[0] = self.likelihoods[child]
+        for place in range(self.starts[child], self.starts[child + 1]):
+            if self.gains[place] > NEGLIGIBLE:
+                record[size], record[size + 1] = place, self.gains[place]
+                size += 2
+        if self.known_bytes > self.max_known_bytes:
+            self.known, self.known_bytes = {}, 0
+        self.known[key] = (<char*>record)[:8 * size]
+        self.known_bytes += 8 * size + ENTRY_BYTES
+        return 0
+
+    cdef int recall(self, Py_ssize_t child, bytes stored) except -1:
+        cdef int64_t* record = &self.saved_gains[0]
+        cdef Py_ssize_t i
+        memcpy(record, <const char*>stored, len(stored))
+        self.likelihoods[child] = record[0]
+        memset(&self.gains[self.starts[child]], 0, 8 * self.width(child))
+        for i in range(len(stored) // 16):
+            self.gains[record[2 * i + 1]] = record[2 * i + 2]
+        return 0
+
+    cdef int score_family(self, Py_ssize_t child) except -1:
+        """Find a variable's log-likelihood, and the gain of each move that changes its parents."""
+        cdef Py_ssize_t i, parent, lowest, count = self.n_parents[child]
+        cdef int64_t* gains = &self.gains[self.starts[child]]
+        cdef int64_t own, gain, cost = self.cost * self.parameters(child)
+        self.sort_by_family(child)
+        check_halt(&self.work, 3 * self.family.n_points + (self.family.scope.size << self.family.scope.size))
+        own = self.likelihoods[child] = log_likelihood(&self.family, 0, 0)
+        # Only a reversal could afford a parent that costs more than there is left to explain.
+        if count < self.max_parents and (self.removing and self.family.is_bits or -own > cost):
+            self.score_additions(child, own, cost)
+        else:
+            for i in range(self.width(child)):
+                gains[i] = INT64_MIN
+        if self.dense:
+            gains[child] = INT64_MIN
+        lowest = self.family.scope.size
+        for i in range(count):
+            parent, gain = self.parents[child, i], INT64_MIN
+            lowest -= self.n_bits(parent)
+            if self.removing:
+                gain = log_likelihood(&self.family, lowest, self.n_bits(parent)) - own
+                gain += cost - cost // self.states[parent]
+            self.gains[self.place(child, parent)] = gain
+        return 0
+
+    cdef void sort_by_family(self, Py_ssize_t child) noexcept:
+        """Sort the points by the states of a variable's parents, and then by its own."""
+        cdef Py_ssize_t i, bit, member, size = 0
+        self.parents[child, self.n_parents[child]] = child
+        for i in range(self.n_parents[child] + 1):
+            member = self.parents[child, i]
+            for bit in range(self.bit_starts[member], self.bit_starts[member + 1]):
+                self.family_bits[size] = bit
+                size += 1
+        self.family.scope.size, self.family.child_bits = size, self.n_bits(child)
+        sort_points(&self.family)
+
+    cdef int score_additions(self, Py_ssize_t child, int64_t own, int64_t cost) except -1:
+        """Write the gain of each further parent, for a family with this log-likelihood and cost."""
+        cdef Py_ssize_t i, row, other, n_rows = 0, n_candidates = self.width(child)
+        cdef int64_t* gains = &self.gains[self.starts[child]]
+        cdef const int32_t* candidates = self.candidates(child)
+        cdef const int64_t* likelihoods = &self.indicator_likelihoods[0]
+        if self.family.is_bits:  # each candidate is its own indicator
+            for i in range(n_candidates):
+                gains[i] = -own - cost
+            return self.add_all_likelihoods(gains, candidates, n_candidates)
+        for i in range(n_candidates):
+            for row in range(self.indicator_starts[candidates[i]], self.indicator_starts[candidates[i] + 1]):
+                self.listed_indicators[n_rows], self.indicator_likelihoods[n_rows] = row, 0
+                n_rows += 1
+        self.add_all_likelihoods(&self.indicator_likelihoods[0], &self.listed_indicators[0], n_rows)
+        for i in range(n_candidates):
+            other = candidates[i]
+            gains[i] = -own - cost * (self.states[other] - 1)
+            for row in range(self.indicator_starts[other], self.indicator_starts[other + 1]):
+                gains[i] += likelihoods[0]
+                likelihoods += 1
+            if self.family.scope.size + self.n_bits(other) > self.max_bits:
+                gains[i] = INT64_MIN
+        return 0
+
+    cdef int add_all_likelihoods(self, int64_t* out, const int32_t* listed, Py_ssize_t count) except -1:
+        cdef Py_ssize_t block
+        if self.dense:
+            listed = NULL
+        for block in range((count + BLOCK - 1) // BLOCK):
+            add_likelihoods(out, &self.family, listed, block * BLOCK, min(BLOCK, count - block * BLOCK),
+                            &self.work)
+        return 0
+
     cdef int rank(self, Py_ssize_t child) except -1:
-        """Find the variable's best move, and enter it in the tournament. Of equal gains, the last wins."""
-        cdef Py_ssize_t i, left, right, node = self.n_leaves + child, first = self.starts[child]
+        """Find the variable's best move."""
+        cdef const int64_t* gains = &self.gains[self.starts[child]]
+        cdef const uint8_t* blocked = &self.blocked[self.starts[child]]
+        cdef Py_ssize_t i
         cdef int64_t best = NEGLIGIBLE
-        for i in range(first, self.starts[child + 1]):
-            if self.gains[i] > best and not self.blocked[i]:
-                best, self.choices[child] = self.gains[i], self.listed[i - first if self.dense else i]
-        self.best_gains[child], self.winners[node] = best if best > NEGLIGIBLE else 0, child
+        for i in range(self.width(child)):
+            if gains[i] > best and not blocked[i]:
+                best, self.choices[child] = gains[i], self.candidates(child)[i]
+        self.best_gains[child] = best if best > NEGLIGIBLE else 0
+        return check_halt(&self.work, self.width(child) + 50)
+
+    cdef void enter(self, Py_ssize_t child) noexcept:
+        """Enter the variable's best move in the tournament. Of equal gains, the last wins."""
+        cdef Py_ssize_t left, right, node = self.n_leaves + child
+        self.winners[node] = child
         while node > 1:
             node >>= 1
             left, right = self.winners[2 * node], self.winners[2 * node + 1]
             self.winners[node] = left if self.best_gains[left] > self.best_gains[right] else right
-        return check_halt(&self.work, self.width(child) + self.family.n_points)
 
     cdef bint is_ancestor(self, Py_ssize_t wanted, Py_ssize_t child, bint indirectly) noexcept:
         cdef Py_ssize_t i, node, parent, n_open = 1
@@ -227,6 +434,20 @@ cdef class Search:
                     n_open += 1
             self.work += 5
         return False
+
+    cdef inline int64_t parameters(self, Py_ssize_t child) noexcept:
+        """Return the number of free probabilities in a variable's table."""
+        cdef Py_ssize_t i
+        cdef int64_t product = self.states[child] - 1
+        for i in range(self.n_parents[child]):
+            product *= self.states[self.parents[child, i]]
+        return product
+
+    cdef inline Py_ssize_t n_bits(self, Py_ssize_t variable) noexcept:
+        return self.bit_starts[variable + 1] - self.bit_starts[variable]
+
+    cdef inline const int32_t* candidates(self, Py_ssize_t child) noexcept:
+        return &self.listed[0 if self.dense else self.starts[child]]
 
     cdef inline Py_ssize_t width(self, Py_ssize_t child) noexcept:
         """Return the number of candidates."""

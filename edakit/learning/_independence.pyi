@@ -1,14 +1,7 @@
-from edakit.base.types import Floats, Indices, Words
+from edakit.base.types import Floats, Integers
+from edakit.models.indicators import Indicators
 
-def count_pairs(words: Words) -> Indices: ...
-def pearson(both: Indices, size: int, threshold: float, out: Floats) -> None: ...
-def conditional(
-    words: Words,
-    both: Indices,
-    size: int,
-    x_log_x: Floats,
-    pair_threshold: float,
-    triple_threshold: float,
-    guarded: bool,
-    out: Floats,
-) -> None: ...
+class Tests:
+    def __init__(self, indicators: Indicators, kinds: Integers, thresholds: Floats) -> None: ...
+    def pearson(self, out: Floats) -> None: ...
+    def conditional(self, x_log_x: Floats, guarded: bool, out: Floats) -> None: ...

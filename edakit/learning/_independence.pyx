@@ -1,5 +1,11 @@
-"""Tests of independence on all pairs of a packed sample, whose spare bits are 0."""
+"""Tests of independence on all pairs of variables of a sample.
 
+A G statistic is made of sums of x log x over tables of counts. Where each cell gets 1 added, a count
+that sums up several cells gets as many, which comes to reading the table of x log x further on.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
@@ -7,88 +13,217 @@ import numpy as np
 from edakit.base._pace cimport check_halt
 from edakit.bits._words cimport count_common, popcount, word
 
+# Each test is written once and compiled twice, because on bits one count gives a whole table.
+cdef struct OfBits:
+    char unused
 
-def count_pairs(const word[:, ::1] words):
-    """Return how many points have a 1 in both of two variables."""
-    result = np.empty((words.shape[0], words.shape[0]), np.int32)
-    cdef int32_t[:, ::1] both = result
-    cdef Py_ssize_t a, b, work = 0
-    with nogil:
-        for a in range(words.shape[0]):
-            for b in range(a + 1):
-                both[a, b] = both[b, a] = count_common(&words[a, 0], &words[b, 0], words.shape[1])
-            check_halt(&work, a * (4 + words.shape[1]))
-    return result
+cdef struct OfStates:
+    char unused
+
+ctypedef fused Variables:
+    OfBits
+    OfStates
 
 
-def pearson(const int32_t[:, ::1] both, int64_t size, double threshold, double[:, ::1] out):
-    """Write Pearson's statistic for each pair ``a < b`` in which it is above the threshold."""
-    cdef Py_ssize_t a, b, work = 0
-    cdef double excess, spread
-    with nogil:
-        for a in range(both.shape[0]):
-            for b in range(a + 1, both.shape[0]):
-                excess = size * both[a, b] - <int64_t>both[a, a] * both[b, b]
-                spread = <double>(both[a, a] * (size - both[a, a])) * (both[b, b] * (size - both[b, b]))
-                if excess * excess * size > threshold * spread:
-                    out[a, b] = excess * excess * size / spread
-            check_halt(&work, 3 * both.shape[0])
-
-
-cdef inline double _pair(const double* x_log_x, int64_t size, int64_t a, int64_t b,
-                         int64_t both) noexcept nogil:
-    """Return the sum over the four cells of two variables with `a` and `b` ones."""
+cdef inline double _four_cells(const double* x_log_x, int64_t size, int64_t a, int64_t b,
+                               int64_t both) noexcept nogil:
+    """Return the sum over the table of two bits with `a` and `b` ones."""
     return (x_log_x[both] + x_log_x[size - a - b + both]) + (x_log_x[a - both] + x_log_x[b - both])
 
 
-def conditional(const word[:, ::1] words, const int32_t[:, ::1] both, int64_t size, const double[::1] x_log_x,
-                double pair_threshold, double triple_threshold, bint guarded,
-                double[:, ::1] out):
-    """Write the least G statistic given one third variable, for each pair ``a < b`` that passes all tests.
+@cython.final
+cdef class Tests:
+    """Counts the points in all pairs of `indicators`. Each test writes its statistic for the pairs ``a < b``.
 
-    Each cell gets 1 added. Reading `x_log_x` further on does that, also for sums of cells.
-    If `guarded`, the pair must also pass on its counts as they are.
+    `thresholds` are those for two variables given a third, by their `kinds`. Kind 0 is a constant.
     """
-    cdef Py_ssize_t n = both.shape[0], a, b, z, i, work = 0
-    cdef const double* plus_1 = &x_log_x[1]
-    cdef const double* plus_2 = &x_log_x[2]
-    cdef const double* plus_4 = &x_log_x[4]
-    cdef double[::1] singles = np.empty(n), beside_a = np.empty(n)
-    cdef int64_t[::1] ones = np.diagonal(both).astype(np.int64)
-    cdef int64_t all_three
-    cdef double g, least
+
+    cdef const word[:, ::1] rows
+    cdef const int64_t[::1] starts, kinds, ones
+    cdef const double[:, :, ::1] thresholds
+    cdef int32_t[:, ::1] both
+    cdef const double* x_log_x
+    cdef Py_ssize_t n, size, width, work
+    cdef bint is_bits
+
+    def __init__(self, indicators, kinds, thresholds):
+        self.rows, self.starts, self.is_bits = indicators.rows, indicators.starts, indicators.is_bits
+        self.n, self.size, self.width = indicators.n, indicators.size, (indicators.size + 63) // 64
+        self.kinds, self.thresholds, self.ones = kinds, thresholds, indicators.counts()
+        cdef const word[:, ::1] rows = self.rows
+        cdef int32_t[:, ::1] both = np.empty((rows.shape[0], rows.shape[0]), np.int32)
+        cdef Py_ssize_t a, b
+        with nogil:
+            for a in range(rows.shape[0]):
+                for b in range(a + 1):
+                    both[a, b] = both[b, a] = count_common(&rows[a, 0], &rows[b, 0], rows.shape[1])
+                check_halt(&self.work, a * (4 + rows.shape[1]))
+        self.both = both
+
+    def pearson(self, double[:, ::1] out):
+        """Write Pearson's statistic where it is above the threshold."""
+        cdef Py_ssize_t a, b, row_a, row_b, size = self.size
+        cdef double excess, spread, statistic
+        with nogil:
+            for a in range(self.n):
+                if self.is_bits:
+                    self.pearson_of_bits(a, &out[a, 0])
+                    continue
+                for b in range(a + 1, self.n):
+                    statistic = 0
+                    for row_a in range(self.starts[a], self.starts[a + 1]):
+                        for row_b in range(self.starts[b], self.starts[b + 1]):
+                            spread = self.ones[row_a] * self.ones[row_b]  # the expected count, times size
+                            excess = size * <int64_t>self.both[row_a, row_b] - spread
+                            statistic += excess * excess / spread
+                    if statistic / size > self.thresholds[self.kinds[a], self.kinds[b], 0]:
+                        out[a, b] = statistic / size
+                    check_halt(&self.work, 3 * self.n_rows(a) * self.n_rows(b))
+
+    def conditional(self, const double[::1] x_log_x, bint guarded, double[:, ::1] out):
+        """Write the least G statistic given one third variable, where all tests pass. Each cell gets 1 added.
+
+        If `guarded`, the pair must also pass on its counts as they are.
+        """
+        self.x_log_x = &x_log_x[0]
+        if self.is_bits:
+            _conditional(<OfBits*>NULL, self, guarded, out)
+        else:
+            _conditional(<OfStates*>NULL, self, guarded, out)
+
+    cdef int pearson_of_bits(self, Py_ssize_t a, double* out) except -1 nogil:
+        """All four cells have the same excess over their expected counts."""
+        cdef Py_ssize_t b
+        cdef int64_t size = self.size
+        cdef const int64_t* ones = &self.ones[0]
+        cdef const int32_t* both = &self.both[a, 0]
+        cdef double excess, spread, threshold = self.thresholds[1, 1, 0]
+        for b in range(a + 1, self.n):
+            excess = size * both[b] - ones[a] * ones[b]
+            spread = <double>(ones[a] * (size - ones[a])) * (ones[b] * (size - ones[b]))
+            if excess * excess * size > threshold * spread:
+                out[b] = excess * excess * size / spread
+        return check_halt(&self.work, 3 * self.n)
+
+    cdef inline Py_ssize_t n_rows(self, Py_ssize_t variable) noexcept nogil:
+        return self.starts[variable + 1] - self.starts[variable]
+
+
+cdef int _conditional(Variables* of, Tests tests, bint guarded, double[:, ::1] out) except -1:
+    cdef Py_ssize_t n = tests.n, size = tests.size, a, b, z, states_a, states_b, n_cells
+    cdef const double* thresholds
+    cdef double[::1] beside_a = np.empty(n)
+    cdef double g, least, threshold
     with nogil:
         for a in range(n):
-            singles[a] = plus_2[ones[a]] + plus_2[size - ones[a]]
-        for a in range(n):
-            for z in range(n):
-                beside_a[z] = _pair(plus_2, size, ones[a], ones[z], both[a, z])
+            states_a = _states(of, tests, a)
+            for z in range(n if Variables is OfBits else 0):  # on bits, what is added does not depend on b
+                beside_a[z] = _pair(of, tests, a, z, 2)
             for b in range(a + 1, n):
-                g = _pair(plus_1, size, ones[a], ones[b], both[a, b])
-                g += plus_4[size] - (singles[a] + singles[b])
-                least = 2.0 * size / (size + 4) * g
-                if least <= pair_threshold:
+                states_b = _states(of, tests, b)
+                n_cells = states_a * states_b
+                thresholds = &tests.thresholds[_kind(of, tests, a), _kind(of, tests, b), 0]
+                if Variables is OfStates:
+                    check_halt(&tests.work, 4 * n_cells)
+                g = _pair(of, tests, a, b, 1)
+                g += tests.x_log_x[size + n_cells] - (
+                    _single(of, tests, a, states_b) + _single(of, tests, b, states_a)
+                )
+                least = 2.0 * size / (size + n_cells) * g
+                if least <= thresholds[0]:
                     continue
-                g = _pair(&x_log_x[0], size, ones[a], ones[b], both[a, b]) + x_log_x[size]
-                g -= x_log_x[ones[a]] + x_log_x[size - ones[a]] + x_log_x[ones[b]] + x_log_x[size - ones[b]]
-                if guarded and 2 * g <= pair_threshold:
+                g = _pair(of, tests, a, b, 0) + tests.x_log_x[size]
+                g -= _single(of, tests, a, 0) + _single(of, tests, b, 0)
+                if guarded and 2 * g <= thresholds[0]:
                     continue
-                least = least if n == 2 else 1e300
+                least = least if n == 2 else INFINITY
                 for z in range(n):
                     if z == a or z == b:
                         continue
-                    all_three = 0
-                    for i in range((size + 63) >> 6):
-                        all_three += popcount(words[a, i] & words[b, i] & words[z, i])
-                    g = _pair(plus_1, ones[z], both[a, z], both[b, z], all_three)
-                    g += _pair(plus_1, size - ones[z], ones[a] - both[a, z], ones[b] - both[b, z],
-                               both[a, b] - all_three)
-                    g += plus_4[ones[z]] + plus_4[size - ones[z]]
-                    g -= beside_a[z] + _pair(plus_2, size, ones[b], ones[z], both[b, z])
-                    least = min(least, 2.0 * size / (size + 8) * g)
-                    if least < triple_threshold:
+                    g = _triple(of, tests, a, b, z)
+                    g += _single(of, tests, z, n_cells)
+                    g -= _pair(of, tests, b, z, states_a) + (
+                        beside_a[z] if Variables is OfBits else _pair(of, tests, a, z, states_b)
+                    )
+                    g *= 2.0 * size / (size + n_cells * _states(of, tests, z))
+                    least, threshold = min(least, g), thresholds[_kind(of, tests, z)]
+                    if g < threshold:
                         break
                 else:
                     out[a, b] = least
-                check_halt(&work, z * (10 + words.shape[1]))
-            check_halt(&work, 8 * n)
+                check_halt(&tests.work, z * (10 + tests.width))
+            check_halt(&tests.work, 8 * n)
+    return 0
+
+
+cdef inline Py_ssize_t _states(Variables* of, Tests tests, Py_ssize_t variable) noexcept nogil:
+    return 2 if Variables is OfBits else tests.n_rows(variable)
+
+
+cdef inline Py_ssize_t _kind(Variables* of, Tests tests, Py_ssize_t variable) noexcept nogil:
+    return 1 if Variables is OfBits else tests.kinds[variable]
+
+
+cdef inline double _single(Variables* of, Tests tests, Py_ssize_t a, Py_ssize_t added) noexcept nogil:
+    """Return the sum over the counts of one variable, each with so much `added`."""
+    cdef const double* x_log_x = tests.x_log_x + added
+    cdef Py_ssize_t row
+    cdef double total = 0
+    if Variables is OfBits:
+        total = x_log_x[tests.ones[a]] + x_log_x[tests.size - tests.ones[a]]
+    else:
+        for row in range(tests.starts[a], tests.starts[a + 1]):
+            total += x_log_x[tests.ones[row]]
+    return total
+
+
+cdef inline double _pair(Variables* of, Tests tests, Py_ssize_t a, Py_ssize_t b,
+                         Py_ssize_t added) noexcept nogil:
+    """Return the same over the table of two variables."""
+    cdef const double* x_log_x = tests.x_log_x + added
+    cdef Py_ssize_t row_a, row_b
+    cdef double total = 0
+    if Variables is OfBits:
+        total = _four_cells(x_log_x, tests.size, tests.ones[a], tests.ones[b], tests.both[a, b])
+    else:
+        for row_a in range(tests.starts[a], tests.starts[a + 1]):
+            for row_b in range(tests.starts[b], tests.starts[b + 1]):
+                total += x_log_x[tests.both[row_a, row_b]]
+    return total
+
+
+cdef inline double _triple(Variables* of, Tests tests, Py_ssize_t a, Py_ssize_t b,
+                           Py_ssize_t z) except? -1 nogil:
+    """Return the same over the table of three, with 1 added to each cell."""
+    cdef const double* plus_1 = tests.x_log_x + 1
+    cdef Py_ssize_t row_a, row_b, row_z, last_z
+    cdef int64_t count, left
+    cdef double total = 0
+    if Variables is OfBits:
+        count = _count_triple(tests, a, b, z)
+        total = _four_cells(plus_1, tests.ones[z], tests.both[a, z], tests.both[b, z], count)
+        total += _four_cells(plus_1, tests.size - tests.ones[z], tests.ones[a] - tests.both[a, z],
+                             tests.ones[b] - tests.both[b, z], tests.both[a, b] - count)
+    else:
+        last_z = tests.starts[z + 1] - 1
+        for row_a in range(tests.starts[a], tests.starts[a + 1]):
+            for row_b in range(tests.starts[b], tests.starts[b + 1]):
+                # An empty cell adds 1 log 1 = 0, and the last takes whatever points are left.
+                left, row_z = tests.both[row_a, row_b], tests.starts[z]
+                while left and row_z < last_z:
+                    count = _count_triple(tests, row_a, row_b, row_z)
+                    total += plus_1[count]
+                    left -= count
+                    row_z += 1
+                total += plus_1[left]
+                check_halt(&tests.work, (1 + row_z - tests.starts[z]) * (4 + tests.width))
+    return total
+
+
+cdef inline int64_t _count_triple(Tests tests, Py_ssize_t row_a, Py_ssize_t row_b,
+                                  Py_ssize_t row_z) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int64_t count = 0
+    for i in range(tests.width):
+        count += popcount(tests.rows[row_a, i] & tests.rows[row_b, i] & tests.rows[row_z, i])
+    return count

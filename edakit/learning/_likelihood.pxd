@@ -3,22 +3,29 @@
 # Scores are integers, so equivalent networks tie exactly and no sum depends on its order.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from edakit.bits._logic cimport Scope, scope_cells
-from edakit.bits._words cimport count_common, word
+from edakit.base._pace cimport check_halt
+from edakit.bits._logic cimport Scope, scope_cells, scope_row
+from edakit.bits._words cimport OutRow, append_bits, count_common, lowest_bit, word
 
 cdef enum:
     BLOCK_WORDS = 4
-    BLOCK = 256  # candidates that are counted at once
+    BLOCK = 256  # indicators that are counted at once
 
 cdef struct Family:
-    Scope scope  # the parents, and then the child
+    Scope scope  # the bits of the parents, and then those of the child; a cell is a state of them all
+    Py_ssize_t child_bits
+    bint is_bits  # whether each variable has one indicator, which also stands for its zeros
+    const word* indicators  # the row of each
     Py_ssize_t n_points
     const int64_t* x_log_x
-    const word* blocks  # the points by row, one block of variables after the other, each with a zero row
-    uint32_t* cells  # of each point
-    int32_t* ranks  # of each point within its cell
+    const word* blocks  # the points by row, one block of indicators after the other, each with a zero row
+    const int32_t* totals  # the points in each indicator
+    const word* everyone  # the row of all points
+    int32_t* ranked  # the points that are sorted, in their own order
+    uint32_t* cells  # of each of these
+    int32_t* ranks  # of each of these within its cell
     int32_t* members  # the points, by cell
     int32_t* starts  # of each cell's members
     word* mask
@@ -26,16 +33,21 @@ cdef struct Family:
 
 cdef inline void sort_points(Family* family) noexcept nogil:
     """A counting sort in which no address waits for a store, which would take several times as long."""
-    cdef Py_ssize_t i, k, size = family.n_points, n_cells = 1 << family.scope.size
+    cdef Py_ssize_t i, k, size, n_cells = 1 << family.scope.size
     cdef int32_t* starts = family.starts
     cdef int32_t* ranks = family.ranks
     cdef uint32_t* cells = family.cells
     cdef int32_t places[8]
-    for i in range((size + 63) // 64):
-        scope_cells(&family.scope, i, cells + 64 * i)
+    if family.is_bits:
+        size = family.n_points
+        for i in range((size + 63) // 64):
+            scope_cells(&family.scope, i, cells + 64 * i)
+    else:
+        size = _list_all_but_a_crowd(family)
     for i in range(size, size + 8):  # a further cell fills the last eight
         cells[i] = n_cells
     memset(starts, 0, 4 * (n_cells + 2))
+    starts[1] = family.n_points - size
     for i in range(size + 8):
         k = cells[i] + 1
         ranks[i], starts[k] = starts[k], starts[k] + 1
@@ -45,74 +57,130 @@ cdef inline void sort_points(Family* family) noexcept nogil:
         for k in range(8):
             places[k] = starts[cells[8 * i + k]] + ranks[8 * i + k]
         for k in range(8):
-            family.members[places[k]] = 8 * i + k
+            family.members[places[k]] = family.ranked[8 * i + k]
+
+
+cdef inline Py_ssize_t _list_all_but_a_crowd(Family* family) noexcept nogil:
+    """List the points outside one crowded cell, with their cells, and return their number.
+
+    Real data have most of their points in one cell, whose counts follow from the others by subtraction.
+    The states are renumbered so that it is cell 0.
+    """
+    cdef uint32_t crowded = _find_crowd(family), used_bits = (1 << family.scope.size) - 1
+    cdef uint32_t cells[64]
+    cdef Py_ssize_t column, position, lane, size = 0
+    cdef int32_t* listed_points = family.ranked
+    cdef uint32_t* listed_cells = family.cells
+    cdef word others
+    memset(cells, 0, sizeof(cells))  # only once, since that takes as long as appending two bits
+    for column in range((family.n_points + 63) // 64):
+        for position in range(family.scope.size):
+            append_bits(cells, scope_row(&family.scope, position)[column])
+        others = family.everyone[column] & ~family.mask[column]
+        while others:
+            lane = lowest_bit(others)
+            others &= others - 1
+            listed_points[size], listed_cells[size] = 64 * column + lane, (cells[lane] & used_bits) ^ crowded
+            size += 1
+    return size
+
+
+cdef inline uint32_t _find_crowd(Family* family) noexcept nogil:
+    """Follow the majority from bit to bit. Return the cell that is reached, and leave its points in the mask."""
+    cdef Py_ssize_t position, i, n_ones, size = family.n_points, width = family.scope.stride
+    cdef word* mask = family.mask
+    cdef const word* row
+    cdef uint32_t cell = 0
+    cdef word bit
+    memcpy(mask, family.everyone, 8 * width)
+    for position in range(family.scope.size):
+        row = scope_row(&family.scope, position)
+        n_ones = count_common(mask, row, width)
+        bit = 2 * n_ones > size
+        cell, size = 2 * cell + bit, n_ones if bit else size - n_ones
+        for i in range(width):
+            mask[i] &= row[i] ^ (bit - 1)
+    return cell
 
 
 cdef inline int64_t _given(const int64_t* x_log_x, Py_ssize_t n_zeros, Py_ssize_t n_ones) noexcept nogil:
     return x_log_x[n_zeros] + x_log_x[n_ones] - x_log_x[n_zeros + n_ones]
 
 
-cdef inline int64_t log_likelihood(const Family* family, Py_ssize_t ignored) noexcept nogil:
-    """Return it for the sorted points, without the parent whose bit in a cell is `ignored`, if any."""
-    cdef Py_ssize_t pair, cell, n_zeros, n_ones
+cdef inline int64_t log_likelihood(const Family* family, Py_ssize_t lowest, Py_ssize_t n_bits) noexcept nogil:
+    """Return it for the sorted points, without the parent that has `n_bits` of a cell from the `lowest` on."""
+    cdef Py_ssize_t given, first, state, other, cell, count, n_given
+    cdef Py_ssize_t ignored = ((1 << n_bits) - 1) << lowest
     cdef const int32_t* starts = family.starts
     cdef int64_t total = 0
-    for pair in range(1 << family.scope.size - 1):
-        cell = 2 * pair
-        if not cell & ignored:
-            n_zeros, n_ones = starts[cell + 1] - starts[cell], starts[cell + 2] - starts[cell + 1]
-            if ignored:
-                cell += ignored
-                n_zeros += starts[cell + 1] - starts[cell]
-                n_ones += starts[cell + 2] - starts[cell + 1]
-            total += _given(family.x_log_x, n_zeros, n_ones)
+    for given in range(1 << family.scope.size - family.child_bits):
+        first = given << family.child_bits
+        if first & ignored:
+            continue
+        n_given = 0
+        for state in range(1 << family.child_bits):
+            count = 0
+            for other in range(1 << n_bits):
+                cell = first + state + (other << lowest)
+                count += starts[cell + 1] - starts[cell]
+            total += family.x_log_x[count]
+            n_given += count
+        total -= family.x_log_x[n_given]
     return total
 
 
-cdef inline Py_ssize_t _place(Py_ssize_t candidate) noexcept nogil:
-    """Counts are stored by bit, and then by byte."""
-    return (candidate & 7) * (BLOCK // 8) + (candidate >> 3)
+cdef inline void _add_rows(OutRow bytes, word keep, const word* rows, const int32_t* points) noexcept nogil:
+    """Add the rows of 15 points to the `bytes` that are kept: three in fields of 2 bits, and all in nibbles."""
+    cdef word twos = 0x5555555555555555ULL, fours = 0x3333333333333333ULL, eights = 0x0F0F0F0F0F0F0F0FULL
+    cdef word a, b, c, even, odd
+    cdef word nibbles[4]
+    cdef Py_ssize_t lane, i, k, low, high
+    for lane in range(BLOCK_WORDS):
+        for k in range(4):
+            nibbles[k] = 0
+        for i in range(5):
+            a = rows[BLOCK_WORDS * <Py_ssize_t>points[3 * i] + lane]
+            b = rows[BLOCK_WORDS * <Py_ssize_t>points[3 * i + 1] + lane]
+            c = rows[BLOCK_WORDS * <Py_ssize_t>points[3 * i + 2] + lane]
+            even = (a & twos) + (b & twos) + (c & twos)
+            odd = (a >> 1 & twos) + (b >> 1 & twos) + (c >> 1 & twos)
+            nibbles[0] += even & fours
+            nibbles[1] += odd & fours
+            nibbles[2] += even >> 2 & fours
+            nibbles[3] += odd >> 2 & fours
+        for k in range(4):
+            low, high = BLOCK_WORDS * k + lane, BLOCK_WORDS * (k + 4) + lane
+            bytes[low] = (bytes[low] & keep) + (nibbles[k] & eights)
+            bytes[high] = (bytes[high] & keep) + (nibbles[k] >> 4 & eights)
 
 
-cdef inline void _count_block(int32_t* ones, const Family* family, Py_ssize_t cell,
-                              const word* rows) noexcept nogil:
-    """Add up the rows of a cell: three in fields of 2 bits, 15 in nibbles, and 255 in bytes.
+cdef inline void _count_block(int32_t* ones, const Family* family, Py_ssize_t cell, const word* rows,
+                              Py_ssize_t count) noexcept nogil:
+    """Add up the rows of a cell that has some, 255 at a time in bytes.
 
-    Unlike popcounts, this takes no longer when the points are spread over more cells.
+    Unlike popcounts, this takes no longer when the points are spread over more cells. The bytes come out
+    by the bit within a byte, and then by that byte, which the order of a row's indicators makes up for.
+    Masks clear the sums on their first use, several times faster than memset would.
     """
-    cdef word nibbles[4][BLOCK_WORDS]
-    cdef word bytes[8][BLOCK_WORDS]
-    cdef word even, odd, twos = 0x5555555555555555ULL, fours = 0x3333333333333333ULL
-    cdef const word* a
-    cdef const word* b
-    cdef const word* c
-    cdef const int32_t* members = family.members
-    cdef Py_ssize_t i = family.starts[cell], end = family.starts[cell + 1], k, lane, nibbles_full, bytes_full
-    memset(ones, 0, 4 * BLOCK)
+    cdef word bytes[8 * BLOCK_WORDS]
+    cdef int32_t last[15]
+    cdef const int32_t* points
+    cdef Py_ssize_t i = family.starts[cell], end = family.starts[cell + 1], k, bytes_full
+    cdef int32_t keep_ones = 0
+    cdef word keep_bytes
     while i < end:
-        memset(bytes, 0, sizeof(bytes))
-        bytes_full = min(i + 255, end)
+        bytes_full, keep_bytes = min(i + 255, end), 0
         while i < bytes_full:
-            memset(nibbles, 0, sizeof(nibbles))
-            nibbles_full = min(i + 15, end)
-            while i < nibbles_full:
-                a = rows + BLOCK_WORDS * members[i]
-                b = rows + BLOCK_WORDS * (members[i + 1] if i + 1 < end else family.n_points)
-                c = rows + BLOCK_WORDS * (members[i + 2] if i + 2 < end else family.n_points)
-                for lane in range(BLOCK_WORDS):
-                    even = (a[lane] & twos) + (b[lane] & twos) + (c[lane] & twos)
-                    odd = (a[lane] >> 1 & twos) + (b[lane] >> 1 & twos) + (c[lane] >> 1 & twos)
-                    nibbles[0][lane] += even & fours
-                    nibbles[1][lane] += odd & fours
-                    nibbles[2][lane] += even >> 2 & fours
-                    nibbles[3][lane] += odd >> 2 & fours
-                i += 3
-            for k in range(4):
-                for lane in range(BLOCK_WORDS):
-                    bytes[k][lane] += nibbles[k][lane] & 0x0F0F0F0F0F0F0F0FULL
-                    bytes[k + 4][lane] += nibbles[k][lane] >> 4 & 0x0F0F0F0F0F0F0F0FULL
-        for k in range(BLOCK):
-            ones[k] += (<const uint8_t*>bytes)[k]
+            points = family.members + i
+            if i + 15 > end:
+                for k in range(15):
+                    last[k] = points[k] if i + k < end else family.n_points  # the row of zeros
+                points = last
+            _add_rows(bytes, keep_bytes, rows, points)
+            i, keep_bytes = i + 15, ~<word>0
+        for k in range(count):
+            ones[k] = (ones[k] & keep_ones) + (<const uint8_t*>bytes)[k]
+        keep_ones = -1
 
 
 cdef inline void _count_listed(int32_t* ones, const Family* family, Py_ssize_t cell,
@@ -122,12 +190,33 @@ cdef inline void _count_listed(int32_t* ones, const Family* family, Py_ssize_t c
     for i in range(family.starts[cell], family.starts[cell + 1]):
         family.mask[family.members[i] >> 6] |= <word>1 << (family.members[i] & 63)
     for i in range(n_candidates):
-        ones[_place(i)] = count_common(family.mask, family.scope.first + candidates[i] * width, width)
+        ones[i] = count_common(family.mask, family.indicators + candidates[i] * width, width)
 
 
-cdef inline void add_likelihoods(int64_t* out, const Family* family, const int32_t* candidates,
-                                 Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-    """Add that with each candidate of one block as a further parent. Without a list, all are candidates."""
+cdef inline void _count(int32_t* ones, const Family* family, Py_ssize_t cell, const int32_t* listed,
+                        Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    """Count the points of a cell in each indicator of one block."""
+    if listed:
+        _count_listed(ones, family, cell, listed + first, count)
+    else:
+        _count_block(ones, family, cell, family.blocks + first // 64 * (family.n_points + 1), count)
+
+
+cdef inline int add_likelihoods(int64_t* out, const Family* family, const int32_t* listed, Py_ssize_t first,
+                                Py_ssize_t count, Py_ssize_t* work) except -1 nogil:
+    """Add, for each indicator of one block, the log-likelihood of its points if it were a further parent.
+
+    So the sum over a variable's indicators is that of all points. Without a list, all indicators count.
+    """
+    if family.is_bits:
+        _add_for_bits(out + first, family, listed, first, count, work)
+    else:
+        _add_for_states(out + first, family, listed, first, count, work)
+    return check_halt(work, 3 * family.n_points + (1 << family.scope.size))
+
+
+cdef inline int _add_for_bits(int64_t* out, const Family* family, const int32_t* listed, Py_ssize_t first,
+                              Py_ssize_t count, Py_ssize_t* work) except -1 nogil:
     cdef int32_t ones[2][BLOCK]
     cdef Py_ssize_t pair, state, i, n_zeros, n_ones, low, high
     cdef const int32_t* starts = family.starts
@@ -137,12 +226,53 @@ cdef inline void add_likelihoods(int64_t* out, const Family* family, const int32
         if not n_zeros or not n_ones:  # the child is certain already
             continue
         for state in range(2):
-            if candidates:
-                _count_listed(ones[state], family, 2 * pair + state, candidates + first, count)
-            else:
-                _count_block(
-                    ones[state], family, 2 * pair + state, family.blocks + first // 64 * (family.n_points + 1)
-                )
+            _count(ones[state], family, 2 * pair + state, listed, first, count)
         for i in range(count):
-            low, high = ones[0][_place(i)], ones[1][_place(i)]
-            out[first + i] += _given(x_log_x, low, high) + _given(x_log_x, n_zeros - low, n_ones - high)
+            low, high = ones[0][i], ones[1][i]
+            out[i] += _given(x_log_x, low, high) + _given(x_log_x, n_zeros - low, n_ones - high)
+        check_halt(work, 2 * _cell_work(family, listed, count))
+    return 0
+
+
+cdef inline int _add_for_states(int64_t* out, const Family* family, const int32_t* listed, Py_ssize_t first,
+                                Py_ssize_t count, Py_ssize_t* work) except -1 nogil:
+    """The cells go downwards, since cell 0 has whatever the others leave."""
+    cdef int32_t ones[BLOCK]
+    cdef int32_t sums[BLOCK]  # over the child's states
+    cdef int32_t left[BLOCK]
+    cdef Py_ssize_t given, low, high, cell, size, i
+    cdef const int32_t* starts = family.starts
+    cdef const int64_t* x_log_x = family.x_log_x
+    cdef bint is_certain = False
+    for i in range(count):
+        left[i], sums[i] = family.totals[listed[first + i] if listed else first + i], 0
+    for given in range((1 << family.scope.size - family.child_bits) - 1, -1, -1):
+        low, high = given << family.child_bits, given + 1 << family.child_bits
+        if starts[low] == starts[high]:
+            continue
+        for cell in range(high - 1, low - 1, -1):
+            size = starts[cell + 1] - starts[cell]
+            if not size:
+                continue
+            if cell:
+                _count(ones, family, cell, listed, first, count)
+            else:
+                memcpy(ones, left, 4 * count)
+            for i in range(count):
+                left[i] -= ones[i]
+            check_halt(work, _cell_work(family, listed, count))
+            is_certain = size == starts[high] - starts[low]  # then the child adds nothing
+            if not is_certain:
+                for i in range(count):
+                    sums[i] += ones[i]
+                for i in range(count):
+                    out[i] += x_log_x[ones[i]]
+        if not is_certain:
+            for i in range(count):
+                out[i] -= x_log_x[sums[i]]
+                sums[i] = 0
+    return 0
+
+
+cdef inline Py_ssize_t _cell_work(const Family* family, const int32_t* listed, Py_ssize_t count) noexcept nogil:
+    return count * family.scope.stride if listed else BLOCK

@@ -82,7 +82,7 @@ class Kikuchi(Storable):
         prior: float | None = None,
         bethe: bool = False,
     ) -> None:
-        sample, self.labels, self.state_names = as_sample(points)
+        sample, self.labels, self.state_names, _ = as_sample(points)
         checks.flags(bethe=bethe)
         given = position_sets("cliques", cliques, self.labels)
         sets = posets.maximal(Ragged.index_sets("cliques", given, sample.n)[0], sample.n)

@@ -11,14 +11,16 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, memory
 from edakit.base.labels import position_sets
 from edakit.base.ragged import Ragged, Rows
-from edakit.base.types import Floats, Indices, Words
+from edakit.base.types import Floats, Indices, Integers, Words
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
+from edakit.bits.space import Space
 from edakit.graphs import Factorization
 from edakit.graphs.undirected import Graph
 from edakit.learning.sample import as_sample
 from edakit.models import BayesianNetwork
 from edakit.models.estimation import Estimator
+from edakit.models.indicators import Indicators
 from edakit.models.information import x_log_x
 from edakit.models.matching import matched
 
@@ -29,7 +31,10 @@ else:
 
 _UNIT = 2**24  # of the kernel's integer scores, in a nat
 _MAX_PARENTS = 20
+_MAX_FAMILY_BITS = _MAX_PARENTS + 1  # which bounds the table of a variable with many states likewise
 _MAX_PASSES = 20
+_IDLE_PASSES = 3  # of regrowth: one without gain still wanders among equally good networks
+_KNOWN_BYTES = 1e8  # for the scores of families; enough for a few thousand variables
 _REVERSAL_LOSS = 16  # in units of log(m); trying worse reversals finds little for its time
 
 
@@ -39,8 +44,8 @@ class LearnedNetwork(BayesianNetwork):
     Attributes
     ----------
     trajectory : ndarray of shape (moves + 1, 2)
-        The complexity ``log(m) * sum(2**parents)`` and the log-likelihood of the ``m`` points, at the
-        start and after each move (Fig. 7.1).
+        The complexity, ``log(m)`` for each free parameter, and the log-likelihood of the ``m`` points, at
+        the start and after each move (Fig. 7.1).
     description_length : float
         The penalty times the last complexity, less the last log-likelihood (eq. 7.42).
     """
@@ -67,6 +72,7 @@ class LearnedNetwork(BayesianNetwork):
 def learn_network(
     points: ArrayLike,
     *,
+    states: ArrayLike | None = None,
     penalty: float = 0.5,
     max_parents: int = 8,
     moves: Literal["add", "all"] = "all",
@@ -74,11 +80,15 @@ def learn_network(
     within: Rows | Iterable[Iterable[Hashable]] | None = None,
     prior: float = 0,
 ) -> LearnedNetwork:
-    """Search greedily for the network of bits with the least description length (eq. 7.42).
+    """Search greedily for the network with the least description length (eq. 7.42).
 
     Parameters
     ----------
     points : array_like or pandas.DataFrame of shape (m, n)
+        States from 0 on. A frame's columns may also hold categories, text or booleans.
+    states : int, array_like or dict, optional
+        The number of states of each variable. By default its column's categories; or as many as its
+        highest state needs, and at least 2.
     penalty : float, default 0.5
         Alpha, the weight of the complexity. 0.5 is the BIC, and 0 the likelihood alone.
     max_parents : int, default 8
@@ -99,7 +109,7 @@ def learn_network(
     >>> ek.learning.learn_network(truth.sample(1000, rng=1)).edges
     [(0, 2), (1, 2)]
     """
-    sample, labels, state_names = as_sample(points)
+    sample, labels, state_names, used_states = as_sample(points, states)
     options = NetworkSearch(penalty=penalty, max_parents=max_parents, moves=moves)
     if start is not None:
         checks.instance("start", start, BayesianNetwork, "a BayesianNetwork")
@@ -109,7 +119,7 @@ def learn_network(
     if within is not None:
         sets = Ragged.index_sets("within", position_sets("within", within, labels), sample.n)[0]
         allowed = Graph.of_sets(sets, sample.n)
-    network = options.learn(sample, checks.real("prior", prior, 0, 1e100), start, allowed)
+    network = options.learn(sample, checks.real("prior", prior, 0, 1e100), start, allowed, used_states)
     network.labels, network.state_names = labels, state_names
     return network
 
@@ -128,29 +138,39 @@ class NetworkSearch:
         checks.choice("moves", self.moves, ("add", "all"))
 
     def learn(
-        self, sample: Population, prior: float | None, start: BayesianNetwork | None, allowed: Graph | None
+        self,
+        sample: Population,
+        prior: float | None,
+        start: BayesianNetwork | None,
+        allowed: Graph | None,
+        states: Integers,
     ) -> LearnedNetwork:
-        """Return the network of a packed sample."""
-        require_memory(sample.n, allowed)
+        """Return the network of a packed sample. Its parameters are counted by these numbers of `states`."""
+        require_memory(sample.space, allowed)
         log_size = x_log_x(sample.size)[-1] / sample.size
-        cost, (parents, n_parents) = (
-            round(self.penalty * log_size * _UNIT),
-            self._start(sample.n, start, allowed),
-        )
+        parents, n_parents = self._start(sample.space, start, allowed)
+        indicators = Indicators.of(sample)
+        # With many states a reversed edge multiplies a table, and seldom pays beside the old parents.
+        is_regrowing = self.moves == "all" and not sample.space.is_bits
         search = _greedy.Search(
-            sample.words,
-            _blocks(sample) if allowed is None else sample.words[0],
+            sample,
+            states,
+            indicators,
+            _blocks(indicators) if allowed is None else sample.words[0],
             np.rint(x_log_x(sample.size) * _UNIT).astype(np.int64),
             None if allowed is None else allowed.neighbours,
-            cost,
+            round(self.penalty * log_size * _UNIT),
             parents,
             n_parents,
+            self._max_family_bits(sample.space),
             self.moves == "all",
+            int(min(_KNOWN_BYTES, memory.limit() / 8)) if is_regrowing else 0,
         )
         search.climb()
-        for _ in range(_MAX_PASSES if self.moves == "all" else 0):
-            if not search.reverse_edges(int(_REVERSAL_LOSS * log_size * _UNIT)):
-                break
+        if is_regrowing:
+            _regrow(search)
+        elif self.moves == "all":
+            _reverse_edges(search, int(_REVERSAL_LOSS * log_size * _UNIT))
         order = search.ordered()
         parents[np.arange(sample.n), n_parents] = np.arange(sample.n)
         sizes = n_parents[order] + 1
@@ -163,8 +183,18 @@ class NetworkSearch:
         )
         return network
 
-    def _start(self, n: int, start: BayesianNetwork | None, allowed: Graph | None) -> tuple[Indices, Indices]:
+    def _max_family_bits(self, space: Space) -> int:
+        """Return the most bits that a variable and its parents may have together."""
+        if space.is_bits:
+            return self.max_parents + 1
+        largest = np.sort(np.diff(space.starts))[::-1][: self.max_parents + 1]
+        return min(int(largest.sum()), _MAX_FAMILY_BITS)
+
+    def _start(
+        self, space: Space, start: BayesianNetwork | None, allowed: Graph | None
+    ) -> tuple[Indices, Indices]:
         """Return each variable's parents, with room for itself, and their number."""
+        n = space.n
         parents, n_parents = np.zeros((n, self.max_parents + 1), np.int32), np.zeros(n, np.int32)
         if start is None:
             return parents, n_parents
@@ -174,6 +204,10 @@ class NetworkSearch:
         n_parents[order], children = families.lengths - 1, np.repeat(order, families.lengths)
         if n_parents.max() > self.max_parents:
             raise ValueError(f"start gives variable {n_parents.argmax()} more parents than max_parents")
+        if not space.is_bits:
+            n_bits = families.reduce(np.add, np.diff(space.starts)[families.items], 0)
+            if n_bits.max() > _MAX_FAMILY_BITS:
+                raise ValueError(f"start gives variable {order[n_bits.argmax()]} too large a table")
         if allowed is not None:
             outside = ~np.isin(children << 32 | families.items, allowed.neighbours.keys()) & (
                 children != families.items
@@ -185,19 +219,46 @@ class NetworkSearch:
         return parents, n_parents
 
 
-def require_memory(n: int, allowed: Graph | None) -> None:
-    """Refuse more pairs of variables than there is room to keep gains for."""
+def _reverse_edges(search: "_greedy.Search", max_loss: int) -> None:
+    """Make passes until one gains nothing."""
+    for _ in range(_MAX_PASSES):
+        if not search.reverse_edges(max_loss):
+            return
+
+
+def _regrow(search: "_greedy.Search") -> None:
+    """Make passes until several in a row gain nothing."""
+    n_idle = 0
+    for _ in range(_MAX_PASSES):
+        n_idle = 0 if search.regrow() else n_idle + 1
+        if n_idle == _IDLE_PASSES:
+            return
+
+
+def require_memory(space: Space, allowed: Graph | None) -> None:
+    """Refuse more pairs of variables than there is room to keep gains for, and too many states."""
+    n = space.n
+    if not space.is_bits and space.states.max() > 2**_MAX_FAMILY_BITS:
+        raise memory.TooLargeError(
+            f"variable {space.states.argmax()} has {space.states.max()} states, but a learned network "
+            f"takes at most {2**_MAX_FAMILY_BITS}; merge them into intervals"
+        )
     n_pairs = n * n if allowed is None else 2 * len(allowed.pairs)
     memory.require(
         9 * n_pairs + 200 * n, f"learning a network of {n} variables", "keep it within fewer pairs"
     )
 
 
-def _blocks(sample: Population) -> Words:
-    """Return the points by row, 256 variables at a time, each time with a row of zeros."""
-    rows, n_blocks = sample.rows(), math.ceil(sample.n / 256)
-    padded = np.zeros((sample.size + 1, 4 * n_blocks), np.uint64)
-    padded[:-1, : rows.shape[1]] = rows
-    blocks = memory.aligned_empty(padded.size, np.uint64)
-    blocks.reshape(n_blocks, -1, 4)[:] = padded.reshape(-1, n_blocks, 4).swapaxes(0, 1)
+def _blocks(indicators: Indicators) -> Words:
+    """Return the points by row, 256 indicators at a time, each time with a row of zeros."""
+    (n_rows, width), size = indicators.rows.shape, indicators.size
+    n_blocks = math.ceil(n_rows / 256)
+    padded = np.zeros((256 * n_blocks, width), np.uint64)
+    padded[:n_rows] = indicators.rows
+    # The kernel's counts come out by the bit within a byte, and then by that byte.
+    reordered = padded.reshape(n_blocks, 8, 32, width).swapaxes(1, 2).reshape(-1, width)
+    blocks = memory.aligned_empty(n_blocks * (size + 1) * 4, np.uint64)
+    by_point = blocks.reshape(n_blocks, size + 1, 4)
+    by_point[:, :size] = Population(reordered, size).rows().reshape(size, n_blocks, 4).swapaxes(0, 1)
+    by_point[:, size] = 0
     return blocks

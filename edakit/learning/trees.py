@@ -17,29 +17,37 @@ from edakit.learning import _spanning
 from edakit.learning.sample import as_sample
 from edakit.models import BayesianNetwork
 from edakit.models.estimation import Estimator, MaxEntEstimator
-from edakit.models.information import information_of_bits
+from edakit.models.information import information_of_pairs
 from edakit.models.network import parents_first
 
 
-def chow_liu(points: ArrayLike, *, prior: float = 0, rng: Seed = None) -> BayesianNetwork:
-    """Return the most likely network of bits in which each has at most one parent. `rng` draws its root."""
-    return learn_polytree(points, threshold=0, prior=prior, rng=rng)
+def chow_liu(
+    points: ArrayLike, *, states: ArrayLike | None = None, prior: float = 0, rng: Seed = None
+) -> BayesianNetwork:
+    """Return the most likely network in which each variable has at most one parent. `rng` draws its root.
+
+    The other arguments are those of `learn_network`.
+    """
+    return learn_polytree(points, states=states, threshold=0, prior=prior, rng=rng)
 
 
 def learn_polytree(
     points: ArrayLike,
     *,
+    states: ArrayLike | None = None,
     threshold: float = 0.005,
     max_parents: int = 8,
     sampling: Literal["polytree", "maxent"] = "polytree",
     prior: float = 0,
     rng: Seed = None,
 ) -> BayesianNetwork:
-    """Direct the edges of the Chow-Liu tree, so that a bit may have several parents (thesis 5.2.2).
+    """Direct the edges of the Chow-Liu tree, so that a variable may have several parents (thesis 5.2.2).
 
     Parameters
     ----------
     points : array_like or pandas.DataFrame of shape (m, n)
+    states : int, array_like or dict, optional
+        As for `learn_network`.
     threshold : float, default 0.005
         Two neighbours of a variable both become its parents if they share fewer bits of information.
     max_parents : int, default 8
@@ -53,7 +61,7 @@ def learn_polytree(
         Draws the directions that are left open.
     """
     search = PolytreeSearch(threshold=threshold, max_parents=max_parents, sampling=sampling)
-    sample, labels, state_names = as_sample(points)
+    sample, labels, state_names, _ = as_sample(points, states)
     network = search.learn(sample, checks.real("prior", prior, 0, 1e100), checks.generator(rng))
     network.labels, network.state_names = labels, state_names
     return network
@@ -75,7 +83,7 @@ class PolytreeSearch:
     def learn(self, sample: Population, prior: float | None, rng: np.random.Generator) -> BayesianNetwork:
         """Return the network of a packed sample."""
         n = sample.n
-        parents = self._direct(information_of_bits(sample, base=2), rng)
+        parents = self._direct(information_of_pairs(sample, base=2), rng)
         families = Ragged.from_rows("parents", parents).with_last(np.arange(n))
         if self.sampling == "polytree":
             estimator = Estimator(Factorization.from_flat(families.take(parents_first(families)), n), prior)

@@ -27,7 +27,9 @@ from edakit.base.ragged import Ragged
 from edakit.base.types import Floats, Integers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
+from edakit.bits.space import Space
 from edakit.models import frequencies
+from edakit.models.indicators import Indicators
 
 if TYPE_CHECKING:
     from edakit.models import _pairs
@@ -160,10 +162,11 @@ def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 
     else:
         given, labels, *_ = read_data("points", points)
     data, states = checks.data("points", given, None)
-    if (states == 2).all():
-        pairs = information_of_bits(Population.from_bits(data.astype(np.uint8)), base)
-    else:
-        pairs = _information(_sum_x_log_x_of_states(data, x_log_x(len(data))), len(data), base)
+    if states.max() > len(data):  # numbers so large would only waste bits
+        data = np.column_stack([np.unique(column, return_inverse=True)[1] for column in data.T])
+        states = data.max(axis=0) + 1
+    space = Space.of(states)
+    pairs = information_of_pairs(Population.from_points(data.astype(space.dtype), space), base)
     if labels is None:
         return pairs
     pandas = optional.require("pandas", "a frame")
@@ -171,11 +174,11 @@ def pairwise_mutual_information(points: ArrayLike | Empirical, *, base: float = 
     return pandas.DataFrame(pairs, axis, axis, copy=False)
 
 
-def information_of_bits(points: Population, base: float) -> Floats:
+def information_of_pairs(points: Population, base: float) -> Floats:
     """Return the `pairwise_mutual_information` of packed points whose spare bits are 0."""
     require_pairs(points.n)
     sums = np.empty((points.n, points.n))
-    _pairs.sum_x_log_x(points.words, points.count_ones(), x_log_x(points.size), sums)
+    _pairs.sum_x_log_x(Indicators.of(points), x_log_x(points.size), sums)
     return _information(sums, points.size, base)
 
 
@@ -198,20 +201,6 @@ def _information(sums: Floats, size: int, base: float) -> Floats:
         sums[start : start + step] -= singles + singles[start : start + step, None]
     sums /= size * _unit(base)
     return np.maximum(sums, 0, out=sums)
-
-
-def _sum_x_log_x_of_states(data: Integers, x_log_x: Floats) -> Floats:
-    """Count all pairs of states as one product of indicator matrices."""
-    occurring = [np.unique(column) for column in data.T]
-    sizes = np.array([len(states) for states in occurring])
-    memory.require(
-        8 * sizes.sum() * (3 * sizes.sum() + 2 * len(data)), "the pairs of states", "pass fewer variables"
-    )
-    indicators = np.repeat(data, sizes, axis=1) == np.concatenate(occurring)
-    indicators = indicators.astype(np.float32 if len(data) < 2**24 else np.float64)  # either counts exactly
-    terms, starts = x_log_x[(indicators.T @ indicators).astype(np.int64)], np.cumsum(sizes) - sizes
-    sums: Floats = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
-    return (sums + sums.T) / 2
 
 
 def _checked(name: str, p: Distribution) -> Floats | Empirical:

@@ -63,7 +63,7 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
             allowed = Graph.of_sets(problem.terms.scopes, problem.n)
         elif self.within is not None:
             allowed = Graph.of_sets(problem.own_sets("within", self.within), problem.n)
-        require_memory(problem.n, allowed)
+        require_memory(problem.space, allowed)
         return partial(self._breed, allowed), min(self.max_parents + 1, 8)
 
     def _breed(
@@ -74,5 +74,6 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
         size: int,
         rng: np.random.Generator,
     ) -> tuple[LearnedNetwork, Population]:
-        network = self.learn(selected.sample, self.prior, previous if self.warm_start else None, allowed)
+        sample, start = selected.sample, previous if self.warm_start else None
+        network = self.learn(sample, self.prior, start, allowed, sample.space.states)
         return network, network.draw(size, rng)

@@ -49,7 +49,7 @@ class MarkovEDA(PopulationAlgorithm):
         """Return the operator, which may leave choices open."""
 
     def _own_factors(self, problem: Problem) -> Factors:
-        require_memory(problem.n)
+        require_memory(problem.n, problem.n)
         return None
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
