@@ -160,7 +160,7 @@ CHAIN = ek.BayesianNetwork([[], [0]], [[0.5, 0.5], np.eye(2)])
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: learn_network([[0, 2]]), "points must hold only 0 and 1"),
+        (lambda: learn_network([[0, -1]]), "column 1 of points must hold states from 0 on"),
         (lambda: learn_network([0, 1]), r"points must have the shape \(m, n\)"),
         (lambda: learn_network([[0, 1]], penalty=-1), "penalty"),
         (lambda: learn_network([[0, 1]], within=[[0, 2]]), r"within\[0\]"),

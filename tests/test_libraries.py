@@ -457,10 +457,9 @@ def test_measures_go_by_name(names, chain):
 def test_columns_of_other_kinds():
     words = pd.DataFrame({"a": [0, 1, 1, 0], "b": ["x", "y", "z", "x"]})
     assert information.entropy(information.Empirical(words.astype("category")), "b") == pytest.approx(1.5)
+    assert information.Empirical(words).state_names == (None, ("x", "y", "z"))
     with pytest.raises(TypeError, match="column 'b' of points must hold numbers or categories"):
-        information.Empirical(words)
-    with pytest.raises(ValueError, match="column 'b' of points must hold only 0 and 1"):
-        learn_network(words.astype("category"))
+        information.Empirical(words.assign(b=[b"x"] * 4))
     with pytest.raises(ValueError, match="column 'a' of points has missing values"):
         learn_network(pd.DataFrame({"a": [True, None]}, dtype="boolean"))
     with pytest.raises(ValueError, match="Empirical"):

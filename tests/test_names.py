@@ -113,8 +113,8 @@ def test_states_that_cannot_be_matched_are_refused(network):
         ek.BayesianNetwork([[]], [[0.9, 0.1]], labels="a").probability(column(["yes"]))
     with pytest.raises(ValueError, match="its categories need 3"):
         ek.BayesianNetwork.fit([[]], column(["x"], list("xyz")), states=2)
-    with pytest.raises(ValueError, match="column 'a' of points must be a bit"):
-        learn_network(column(["x", "y"], list("xyz")))
+    with pytest.raises(ValueError, match="its categories need 3"):
+        learn_network(column(["x", "y"], list("xyz")), states=2)
     for use in Empirical, ek.BayesianNetwork.fit([[]], column(["x", "y"])).probability:
         with pytest.raises(ValueError, match=r"column 'a' of \w+ has missing values"):
             use(column(["x", None]))

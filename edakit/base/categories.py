@@ -181,7 +181,8 @@ def _read_column(name: str, column: Any) -> tuple[Numbers, Labels | None, int, i
     if codes.min(initial=0) < 0:
         raise ValueError(f"{name} has missing values")
     if not _are_state_numbers(categories):
-        return codes, tuple(categories.to_numpy(object, na_value=None).tolist()), len(categories), len(categories)
+        names = tuple(categories.tolist())
+        return codes, names, len(names), len(names)
     states = categories.to_numpy(np.int64)
     return states[codes], None, int(states.max(initial=1)) + 1, max(len(categories), 2)
 

@@ -1,10 +1,12 @@
-"""Gibbs sampling of bits. Chains run side by side in groups, which share their order of visits."""
+"""Gibbs sampling. Chains run side by side in groups, which share their order of visits."""
 
+cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
 
-from edakit.base._elementary cimport random_log
+from edakit.base._elementary cimport exp_below_zero, random_log
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport Stream, next_below, next_row, next_word, seed_stream
 from edakit.bits._words cimport word
@@ -38,39 +40,146 @@ cdef inline void _add_odds(double* odds, const uint16_t* bits, const int32_t* sc
         odds[lane] += table[cells[lane] + step] - table[cells[lane]]
 
 
-def sample(scopes, terms_of, const int64_t[::1] table_starts, const double[::1] logs,
-           const double[::1] biases, uint16_t[:, :] groups, Py_ssize_t n_updates, bint in_order,
-           uint64_t seed):
-    """Update each row of `groups`, which has 16 individuals' bits for each variable."""
-    cdef const int64_t[::1] scope_starts = scopes.starts, starts = terms_of.starts
-    cdef const int32_t[::1] variables = scopes.items, terms = terms_of.items
-    cdef Py_ssize_t n = biases.shape[0], group, i, first, site, n_used = AT_ONCE, _update, work = 0
-    cdef uint16_t[::1] bits = np.empty(n, np.uint16)
+@cython.final
+cdef class Chains:
+    """Samples the exponential of a sum of terms. On bits, `biases` adds to each one's log odds."""
+
+    cdef const int64_t[::1] states, bit_starts, scope_starts, table_starts, term_starts
+    cdef const int32_t[::1] variables, terms
+    cdef const double[::1] logs, biases
+    cdef uint16_t[::1] bits  # of a group's chains, for each bit of a point
+    cdef int32_t[:, ::1] points  # the same for each variable, unless all are bits
+    cdef double[:, ::1] weights  # of each state of the variable that is being drawn
     cdef double thresholds[AT_ONCE]
-    cdef double odds[LANES]
-    cdef uint64_t lane, packed
     cdef Stream stream
-    with nogil:
-        seed_stream(&stream, next_word(&seed))
-        for group in range(groups.shape[0]):
-            for site in range(n):
-                bits[site] = groups[group, site]
-            for _update in range(n_updates):
-                if n_used == AT_ONCE:
-                    _draw(thresholds, &stream)
-                    n_used = 0
-                site = (0 if site == n - 1 else site + 1) if in_order else next_below(&seed, n)
+    cdef Py_ssize_t n_used, work
+    cdef bint is_bits
+
+    def __init__(self, space, scopes, table_starts, logs, biases):
+        terms_of = scopes.inverse(space.n)
+        self.states, self.bit_starts, self.is_bits = space.states, space.starts, space.is_bits
+        self.scope_starts, self.variables = scopes.starts, scopes.items
+        self.term_starts, self.terms = terms_of.starts, terms_of.items
+        self.table_starts, self.logs, self.biases = table_starts, logs, biases
+        self.bits = np.empty(space.n_bits, np.uint16)
+        if not self.is_bits:
+            self.points = np.empty((space.n, LANES), np.int32)
+            self.weights = np.empty((space.states.max(), LANES))
+
+    def run(self, uint16_t[:, :] groups, Py_ssize_t n_updates, bint in_order, uint64_t seed):
+        """Update each row of `groups`, which has 16 individuals for each bit of a point."""
+        cdef Py_ssize_t n = self.states.shape[0], group, bit, site, _update
+        with nogil:
+            seed_stream(&self.stream, next_word(&seed))
+            self.n_used = AT_ONCE
+            for group in range(groups.shape[0]):
+                for bit in range(groups.shape[1]):
+                    self.bits[bit] = groups[group, bit]
+                if not self.is_bits:
+                    self.decode()
+                site = n - 1
+                for _update in range(n_updates):
+                    site = (0 if site == n - 1 else site + 1) if in_order else next_below(&seed, n)
+                    if self.is_bits:
+                        self.update_bit(site)
+                    else:
+                        self.update_state(site)
+                if not self.is_bits:
+                    self.encode()
+                for bit in range(groups.shape[1]):
+                    groups[group, bit] = self.bits[bit]
+
+    cdef inline int update_bit(self, Py_ssize_t site) except -1 nogil:
+        cdef double odds[LANES]
+        cdef Py_ssize_t i, term, first
+        cdef uint64_t lane, packed = 0
+        if self.n_used == AT_ONCE:
+            _draw(self.thresholds, &self.stream)
+            self.n_used = 0
+        for lane in range(LANES):
+            odds[lane] = self.biases[site] - self.thresholds[self.n_used + lane]
+        self.n_used += LANES
+        for i in range(self.term_starts[site], self.term_starts[site + 1]):
+            term = self.terms[i]
+            first = self.scope_starts[term]
+            _add_odds(odds, &self.bits[0], &self.variables[first], self.scope_starts[term + 1] - first, site,
+                      &self.logs[self.table_starts[term]])
+        for lane in range(LANES):
+            packed |= <uint64_t>(odds[lane] > 0) << lane
+        self.bits[site] = packed
+        return check_halt(&self.work, 40 * (1 + self.n_terms(site)))
+
+    cdef int update_state(self, Py_ssize_t site) except -1 nogil:
+        """Draw each chain's state from its distribution given the other variables."""
+        cdef Py_ssize_t n_states = self.states[site], i, state, lane
+        cdef double* weights = &self.weights[0, 0]
+        cdef double highest[LANES]
+        cdef double totals[LANES]
+        cdef int32_t chosen[LANES]
+        cdef const word* random = next_row(&self.stream, LANES)
+        for i in range(n_states * LANES):
+            weights[i] = 0
+        for i in range(self.term_starts[site], self.term_starts[site + 1]):
+            self.add_logs(self.terms[i], site)
+        for lane in range(LANES):
+            highest[lane], totals[lane], chosen[lane] = -INFINITY, 0, 0
+        for state in range(n_states):
+            for lane in range(LANES):
+                highest[lane] = max(highest[lane], weights[LANES * state + lane])
+        for state in range(n_states):  # the logarithms become running sums of weights
+            for lane in range(LANES):
+                totals[lane] += exp_below_zero(weights[LANES * state + lane] - highest[lane])
+                weights[LANES * state + lane] = totals[lane]
+        for lane in range(LANES):
+            totals[lane] *= <int64_t>(random[lane] >> 11) * 2.0**-53  # uniform below the total
+        for state in range(n_states - 1):
+            for lane in range(LANES):
+                chosen[lane] += weights[LANES * state + lane] <= totals[lane]
+        for lane in range(LANES):
+            self.points[site, lane] = chosen[lane]
+        return check_halt(&self.work, 20 * n_states * (2 + self.n_terms(site)))
+
+    cdef inline Py_ssize_t n_terms(self, Py_ssize_t site) noexcept nogil:
+        return self.term_starts[site + 1] - self.term_starts[site]
+
+    cdef inline void add_logs(self, Py_ssize_t term, Py_ssize_t site) noexcept nogil:
+        """Add a term's value with each state of the `site` to the weights."""
+        cdef const double* table = &self.logs[self.table_starts[term]]
+        cdef double* weights = &self.weights[0, 0]
+        cdef int64_t cells[LANES]
+        cdef Py_ssize_t i, variable, state, lane, stride = 1, own_stride = 0
+        for lane in range(LANES):
+            cells[lane] = 0
+        for i in range(self.scope_starts[term + 1] - 1, self.scope_starts[term] - 1, -1):
+            variable = self.variables[i]
+            if variable == site:
+                own_stride = stride
+            else:
                 for lane in range(LANES):
-                    odds[lane] = biases[site] - thresholds[n_used + lane]
-                n_used += LANES
-                for i in range(starts[site], starts[site + 1]):
-                    first = scope_starts[terms[i]]
-                    _add_odds(odds, &bits[0], &variables[first], scope_starts[terms[i] + 1] - first, site,
-                              &logs[table_starts[terms[i]]])
+                    cells[lane] += stride * self.points[variable, lane]
+            stride *= self.states[variable]
+        for state in range(self.states[site]):
+            for lane in range(LANES):
+                weights[LANES * state + lane] += table[cells[lane] + state * own_stride]
+
+    cdef void decode(self) noexcept nogil:
+        """Turn the bits into states. Chains beyond the population's size may hold any, and are clipped."""
+        cdef Py_ssize_t variable, bit, lane
+        cdef int32_t state
+        for variable in range(self.states.shape[0]):
+            for lane in range(LANES):
+                state = 0
+                for bit in range(self.bit_starts[variable], self.bit_starts[variable + 1]):
+                    state = 2 * state + (self.bits[bit] >> lane & 1)
+                self.points[variable, lane] = min(state, self.states[variable] - 1)
+
+    cdef void encode(self) noexcept nogil:
+        cdef Py_ssize_t variable, bit, last
+        cdef uint32_t lane, packed
+        for variable in range(self.states.shape[0]):
+            last = self.bit_starts[variable + 1] - 1
+            for bit in range(self.bit_starts[variable], last + 1):
                 packed = 0
                 for lane in range(LANES):
-                    packed |= <uint64_t>(odds[lane] > 0) << lane
-                bits[site] = packed
-                check_halt(&work, 40 * (1 + starts[site + 1] - starts[site]))
-            for site in range(n):
-                groups[group, site] = bits[site]
+                    packed |= (self.points[variable, lane] >> last - bit & 1) << lane
+                self.bits[bit] = packed

@@ -23,7 +23,8 @@ cdef class Search:
 
     `candidates` has ascending rows, and is symmetric; if it is None, all variables are. Parameters are
     counted by the `states`, and no family may have more than `max_bits` bits in the `sample`.
-    Up to `max_known_bytes` go to remembering the families' scores, which suits `regrow` but not `reverse_edges`.
+    Up to `max_known_bytes` go to remembering the gains of families, as `regrow` needs. The losses are then
+    forgotten, which `reverse_edges` needs.
     """
 
     cdef Family family
@@ -75,7 +76,8 @@ cdef class Search:
         cdef word[::1] everyone = sample.mask(np.ones(size, bool))
         cdef int32_t[::1] ranked = np.arange(size + 8, dtype=np.int32)
         cdef int32_t[::1] totals = indicators.counts().astype(np.int32)
-        self.arrays = [words, flags, rows, x_log_x, cells, ranks, members, starts, mask, ranked, totals, everyone]
+        self.arrays = [words, flags, rows, x_log_x, totals, everyone]  # which the family points into
+        self.arrays += [ranked, cells, ranks, members, starts, mask]
         self.family.ranked, self.family.totals, self.family.everyone = &ranked[0], &totals[0], &everyone[0]
         self.family.is_bits, self.family.indicators = indicators.is_bits, &flags[0, 0]
         self.family.scope.variables = &self.family_bits[0]
@@ -187,7 +189,7 @@ cdef class Search:
         return count
 
     cdef int try_regrowth(self, const int32_t* group, Py_ssize_t size, int32_t[:, ::1] saved) except -1:
-        """The group is a variable and children of it. A row of `saved` takes a number of parents, then these."""
+        """Regrow a variable and children of it. A row of `saved` takes a number of parents, then these."""
         cdef int64_t before = self.score(), parameters_before = self.n_parameters
         cdef Py_ssize_t i, member
         for i in range(size):
@@ -380,9 +382,10 @@ cdef class Search:
         for i in range(n_candidates):
             other = candidates[i]
             gains[i] = -own - cost * (self.states[other] - 1)
-            for row in range(self.indicator_starts[other], self.indicator_starts[other + 1]):
-                gains[i] += likelihoods[0]
-                likelihoods += 1
+            n_rows = self.indicator_starts[other + 1] - self.indicator_starts[other]
+            for row in range(n_rows):
+                gains[i] += likelihoods[row]
+            likelihoods += n_rows
             if self.family.scope.size + self.n_bits(other) > self.max_bits:
                 gains[i] = INT64_MIN
         return 0

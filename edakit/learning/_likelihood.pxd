@@ -86,7 +86,7 @@ cdef inline Py_ssize_t _list_all_but_a_crowd(Family* family) noexcept nogil:
 
 
 cdef inline uint32_t _find_crowd(Family* family) noexcept nogil:
-    """Follow the majority from bit to bit. Return the cell that is reached, and leave its points in the mask."""
+    """Follow the majority from bit to bit. Return the cell reached, and leave its points in the mask."""
     cdef Py_ssize_t position, i, n_ones, size = family.n_points, width = family.scope.stride
     cdef word* mask = family.mask
     cdef const word* row
@@ -108,7 +108,7 @@ cdef inline int64_t _given(const int64_t* x_log_x, Py_ssize_t n_zeros, Py_ssize_
 
 
 cdef inline int64_t log_likelihood(const Family* family, Py_ssize_t lowest, Py_ssize_t n_bits) noexcept nogil:
-    """Return it for the sorted points, without the parent that has `n_bits` of a cell from the `lowest` on."""
+    """Return it for the sorted points, without any parent that has `n_bits` from the `lowest` on."""
     cdef Py_ssize_t given, first, state, other, cell, count, n_given
     cdef Py_ssize_t ignored = ((1 << n_bits) - 1) << lowest
     cdef const int32_t* starts = family.starts
@@ -130,7 +130,7 @@ cdef inline int64_t log_likelihood(const Family* family, Py_ssize_t lowest, Py_s
 
 
 cdef inline void _add_rows(OutRow bytes, word keep, const word* rows, const int32_t* points) noexcept nogil:
-    """Add the rows of 15 points to the `bytes` that are kept: three in fields of 2 bits, and all in nibbles."""
+    """Add the rows of 15 points to the kept `bytes`: three in fields of 2 bits, and all in nibbles."""
     cdef word twos = 0x5555555555555555ULL, fours = 0x3333333333333333ULL, eights = 0x0F0F0F0F0F0F0F0FULL
     cdef word a, b, c, even, odd
     cdef word nibbles[4]
@@ -274,5 +274,6 @@ cdef inline int _add_for_states(int64_t* out, const Family* family, const int32_
     return 0
 
 
-cdef inline Py_ssize_t _cell_work(const Family* family, const int32_t* listed, Py_ssize_t count) noexcept nogil:
+cdef inline Py_ssize_t _cell_work(const Family* family, const int32_t* listed,
+                                  Py_ssize_t count) noexcept nogil:
     return count * family.scope.stride if listed else BLOCK

@@ -14,7 +14,7 @@ from edakit.base.labels import Labels, plain_names, position_sets
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.storage import Storable
 from edakit.base.types import Integers, Seed
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.population import kernel_seed
 from edakit.bits.simd import load_kernels
 from edakit.graphs import posets
@@ -45,9 +45,11 @@ class Kikuchi(Storable):
     Parameters
     ----------
     points : array_like or pandas.DataFrame of shape (m, n)
-        Bits.
+        States from 0 on, or categories.
     cliques : list of lists of int
         The maximal regions: a graph's ``cliques()``, or a problem's ``scopes``.
+    states : int, array_like or dict, optional
+        As for `learn_network`.
     prior : float, optional
         The count added to each cell of a clique, which makes cliques of different sizes disagree. By default
         all get the same total, that of thesis eq. 4.85. Smaller regions are summed from the first clique.
@@ -56,6 +58,8 @@ class Kikuchi(Storable):
 
     Attributes
     ----------
+    states : ndarray of shape (n,)
+        The number of states of each variable.
     regions : list of tuple
     counting_numbers : ndarray
     labels : tuple or None
@@ -79,10 +83,11 @@ class Kikuchi(Storable):
         points: ArrayLike,
         cliques: Rows | Iterable[Iterable[Hashable]],
         *,
+        states: ArrayLike | None = None,
         prior: float | None = None,
         bethe: bool = False,
     ) -> None:
-        sample, self.labels, self.state_names, _ = as_sample(points)
+        sample, self.labels, self.state_names, _ = as_sample(points, states)
         checks.flags(bethe=bethe)
         given = position_sets("cliques", cliques, self.labels)
         sets = posets.maximal(Ragged.index_sets("cliques", given, sample.n)[0], sample.n)
@@ -94,7 +99,8 @@ class Kikuchi(Storable):
         return cls.__new__(cls)._fit(sample, cliques.ascending(), prior, bethe)
 
     def _fit(self, sample: Population, cliques: Ragged, prior: float | None, bethe: bool) -> Self:
-        self.n, self._states = n, states = sample.n, np.full(sample.n, 2)
+        self._space = sample.space
+        self.n, self.states = n, states = sample.n, sample.space.states
         require_tables(cliques, states)
         if bethe:
             shared = np.flatnonzero(np.bincount(cliques.items) > 1)
@@ -103,38 +109,43 @@ class Kikuchi(Storable):
             self._sets = posets.with_intersections(cliques, n)
         ancestors = posets.supersets(self._sets, self._sets, n, strict=True)
         self.counting_numbers = checks.read_only(posets.counting_numbers(ancestors))
-        self._starts, sizes = self._sets.table_starts(states), 1 << cliques.lengths
+        self._starts = self._sets.table_starts(states)
+        sizes, inner_sizes = np.split(np.diff(self._starts), [len(cliques)])
         counts, total = count(cliques, self._starts[: len(cliques) + 1], sample, np.ones(sample.size, bool))
-        added = 2 * total / (n * sizes) if prior is None else np.full(len(sizes), float(prior))
+        if prior is None:  # a uniform draw of k states changes k - 1 of them, and 1 / n are to change
+            mean_states = 2 if self._space.is_bits else max(states.mean(), 2)
+            added = mean_states / (mean_states - 1) * total / (n * sizes)
+        else:
+            added = np.full(len(sizes), float(prior))
         logs = log((counts + np.repeat(added, sizes)) / np.repeat(total + added * sizes, sizes))
         inner = np.arange(len(cliques), len(self._sets))
         hosts = ancestors.items[ancestors.starts[inner]]
         smaller = Embeddings(cliques, hosts, self._sets, inner, states).project(logs, False)[len(logs) :]
         # Where a smaller region has no probability, the cliques above it have none.
-        numbers = np.repeat(self.counting_numbers[inner], 1 << self._sets.lengths[inner])
+        numbers = np.repeat(self.counting_numbers[inner], inner_sizes)
         self._logs = np.concatenate([logs, numbers * np.where(smaller > -np.inf, smaller, 0)])
         return self
 
     def _contents(self) -> dict[str, Any]:
-        return {
+        contents = {
             "n": self.n,
             "regions": self._sets,
             "counting_numbers": self.counting_numbers,
             "logs": self._logs,
         } | plain_names(labels=self.labels, state_names=self.state_names)
+        return contents if self._space.is_bits else contents | {"states": self.states}
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> Self:
         self = cls.__new__(cls)
         self._sets, self.n = Ragged.index_sets("regions", contents["regions"], contents["n"])
-        self._states, self._logs = np.full(self.n, 2), contents["logs"].astype(np.float64)
-        self._starts, self.counting_numbers = (
-            self._sets.table_starts(self._states),
-            contents["counting_numbers"],
-        )
-        shapes = (np.exp2(self._sets.lengths).sum(),), (len(self._sets),)
-        if (self._logs.shape, self.counting_numbers.shape) != shapes:
+        self._space = Space.checked(contents.get("states", 2), self.n)
+        self.states, self._logs = self._space.states, contents["logs"].astype(np.float64)
+        self.counting_numbers = contents["counting_numbers"]
+        n_cells = self._sets.reduce(np.multiply, self.states[self._sets.items].astype(float), 1).sum()
+        if (self._logs.shape, self.counting_numbers.shape) != ((n_cells,), (len(self._sets),)):
             raise ValueError("the tables do not fit their regions")
+        self._starts = self._sets.table_starts(self.states)
         self.labels, self.state_names = stored_names(contents, self.n)
         return self
 
@@ -148,15 +159,15 @@ class Kikuchi(Storable):
 
     def weight(self, x: ArrayLike) -> Any:
         """Return ``k(x)`` for one point, or many. For a large ``n``, `to_additive` has its logarithm."""
-        x = numbered_points("x", x, self._states, self.labels, self.state_names)
-        cells = self._sets.cells(checks.configurations("x", x, self._states), self._states)
+        x = numbered_points("x", x, self.states, self.labels, self.state_names)
+        cells = self._sets.cells(checks.configurations("x", x, self.states), self.states)
         weights = np.exp(self._logs[cells].sum(axis=1))
         return weights if np.ndim(x) == 2 else weights.item()
 
     def to_additive(self) -> AdditiveFunction:
         """Return ``log k(x)`` as a function to be maximised, on which all of `edakit.inference` works."""
         return log_function(
-            self._sets, FlatTables(self._states, self._logs.copy()), self.labels, self.state_names
+            self._sets, FlatTables(self.states, self._logs.copy()), self.labels, self.state_names
         )
 
     def sample(
@@ -186,6 +197,12 @@ class Kikuchi(Storable):
             if start.n != self.n:
                 raise ValueError(f"start has {start.n} variables, but the approximation {self.n}")
             start = matched("start", start, self.labels, self.state_names)
+            if (differing := np.flatnonzero(start.states != self.states)).size:
+                place = differing[0]
+                raise ValueError(
+                    f"start gives variable {place} {start.states[place]} states, "
+                    f"but the approximation {self.states[place]}"
+                )
         size, rng = checks.integer("size", size, 0), checks.generator(rng)
         return self.draw(size, rng, cycles, visit, start).to_array()
 
@@ -193,16 +210,17 @@ class Kikuchi(Storable):
         self, size: int, rng: np.random.Generator, cycles: int, visit: Visit, start: BayesianNetwork | None
     ) -> Population:
         """Like `sample`, without checks, and leave the points packed."""
-        points = Population.random(size, self.n, rng) if start is None else start.draw(size, rng)
-        logs, is_single = np.maximum(self._logs, _IMPOSSIBLE), self._sets.lengths == 1
-        singles, larger = np.flatnonzero(is_single), np.flatnonzero(~is_single & (self.counting_numbers != 0))
-        biases, scopes = np.zeros(self.n), self._sets.take(larger)
-        biases[self._sets.take(singles).items] = logs[self._starts[singles] + 1] - logs[self._starts[singles]]
-        groups, terms_of = points.words.view(np.uint16).T[: (size + 15) // 16], scopes.inverse(self.n)
-        n_updates, seed = cycles * self.n, kernel_seed(rng)
-        _gibbs.sample(
-            scopes, terms_of, self._starts[larger], logs, biases, groups, n_updates, visit == "fixed", seed
-        )
+        points = Population.random(size, self._space, rng) if start is None else start.draw(size, rng)
+        logs, biases = np.maximum(self._logs, _IMPOSSIBLE), np.zeros(self.n)
+        is_term = self.counting_numbers != 0
+        if self._space.is_bits:  # the table of a single bit comes down to its log odds
+            singles = np.flatnonzero(self._sets.lengths == 1)
+            firsts, is_term[singles] = self._starts[singles], False
+            biases[self._sets.take(singles).items] = logs[firsts + 1] - logs[firsts]
+        terms = np.flatnonzero(is_term)
+        chains = _gibbs.Chains(self._space, self._sets.take(terms), self._starts[terms], logs, biases)
+        groups = points.words.view(np.uint16).T[: (size + 15) // 16]
+        chains.run(groups, cycles * self.n, visit == "fixed", kernel_seed(rng))
         return points
 
 

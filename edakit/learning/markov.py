@@ -5,22 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.base import memory
-from edakit.base.ragged import Ragged
+from edakit.base.ragged import Ragged, offsets
 from edakit.base.storage import Storable
 from edakit.base.types import Integers
 from edakit.bits import Population
 from edakit.graphs import Factorization, RegionGraph
-from edakit.graphs.factorization import join_cliques
+from edakit.graphs.factorization import cover, join_cliques
 from edakit.graphs.undirected import Graph
 from edakit.inference import JunctionTree
 from edakit.inference.evidence import ImpossibleError
-from edakit.inference.maxima import several_maxima
+from edakit.inference.potentials import Potentials
+from edakit.inference.propagation import Propagation
 from edakit.learning.kikuchi import Kikuchi, Visit
 from edakit.learning.operators import Operator
 from edakit.models import BayesianNetwork
 from edakit.models.estimation import Estimator
 
 _MAX_EXACT_BYTES = 1e7  # beyond which a junction graph's most probable points are looked for by loopy BP
+_TOLERANCE, _MAX_SWEEPS = 1e-3, 50  # of that BP, which need only rank states
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class MarkovModel(Storable):
                 factorization = Factorization.univariate(graph.n)
             else:
                 factorization = join_cliques(cliques, graph.n, tree=shape == "junction-tree")
-            network = Estimator(factorization, prior).fit(sample, np.ones(sample.size, bool))
+            network = Estimator(factorization, prior, sample.space).fit(sample, np.ones(sample.size, bool))
         if operator.model in ("clique-kikuchi", "bethe", "kikuchi"):
             kikuchi = Kikuchi.from_flat(sample, cliques, prior, bethe=operator.model == "bethe")
         return cls(operator, graph, cliques, network, kikuchi)
@@ -69,7 +71,9 @@ class MarkovModel(Storable):
             return self.network.draw(size, rng)
         best = self._most_probable(self.network, min(n_best, size))
         sampled = self.network.draw(size - len(best), rng)
-        return sampled.extended(Population.from_bits(best), np.arange(len(best)))
+        return sampled.extended(
+            Population.from_points(best.astype(sampled.space.dtype), sampled.space), np.arange(len(best))
+        )
 
     def _most_probable(self, network: BayesianNetwork, count: int) -> Integers:
         try:
@@ -78,8 +82,23 @@ class MarkovModel(Storable):
                     with memory.memory_limit(_MAX_EXACT_BYTES + 1e4 * count * network.n):
                         return JunctionTree(network).most_probable(count)[0]
                 except memory.TooLargeError:
-                    return several_maxima(RegionGraph.bethe(network), count)
+                    return _several_maxima(RegionGraph.bethe(network), count)
             build = RegionGraph.bethe if self.operator.model == "bethe" else RegionGraph.cluster_variation
-            return several_maxima(build(self.kikuchi), count)
+            return _several_maxima(build(self.kikuchi), count)
         except ImpossibleError:
             return np.zeros((0, network.n), np.int64)
+
+
+def _several_maxima(graph: RegionGraph, count: int) -> Integers:
+    """Return up to `count` probable points: the best, and the best given each likely other state."""
+    potentials, factorization = Potentials(graph, 1.0, None), cover(graph.sets, graph.problem.n)
+    beliefs = Propagation(potentials, None, maximum=True).run(_TOLERANCE, _MAX_SWEEPS, warn=False)
+    points, starts = [beliefs.decode(factorization)], offsets(graph.problem.states)
+    others = np.delete(np.arange(starts[-1]), starts[:-1] + points[0])  # among the states of all variables
+    likeliest = others[np.argsort(-beliefs.max_marginals()[others], kind="stable")[: count - 1]]
+    variables = np.searchsorted(starts, likeliest, "right") - 1
+    for variable, state in zip(variables[:, None], (likeliest - starts[variables])[:, None], strict=True):
+        if (given := potentials.given(variable, state)) is not None:
+            changed = Propagation(given, None, beliefs, maximum=True).run(_TOLERANCE, _MAX_SWEEPS, warn=False)
+            points.append(changed.decode(factorization))
+    return np.unique(points, axis=0)

@@ -175,7 +175,7 @@ class NetworkSearch:
         parents[np.arange(sample.n), n_parents] = np.arange(sample.n)
         sizes = n_parents[order] + 1
         families = Ragged.from_lengths(sizes, parents[order][np.arange(parents.shape[1]) < sizes[:, None]])
-        estimator = Estimator(Factorization.from_flat(families, sample.n), prior)
+        estimator = Estimator(Factorization.from_flat(families, sample.n), prior, sample.space)
         network = LearnedNetwork.from_flat(*estimator.flat_network(sample, np.ones(sample.size, bool)))
         network.trajectory = np.array(search.trajectory) * [log_size, 1 / _UNIT]
         network.description_length = float(

@@ -1,6 +1,7 @@
 """The data that structure is learned from."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +44,12 @@ def as_sample(points: ArrayLike, states: ArrayLike | None = None) -> Sample:
     return Sample(_packed(given, space), data.labels, data.state_names, used)
 
 
-def _column(place: int, labels: Labels | None) -> str:
+def mean_order(space: Space) -> float:
+    """Return by how much a typical variable raises the binary logarithm of a table's cells: 1 on bits."""
+    return 1 if space.is_bits else max(1, math.log2(space.states.mean()))
+
+
+def _column(place: int | np.integer[Any], labels: Labels | None) -> str:
     return f"column {labels[place] if labels else int(place)!r} of points"
 
 

@@ -1,5 +1,6 @@
 """Chow-Liu trees and the polytrees of PADA2 (thesis 5.2)."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,8 @@ from edakit.models import BayesianNetwork
 from edakit.models.estimation import Estimator, MaxEntEstimator
 from edakit.models.information import information_of_pairs
 from edakit.models.network import parents_first
+
+_MAX_CELLS = 2**16  # of a table with several parents, since eight of ten states would not fit into memory
 
 
 def chow_liu(
@@ -51,7 +54,8 @@ def learn_polytree(
     threshold : float, default 0.005
         Two neighbours of a variable both become its parents if they share fewer bits of information.
     max_parents : int, default 8
-        An edge between two variables that both have so many is left out.
+        An edge between two variables that both have so many is left out. With many states there are fewer:
+        no more than keep a table within 65,536 cells, or within its size on bits.
     sampling : {"polytree", "maxent"}, default "polytree"
         The polytree itself (eq. 5.20); or its junction tree, in which each family has the most entropy
         that its pairs allow (eq. 5.21).
@@ -82,17 +86,21 @@ class PolytreeSearch:
 
     def learn(self, sample: Population, prior: float | None, rng: np.random.Generator) -> BayesianNetwork:
         """Return the network of a packed sample."""
-        n = sample.n
-        parents = self._direct(information_of_pairs(sample, base=2), rng)
+        n, space = sample.n, sample.space
+        parents = self._direct(information_of_pairs(sample, base=2), space.states.tolist(), rng)
         families = Ragged.from_rows("parents", parents).with_last(np.arange(n))
         if self.sampling == "polytree":
-            estimator = Estimator(Factorization.from_flat(families.take(parents_first(families)), n), prior)
+            estimator = Estimator(
+                Factorization.from_flat(families.take(parents_first(families)), n), prior, space
+            )
         else:
             pairs = Ragged.from_rows("pairs", Graph.of_sets(families, n).pairs).followed_by(Ragged.singles(n))
-            estimator = MaxEntEstimator(join_cliques(posets.maximal(families, n), n, tree=True), prior, pairs)
+            estimator = MaxEntEstimator(
+                join_cliques(posets.maximal(families, n), n, tree=True), prior, pairs, space
+            )
         return estimator.fit(sample, np.ones(sample.size, bool))
 
-    def _direct(self, information: Floats, rng: np.random.Generator) -> list[list[int]]:
+    def _direct(self, information: Floats, states: list[int], rng: np.random.Generator) -> list[list[int]]:
         n = len(information)
         open_edges: list[list[int]] = [[] for _ in range(n)]
         for one, other in enumerate(_spanning.prim(information, rng.permutation(n)).tolist()):
@@ -101,10 +109,19 @@ class PolytreeSearch:
                 open_edges[other].append(one)
         parents: list[list[int]] = [[] for _ in range(n)]
 
+        n_cells, max_cells = states.copy(), max(_MAX_CELLS, 2 ** (self.max_parents + 1))
+
+        def has_room(child: int, n_more: int, more_states: int) -> bool:
+            n_parents = len(parents[child]) + n_more
+            return n_parents == 1 or (
+                n_parents <= self.max_parents and n_cells[child] * more_states <= max_cells
+            )
+
         def direct(parent: int, child: int) -> None:
             open_edges[parent].remove(child)
             open_edges[child].remove(parent)
             parents[child].append(parent)
+            n_cells[child] *= states[parent]
 
         order = rng.permutation(n).tolist()
         for head in order:
@@ -117,7 +134,7 @@ class PolytreeSearch:
                     )
                     other = next(apart, -1)
                     joining = [one] if other in parents[head] else [one, other]
-                    if other >= 0 and len(parents[head]) + len(joining) <= self.max_parents:
+                    if other >= 0 and has_room(head, len(joining), math.prod(states[x] for x in joining)):
                         for parent in joining:
                             direct(parent, head)
         # Leading away from the variables that have parents makes the fewest further head-to-head connections.
@@ -125,7 +142,7 @@ class PolytreeSearch:
             reached = [root]
             for parent in reached:
                 for child in open_edges[parent][:]:
-                    if len(parents[child]) < self.max_parents:
+                    if has_room(child, 1, states[parent]):
                         direct(parent, child)
                         reached.append(child)
         return parents

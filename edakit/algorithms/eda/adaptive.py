@@ -106,7 +106,7 @@ class AdaptiveEDA(KikuchiEDA):
         options that differ for this one generation: operator, alpha, max_clique, test, cycles, visit,
         n_best, prior, selection or population_size.
     visit : {"random", "fixed"}, default "random"
-        Random visits miss some bits, which is how a short MK2 brings diversity back.
+        Random visits miss some variables, which is how a short MK2 brings diversity back.
     **options
         Those of `KikuchiEDA`.
 

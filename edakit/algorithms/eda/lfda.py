@@ -13,6 +13,7 @@ from edakit.base.ragged import Ragged, Rows
 from edakit.bits import Population
 from edakit.learning import Graph, LearnedNetwork
 from edakit.learning.networks import NetworkSearch, require_memory
+from edakit.learning.sample import mean_order
 from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.problem import UnfitError
 
@@ -55,7 +56,7 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
         elif self.within is not None:
             object.__setattr__(self, "within", tuple(Ragged.from_rows("within", self.within).tolist()))
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
         allowed = None
         if isinstance(self.within, str):
             if not isinstance(problem, AdditiveFunction):
@@ -64,7 +65,7 @@ class LFDA(NetworkSearch, PopulationAlgorithm):
         elif self.within is not None:
             allowed = Graph.of_sets(problem.own_sets("within", self.within), problem.n)
         require_memory(problem.space, allowed)
-        return partial(self._breed, allowed), min(self.max_parents + 1, 8)
+        return partial(self._breed, allowed), min(self.max_parents + 1, 8) * mean_order(problem.space)
 
     def _breed(
         self,

@@ -12,17 +12,28 @@ from edakit.algorithms.eda.measures import MeasuredLoop
 from edakit.algorithms.eda.population import PopulationAlgorithm
 from edakit.base import checks
 from edakit.base.ragged import Ragged
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.graphs import posets
 from edakit.graphs.regions import require_tables
 from edakit.learning import Graph, MarkovModel, Operator
 from edakit.learning.independence import Test, check_test, find_dependencies, require_memory
 from edakit.learning.kikuchi import Visit, check_chains
 from edakit.learning.operators import OPERATORS, decide
+from edakit.learning.sample import mean_order
 from edakit.problems import AdditiveFunction, Problem
 from edakit.problems.problem import UnfitError
 
 Factors = tuple[Graph, Ragged] | None  # a problem's own, or None if they are learned
+_MAX_CELLS = 2**12  # of a learned clique, since a population is too small to estimate more
+
+
+def _fitting_size(max_clique: int, space: Space) -> int:
+    """Return how many variables a clique may have, so that many states do not make its table huge."""
+    if space.is_bits:
+        return max_clique
+    n_cells = np.cumprod(np.sort(space.states)[::-1][:max_clique], dtype=float)
+    n_fitting = int(np.count_nonzero(n_cells <= max(_MAX_CELLS, 2**max_clique)))
+    return min(max(n_fitting, 2), max_clique)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,11 +60,13 @@ class MarkovEDA(PopulationAlgorithm):
         """Return the operator, which may leave choices open."""
 
     def _own_factors(self, problem: Problem) -> Factors:
-        require_memory(problem.n, problem.n)
+        require_memory(problem.n, problem.n)  # the states that occur are known only later
         return None
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
-        return partial(self._breed, self._own_factors(problem)), min(self.max_clique, 6)
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
+        return partial(self._breed, self._own_factors(problem)), min(self.max_clique, 6) * mean_order(
+            problem.space
+        )
 
     def _loop(self, problem: Problem, **options: Any) -> GenerationLoop:
         return MeasuredLoop(describe=self._describe, **options)
@@ -63,7 +76,8 @@ class MarkovEDA(PopulationAlgorithm):
     ) -> tuple[MarkovModel, Population]:
         if own is None:
             learned = find_dependencies(selected.sample, self.alpha, self.test)
-            operator, graph = decide(self._wish(), learned, self.max_clique, rng)
+            max_clique = _fitting_size(self.max_clique, selected.sample.space)
+            operator, graph = decide(self._wish(), learned, max_clique, rng)
             cliques = graph.flat_cliques
         else:
             operator, (graph, cliques) = self._wish(), own
@@ -101,7 +115,8 @@ class KikuchiEDA(MarkovEDA):
     alpha, test
         As for `edakit.learning.independence_graph`.
     max_clique : int, default 8
-        r, the most variables in a learned clique.
+        r, the most variables in a learned clique. With many states it is lowered, though not below 2, until
+        no table can have more than 4096 cells, or than it would on bits.
     cycles : int, default 2
     visit : {"fixed", "random"}, default "fixed"
         As for `edakit.learning.Kikuchi.sample`.
@@ -146,9 +161,9 @@ class KikuchiEDA(MarkovEDA):
 class GeneralizedEDA(Operator, MarkovEDA):
     """Choose the class of model and the inference in each generation, from the graph learned (Alg. 2).
 
-    By default it takes the first of these whose cliques fit `max_clique`: independent bits, if there is no
-    edge; a junction tree of the graph or of its triangulation; a junction graph, if it covers enough; and
-    Gibbs sampling of the Kikuchi approximation. ``history["operator"]`` tells which.
+    By default it takes the first of these whose cliques fit `max_clique`: independent variables, if there
+    is no edge; a junction tree of the graph or of its triangulation; a junction graph, if it covers enough;
+    and Gibbs sampling of the Kikuchi approximation. ``history["operator"]`` tells which.
 
     Parameters
     ----------

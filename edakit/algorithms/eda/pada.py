@@ -8,6 +8,7 @@ import numpy as np
 from edakit.algorithms.eda.generations import Breeder, Selected
 from edakit.algorithms.eda.population import PopulationAlgorithm
 from edakit.bits import Population
+from edakit.learning.sample import mean_order
 from edakit.learning.trees import PolytreeSearch
 from edakit.models import BayesianNetwork
 from edakit.models.information import require_pairs
@@ -39,9 +40,9 @@ class PADA(PolytreeSearch, PopulationAlgorithm):
         PopulationAlgorithm.__post_init__(self)
         PolytreeSearch.__post_init__(self)
 
-    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, int]:
+    def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
         require_pairs(problem.n)
-        return self._breed, 5
+        return self._breed, 5 * mean_order(problem.space)
 
     def _breed(
         self, selected: Selected, previous: Any, size: int, rng: np.random.Generator
