@@ -82,7 +82,6 @@ def test_annealing_finds_small_optima(kind, seed):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: sample(ek.AdditiveFunction([[0]], [[1, 2, 3]], sense="max")), "only bits"),
         (lambda: sample(ek.problems.onemax(3), 1e11), "lower it"),
         (lambda: sample(ek.problems.onemax(3), sweeps=0), "sweeps"),
         (lambda: sample(ek.problems.onemax(3), size=10**10), "GB"),

@@ -204,7 +204,7 @@ def test_a_walk_on_a_black_box_makes_the_best_flip_that_is_not_recent():
         (lambda: ek.TabuSearch(tenures=(1, (2, 3))), r"tenures\[1\]"),
         (lambda: ek.TabuSearch(rivals=[ek.UMDA]), "rivals must be"),
         (lambda: ek.TabuSearch(rivals=ek.Renormalization()), "rivals must be a list"),
-        (lambda: ek.solve(ek.problems.kauffman(9, 3), ek.TabuSearch()), "at most 2 variables, not 3"),
+        (lambda: ek.solve(ek.problems.random_sat(9, 9), ek.TabuSearch()), "at most 2 variables, not 3"),
         (lambda: ek.solve(ek.problems.onemax(10**5), ek.TabuSearch()), "full matrix of couplings needs 80"),
     ],
 )

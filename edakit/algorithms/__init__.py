@@ -29,6 +29,8 @@ from edakit.algorithms.eda.selection import Boltzmann, Proportional, Selection, 
 from edakit.algorithms.eda.sga import SGA
 from edakit.algorithms.eda.umda import UMDA
 from edakit.algorithms.exact import DynamicProgramming, SearchThenProve
+from edakit.algorithms.graphical.exact_moves import ExactMoves
+from edakit.algorithms.graphical.max_product import MaxProduct
 from edakit.algorithms.solving import solve
 from edakit.algorithms.tabu.tabu_search import TabuSearch
 from edakit.search import Result
@@ -50,10 +52,12 @@ __all__ = [
     "ClauseWeighting",
     "Decomposer",
     "DynamicProgramming",
+    "ExactMoves",
     "FirstAscent",
     "GeneralizedEDA",
     "KernighanLin",
     "KikuchiEDA",
+    "MaxProduct",
     "Measures",
     "ParallelWalk",
     "PopulationAlgorithm",

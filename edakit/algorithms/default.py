@@ -15,6 +15,8 @@ from edakit.algorithms.climbing.iterated import IMKLH
 from edakit.algorithms.eda.fda import FDA
 from edakit.algorithms.eda.umda import UMDA
 from edakit.algorithms.exact import DynamicProgramming
+from edakit.algorithms.graphical.exact_moves import ExactMoves
+from edakit.algorithms.graphical.max_product import MaxProduct
 from edakit.algorithms.tabu.tabu_search import TabuSearch
 from edakit.problems import AdditiveFunction, MaxSat
 from edakit.search.portfolio import Portfolio
@@ -30,6 +32,8 @@ class Shape(IntEnum):
     FORMULA = 4
     SAT = 5  # clauses of three literals, few enough to be satisfiable
     LARGE_SAT = 6
+    STATES = 7  # any variable that is no bit
+    FORBIDDING = 8  # tables of more than two bits, with forbidden states
 
 
 _UMDA = UMDA(local_search=KernighanLin(), restarts=True)
@@ -38,19 +42,21 @@ _FDA = FDA(local_search=KernighanLin(), restarts=True)
 #: Each member's first share of the work, in 64ths, by shape. Its results decide the later ones.
 # fmt: off
 _MEMBERS = {
-    #                       SPARSE  DENSE  LARGE_FULL   TERMS  FORMULA  SAT  LARGE_SAT
-    Renormalization():      (64,    8,     2,           64,    2,       0,   0),
-    SimulatedAnnealing():   (3,     8,     8,           0,     1,       0,   0),
-    SimulatedBifurcation(): (0,     4,     64,          0,     0,       0,   0),
-    TabuSearch():           (1,     64,    12,          0,     1,       0,   0),
-    ClauseWeighting():      (0,     0,     0,           0,     64,      8,   2),
-    ParallelWalk():         (0,     0,     0,           0,     1,       64,  1),
-    Walksat():              (0,     0,     0,           0,     1,       2,   4),
-    SurveyDecimation():     (0,     0,     0,           0,     0,       1,   64),
-    _UMDA:                  (0,     4,     1,           0,     0,       0,   0),
-    _FDA:                   (1,     0,     0,           2,     0,       0,   0),
-    IMKLH():                (0,     0,     0,           3,     0,       0,   0),
-    DynamicProgramming():   (64,    64,    64,          64,    64,      64,  64),
+    #                       SPARSE  DENSE  LARGE_FULL   TERMS  FORMULA  SAT  LARGE_SAT   STATES  FORBIDDING
+    Renormalization():      (64,    8,     2,           64,    2,       0,   0,          0,      8),
+    SimulatedAnnealing():   (3,     8,     8,           0,     1,       0,   0,          64,     4),
+    SimulatedBifurcation(): (0,     4,     64,          0,     0,       0,   0,          0,      0),
+    TabuSearch():           (1,     64,    12,          0,     1,       0,   0,          32,     8),
+    ExactMoves():           (0,     0,     0,           0,     0,       0,   0,          64,     64),
+    MaxProduct():           (0,     0,     0,           0,     0,       0,   0,          32,     16),
+    ClauseWeighting():      (0,     0,     0,           0,     64,      8,   2,          0,      0),
+    ParallelWalk():         (0,     0,     0,           0,     1,       64,  1,          0,      0),
+    Walksat():              (0,     0,     0,           0,     1,       2,   4,          0,      0),
+    SurveyDecimation():     (0,     0,     0,           0,     0,       1,   64,         0,      0),
+    _UMDA:                  (0,     4,     1,           0,     0,       0,   0,          0,      0),
+    _FDA:                   (1,     0,     0,           2,     0,       0,   0,          0,      0),
+    IMKLH():                (0,     0,     0,           3,     0,       0,   0,          0,      0),
+    DynamicProgramming():   (64,    64,    64,          64,    64,      64,  64,         64,     64),
 }
 # fmt: on
 
@@ -73,12 +79,14 @@ def _portfolio(shape: Shape) -> Portfolio:
 def _shape(problem: AdditiveFunction) -> Shape:
     n, counts = problem.n, problem.terms.size_counts
     largest = len(counts) - 1
+    if not problem.space.is_bits:
+        return Shape.STATES
     if isinstance(problem, MaxSat):
         if largest != 3 or counts[1] or counts[2] or counts[3] > _SATISFIABLE_RATIO * n:
             return Shape.FORMULA
         return Shape.SAT if n < _MANY_VARIABLES else Shape.LARGE_SAT
     if largest > 2:
-        return Shape.TERMS
+        return Shape.TERMS if problem.forbidden is None else Shape.FORBIDDING
     degree = 2 * counts[2] / n if largest == 2 else 0
     if degree >= n / 2 and n >= _MANY_VARIABLES:
         return Shape.LARGE_FULL

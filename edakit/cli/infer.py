@@ -23,7 +23,6 @@ _APPROXIMATE: dict[str, Callable[..., ek.inference.Beliefs]] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
     loading.add_arguments(parser)
-    parser.add_argument("--evidence", metavar="FILE", help="observed states, in a UAI evidence file")
     parser.add_argument(
         "--beta", type=float, default=1.0, metavar="B", help="the inverse temperature (default: 1)"
     )
@@ -38,12 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> str:
     """Return the report of the inference."""
     problem = loading.load(options)
-    evidence = ek.io.read_evidence(options.evidence) if options.evidence else {}
-    for variable, state in evidence.items():
-        if variable >= problem.n or state >= problem.states[variable]:
-            raise ValueError(
-                f"{options.evidence}: {options.problem} has no variable {variable} with a state {state}"
-            )
+    evidence = loading.load_evidence(options, problem)
     report = _infer(problem, options.beta, evidence, options.method)
     log_z = report["log_partition"]
     if options.json:

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=ek.io.FORMATS, type=str.lower, help="if the file does not tell")
     add("--sense", choices=("min", "max"), help="for the format qubo (default: min)")
     add("--index", type=int, metavar="I", help="for the format orlib: which problem, from 0 (default: 0)")
+    add("--evidence", metavar="FILE", help="observed states, in a UAI evidence file")
 
 
 def load(options: argparse.Namespace) -> ek.AdditiveFunction:
@@ -38,3 +39,14 @@ def load(options: argparse.Namespace) -> ek.AdditiveFunction:
                 )
             return build(*map(int, match.groups()))
     raise ValueError(f"{options.problem}: no such file, nor a built-in name such as {_EXAMPLES}")
+
+
+def load_evidence(options: argparse.Namespace, problem: ek.AdditiveFunction) -> dict[int, int]:
+    """Return the observed states that the arguments name."""
+    evidence = ek.io.read_evidence(options.evidence) if options.evidence else {}
+    for variable, state in evidence.items():
+        if variable >= problem.n or state >= problem.states[variable]:
+            raise ValueError(
+                f"{options.evidence}: {options.problem} has no variable {variable} with a state {state}"
+            )
+    return evidence

@@ -26,6 +26,8 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "simulated-annealing": ek.SimulatedAnnealing,
     "bifurcation": ek.SimulatedBifurcation,
     "tabu": ek.TabuSearch,
+    "exact-moves": ek.ExactMoves,
+    "max-product": ek.MaxProduct,
     "exact": ek.DynamicProgramming,
     "pyramid": ek.Pyramid,
     "decomposer": ek.Decomposer,
@@ -63,8 +65,9 @@ def _number(text: str) -> float:
 
 def run(options: argparse.Namespace) -> str:
     """Return the report of a run."""
+    problem = loading.load(options)
     result = ek.solve(
-        loading.load(options),
+        problem.fix(loading.load_evidence(options, problem)),
         _ALGORITHMS[options.algorithm]() if options.algorithm else None,
         rng=options.seed,
         target=options.target,
@@ -86,10 +89,14 @@ def report(result: ek.Result, as_json: bool) -> str:
         return json.dumps({"x": result.x.tolist(), **fields, **methods})
     quality = "proven optimal" if result.optimal else "the best found" if result.feasible else "infeasible"
     value = result.fun if isinstance(result.fun, int) else f"{result.fun:.12g}"
+    if result._population.space.is_bits:
+        x = (result.x + ord("0")).astype("u1").tobytes().decode()
+    else:
+        x = " ".join(map(str, result.x.tolist()))
     return "\n".join(
         [
             f"value      {value} ({quality})",
-            f"x          {(result.x + ord('0')).astype('u1').tobytes().decode()}",
+            f"x          {x}",
             f"algorithm  {result.found_by or result.algorithm!r}",
             f"seed       {result.seed}",
             f"work       {result.nit + 1} generations, {result.nfev} evaluations, {result.elapsed:.2f} s",

@@ -14,7 +14,7 @@ from edakit.bits import Population
 from edakit.graphs.regions import Model, as_additive
 from edakit.inference.evidence import Evidence, observed_states
 from edakit.inference.potentials import LARGEST_LOG
-from edakit.inference.sweeps import Polynomial, softened
+from edakit.inference.sweeps import softened, sweeper
 
 _MIN_POPULATION = 1024
 _SPREAD = 0.3  # of the logarithms of one step's weights
@@ -39,10 +39,10 @@ def sample(
     sweeps: int = 10,
     workers: int = 1,
 ) -> Draws:
-    """Draw from the Boltzmann distribution of a problem of bits, however wide, and estimate log Z.
+    """Draw from the Boltzmann distribution of a problem, however wide, and estimate log Z.
 
     A uniform population is cooled in small steps. Each is a Boltzmann selection (thesis Alg. 2.4), followed
-    by Gibbs sweeps. The errors vanish as `size` grows.
+    by sweeps: Gibbs's on bits, and of slice sampling on other states. The errors vanish as `size` grows.
 
     Parameters
     ----------
@@ -66,24 +66,26 @@ def sample(
     ((1000, 100), True)
     """
     problem, rng = as_additive(problem), checks.generator(rng)
-    if (problem.states != 2).any():
-        raise ValueError(f"sample takes only bits, but variable {np.argmax(problem.states != 2)} is none")
+    space = problem.space
     observed, count = (
         observed_states(problem, evidence),
         max(checks.integer("size", size, 0), _MIN_POPULATION),
     )
-    memory.require(8 * (size + count / 16) * problem.n + 80 * count, f"{size} samples", "draw fewer")
+    memory.require(8 * (size + count / 16) * space.n_bits + 80 * count, f"{size} samples", "draw fewer")
     logs, forbidden = (
         softened(problem, checks.real("beta", beta, 0), 20),
         problem.violations.scores > 0,
     )
     if logs.scores.min(initial=0) < -LARGEST_LOG:
         raise ValueError(f"at beta={beta}, log weights differ by over {LARGEST_LOG:g}; lower it")
-    polynomial, free = Polynomial(logs, exact=True), np.flatnonzero(observed < 0).astype(np.int32)
+    chains, free = sweeper(logs, exact=True), np.flatnonzero(observed < 0).astype(np.int32)
     steps = np.ones(checks.integer("sweeps", sweeps, 1, 10**7))
-    points, ancestors = Population.random(count, problem.n, rng), np.arange(count)
-    points.words[observed == 0], points.words[observed == 1] = 0, 2**64 - 1
-    log_z = beta * problem.terms.total(problem.terms.highest) + len(free) * math.log(2)
+    points, ancestors = Population.random(count, space, rng), np.arange(count)
+    is_observed, bits = observed[space.owners] >= 0, space.encode(observed.clip(0))
+    points.words[is_observed & (bits == 0)], points.words[is_observed & (bits == 1)] = 0, 2**64 - 1
+    n_states, n_variables = np.unique(space.states[free], return_counts=True)
+    log_count = math.fsum(n_variables * [math.log(count) for count in n_states.tolist()])
+    log_z = beta * problem.terms.total(problem.terms.highest) + log_count
     reached, n_steps = 0.0, 0
     with Workers(workers) as pool:
         while reached < 1:
@@ -92,7 +94,7 @@ def sample(
             reached = 1 if step == 1 - reached else reached + step
             chosen, log_mean = resample(step * values, count, rng)
             points, ancestors, log_z = points.take(chosen), ancestors[chosen], log_z + log_mean
-            polynomial.sweep(points, reached * steps, free, rng, pool)
+            chains.sweep(points, reached * steps, free, rng, pool)
     is_feasible = replace(logs, scores=1.0 * forbidden).evaluate(points) == 0
     if not is_feasible.any():
         raise ValueError("no feasible point was found that agrees with the evidence; there may be none")

@@ -7,7 +7,7 @@ from edakit.inference.elimination import Elimination
 from edakit.presolve.fixing import Fixing
 from edakit.problems.formulation import Formulation
 
-_MAX_VARIABLES = 12  # of a part, which then takes at most 2**12 cells a variable
+_MAX_BITS = 12  # of a part, which then takes at most 2**12 cells a variable
 
 
 def fix_small_parts(formulation: Formulation) -> Fixing | None:
@@ -15,10 +15,10 @@ def fix_small_parts(formulation: Formulation) -> Fixing | None:
     problem = formulation.additive
     scopes, roots = problem.terms.scopes, np.arange(problem.n, dtype=np.int32)
     _grouping.join_rows(scopes.starts, scopes.items, roots)
-    is_small = np.bincount(roots)[roots] <= _MAX_VARIABLES
+    is_small = np.bincount(roots, np.diff(problem.space.starts))[roots] <= _MAX_BITS
     if not is_small.any():
         return None
-    parts = problem.without(np.where(is_small, -1, 0))  # the bits of the rest make no difference to them
+    parts = problem.without(np.where(is_small, -1, 0))  # the states of the rest make no difference to them
     fixed = np.full(problem.n, -1)
     fixed[is_small] = Elimination.of(parts).best(parts.terms.as_tables().scores, 1)[0]
     return Fixing(problem, fixed)

@@ -11,9 +11,14 @@ from edakit.problems.terms import Terms
 
 
 def fix_forced(formulation: Formulation) -> Fixing | None:
-    """Fix the bits that can be told from each variable's own terms. Doing so may decide further ones."""
+    """Fix the bits that can be told from each variable's own terms. Doing so may decide further ones.
+
+    Among other variables than bits, fix those that have a single state.
+    """
     problem = formulation.additive
     terms, fixed = problem.terms, np.full(problem.n, -1)
+    if not problem.space.is_bits:
+        return Fixing(problem, np.where(problem.states == 1, 0, -1)) if problem.states.min() == 1 else None
     least, most = gain_limits(terms)
     fixed[_by_variable(terms, least) >= 0] = 1
     fixed[_by_variable(terms, most) <= 0] = 0

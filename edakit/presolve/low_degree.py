@@ -34,10 +34,10 @@ _DENSE_PAIRS, _FAIR_SHARE = 16, 1 / 16
 def eliminate(formulation: Formulation) -> Reduction | None:
     """Return what is left of a problem of pairs, in linear time.
 
-    Return None if it has larger terms, if nothing worth a copy can be removed, or if its scores span too wide
+    Return None if it has other terms, if nothing worth a copy can be removed, or if its scores span too wide
     a range to be added up safely.
     """
-    if not isinstance(formulation.problem, AdditiveFunction) or len(formulation.terms.size_counts) > 3:
+    if not (formulation.is_additive and formulation.space.is_bits) or len(formulation.terms.size_counts) > 3:
         return None
     pairs, n = formulation.pairs, formulation.n
     n_pairs = len(pairs.ends)

@@ -9,17 +9,22 @@ from edakit.presolve.components import fix_small_parts
 from edakit.presolve.forced import fix_forced
 from edakit.presolve.low_degree import eliminate
 from edakit.presolve.reduction import Reduction
+from edakit.presolve.states import remove_states
 from edakit.problems.formulation import Formulation
+from edakit.problems.terms import Kind
 
 #: Each with the most times that it is applied in a row. The last goes on to its own end.
 _REDUCTIONS: list[tuple[Callable[[Formulation], Reduction | None], int]] = [
+    (remove_states, 8),
     (fix_forced, 8),
     (fix_small_parts, 1),
     (eliminate, 1),
 ]
-_WORTH_A_PASS = 0.01  # of the variables; a reduction that removes fewer is not applied again
-_WORTH_A_NEW_START = 0.05  # of the variables; with fewer removed, the searches had better go on
-_CALL_WORK, _ITEM_WORK = 400_000, 150  # nanoseconds
+_WORTH_A_PASS = 0.01  # of the states; a reduction that removes fewer is not applied again
+_WORTH_A_NEW_START = 0.05  # of the states; with fewer removed, the searches had better go on
+# Nanoseconds. States are removed in several passes over the tables, a shape at a time.
+_CALL_WORK, _ITEM_WORK = 400_000, 150
+_STATES_CALL_WORK, _SCORE_WORK = 4_000_000, 300
 
 
 class Presolved(Reduction):
@@ -53,26 +58,35 @@ class Presolved(Reduction):
         return points
 
 
+def _n_states(formulation: Formulation) -> int:
+    return 2 * formulation.n if formulation.space.is_bits else int(formulation.space.states.sum())
+
+
 def presolve_work(formulation: Formulation) -> float:
     """Return about the nanoseconds that `presolve` takes."""
-    return _CALL_WORK + _ITEM_WORK * formulation.size
+    work = _CALL_WORK + _ITEM_WORK * formulation.size
+    if formulation.space.is_bits or formulation.additive.terms.kind != Kind.TABLE:
+        return work
+    return work + _STATES_CALL_WORK + _SCORE_WORK * len(formulation.additive.terms.scores)
 
 
 def presolve(formulation: Formulation) -> Presolved | None:
     """Return a smaller problem with the same optimum, if there is one that is worth it."""
     if formulation.additive.is_rounded:  # what holds for its terms may not hold for itself
         return None
-    n_original, steps = formulation.n, []
+    n_original, steps = _n_states(formulation), []
     for reduce, max_passes in _REDUCTIONS:
         for _ in range(max_passes):
             halt.check()
-            n_before, step = formulation.n, reduce(formulation)
+            n_before, step = _n_states(formulation), reduce(formulation)
             if step is None:
                 break
             steps.append(step)
             formulation = Formulation(step.problem)
-            if formulation.n > (1 - _WORTH_A_PASS) * n_before:
+            if _n_states(formulation) > (1 - _WORTH_A_PASS) * n_before:
                 break
     left = formulation.additive
-    is_worth_it = left.n <= (1 - _WORTH_A_NEW_START) * n_original or left.highest_score < left.floor
+    is_worth_it = (
+        _n_states(formulation) <= (1 - _WORTH_A_NEW_START) * n_original or left.highest_score < left.floor
+    )
     return Presolved(steps) if steps and is_worth_it else None

@@ -153,12 +153,17 @@ class AdditiveFunction(Problem):
         return self.violations.as_tables().scores > 0
 
     def without(self, fixed: Partial) -> Self:
+        left = self.with_terms(*condition(self.terms, fixed))
+        left.taken_out = fixed
+        return left
+
+    def with_terms(self, terms: Terms, places: Integers) -> Self:
+        """Return the problem of smaller `terms`, whose scores were taken from these `places` of its own."""
         left = copy.copy(self)
         vars(left).pop("scopes", None)  # which is cached
-        left.terms, places = condition(self.terms, fixed)
-        left.n, left.labels, left.fixed, left.symmetric = left.terms.n, None, None, False
-        left.space, left.taken_out = left.terms.space, fixed
-        left.highest_score = left.terms.checked_bound("terms")
+        left.terms, left.n, left.space = terms, terms.n, terms.space
+        left.labels, left.fixed, left.symmetric = None, None, False
+        left.highest_score = terms.checked_bound("terms")
         left._take_scores(places)
         left.bound = left.value_of(left.highest_score)
         return left

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import cast
 
 from edakit.problems.additive import AdditiveFunction
+from edakit.problems.changes import Changes
 from edakit.problems.pairs import Pairs
 from edakit.problems.penalties import tamed
 from edakit.problems.problem import Problem, UnfitError
-from edakit.problems.terms import Terms
+from edakit.problems.terms import Kind, Terms
 
 
 class Formulation:
@@ -51,6 +52,17 @@ class Formulation:
     def pairs(self) -> Pairs:
         """Those of the `terms` that have at most two bits."""
         return Pairs.of(self.terms)
+
+    @cached_property
+    def changes(self) -> Changes:
+        """The `terms` as searches on any states see them."""
+        return Changes(self.terms if self.terms.kind == Kind.EQUAL else self.terms.as_tables())
+
+    @property
+    def needs_changes(self) -> bool:
+        """Whether an additive problem has many states or large tables, so that it has no `pairs`."""
+        terms = self.additive.terms
+        return not self.space.is_bits or (terms.kind == Kind.TABLE and len(terms.size_counts) > 3)
 
     def require_terms(self, method: str, max_size: float = math.inf, instead: str = "") -> Terms:
         """Return the `terms`, if none is larger than the `method` takes. Else suggest one `instead`."""

@@ -13,6 +13,7 @@ from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Bits, Indices, Integers, Numbers
 from edakit.bits import Population
 from edakit.problems.additive import AdditiveFunction
+from edakit.problems.blackbox import BlackBox
 from edakit.problems.problem import Problem, UnfitError
 from edakit.problems.terms import Kind, Terms, check_total, magnitude
 
@@ -164,7 +165,8 @@ def require_formula(problem: Problem, name: str) -> MaxSat:
 
 def refuse_non_formula(problem: Problem, name: str) -> NoReturn:
     """Say that the method `name` takes only formulas."""
-    raise UnfitError(f"{name} needs a MaxSat problem, not {problem!r}")
+    instead = "TabuSearch" if isinstance(problem, BlackBox) else "SimulatedAnnealing or ExactMoves"
+    raise UnfitError(f"{name} needs a MaxSat problem, not {problem!r}; use {instead}")
 
 
 def _costs(weights: Numbers, scopes: Ragged) -> Numbers:

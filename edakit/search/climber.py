@@ -96,9 +96,7 @@ class Climber(Storable, ABC):
 
     def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this climber cannot take."""
-        if not isinstance(problem, BlackBox):
-            problem.require_bits(type(self).__name__, "SimulatedAnnealing")
-        elif problem.ones[0] == problem.ones[1]:
+        if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
             raise UnfitError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
 
     def climb(self, problem: Problem, x: ArrayLike, *, rng: Seed = None, workers: int = 1) -> Integers:

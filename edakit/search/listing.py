@@ -10,7 +10,7 @@ import numpy as np
 from edakit.base import halt
 from edakit.base.types import Words
 from edakit.bits import Population
-from edakit.bits.rows import flip, from_keys, to_keys, unpack
+from edakit.bits.rows import flip, from_keys, to_keys
 from edakit.evaluation.archive import BestPoints
 from edakit.evaluation.record import Generation, Record
 from edakit.problems.formulation import Formulation
@@ -25,7 +25,7 @@ _GAINS_ITEM_WORK = 20
 
 @dataclass(frozen=True)
 class NeighbourListing(Algorithm):
-    """Try the single flips of the kept points, the best first. With ``keep``, it joins any portfolio."""
+    """Try the single changes of the kept points, the best first. With ``keep``, it joins any portfolio."""
 
     anytime = False
 
@@ -38,6 +38,8 @@ class _Listing(Strategy):
 
     def __init__(self, formulation: Formulation) -> None:
         self._terms = formulation.require_terms("NeighbourListing")
+        self._space = formulation.space
+        self._changes = None if self._space.is_bits else formulation.changes
         self._point_work = _GAINS_CALL_WORK + _GAINS_ITEM_WORK * formulation.size
         self._visited: set[bytes] = set()
         self._waiting: list[tuple[bytes, float]] = []
@@ -59,7 +61,7 @@ class _Listing(Strategy):
         return len(self._next_points()) * self._point_work or math.inf
 
     def propose(self, rng: np.random.Generator) -> Population | None:
-        kept, n, origins = cast(BestPoints, self.kept), self._terms.n, self._next_points()
+        kept, n, origins = cast(BestPoints, self.kept), self._space.n_bits, self._next_points()
         self.work = len(origins) * self._point_work
         found: dict[bytes, float] = dict(origins)
         for key, score in origins:
@@ -68,17 +70,26 @@ class _Listing(Strategy):
                 break
             found.update(self._neighbours(from_keys([key], n), score))
             self._last_origin = key
-        return Population.from_rows(from_keys(list(found), n), n) if found else None
+        return Population.from_rows(from_keys(list(found), n), self._space) if found else None
 
     def _neighbours(self, row: Words, score: float) -> list[tuple[bytes, float]]:
-        """Return the best flips of a point that would be kept, with their scores."""
+        """Return the best neighbours of a point that would be kept, with their scores."""
         kept = cast(BestPoints, self.kept)
-        scores = float(score) + flip_gains(self._terms, unpack(row[0], self._terms.n, np.uint8))
-        variables = np.flatnonzero(kept.admits(scores))
-        variables = variables[np.argsort(-scores[variables], kind="stable")[: kept.capacity]]
-        rows = row.repeat(len(variables), axis=0)
-        flip(rows, np.arange(len(variables)), variables)
-        return [entry for entry in zip(to_keys(rows), scores[variables], strict=True) if entry[0] not in kept]
+        x = self._space.unpack(row[0], self._space.dtype)
+        scores = float(score) + (
+            flip_gains(self._terms, x) if self._changes is None else self._changes.gains_at(x)
+        )
+        chosen = np.flatnonzero(kept.admits(scores))
+        chosen = chosen[np.argsort(-scores[chosen], kind="stable")[: kept.capacity]]
+        if self._changes is None:
+            rows = row.repeat(len(chosen), axis=0)
+            flip(rows, np.arange(len(chosen)), chosen)
+        else:
+            points, firsts = x[None].repeat(len(chosen), axis=0), self._changes.firsts
+            variables = firsts.searchsorted(chosen, "right") - 1
+            points[np.arange(len(chosen)), variables] = chosen - firsts[variables]
+            rows = self._space.pack(points)
+        return [entry for entry in zip(to_keys(rows), scores[chosen], strict=True) if entry[0] not in kept]
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         self.generation, self._looked_at = climbed, -1
@@ -88,7 +99,7 @@ class _Listing(Strategy):
                 break
 
     def state(self) -> dict[str, Any]:
-        return {"_visited": from_keys(sorted(self._visited), self._terms.n)}
+        return {"_visited": from_keys(sorted(self._visited), self._space.n_bits)}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._visited = set(to_keys(state["_visited"]))

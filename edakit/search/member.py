@@ -94,6 +94,11 @@ class Member:
         self._reduced = Generation(points, presolved.problem.terms.evaluate(points))
         return presolved.lift(points)
 
+    def hints_from(self, members: list["Member"]) -> list[Generation]:
+        """Return the generations of the other `members` that have one of the same problem."""
+        others = [one for one in members if one is not self and one._presolved is self._presolved]
+        return [one.stepper.strategy.generation for one in others if one.stepper and one.account.bests]
+
     def accept(
         self, proposed: Population, climbed: Generation, record: Record
     ) -> tuple[Generation, Any, bool]:

@@ -32,10 +32,11 @@ _AWAITED_PROOF = 2e9  # nanoseconds; a run does not stall while an exact member'
 class Portfolio(Algorithm):
     """Let several algorithms take turns, with most of the work for those that pay off.
 
-    Each member searches as if alone, and a generation is one step of one of them. The *leader* has the best
-    point, and gets a share of 1. A member that needed ``r`` times the leader's work for its own best gets the
-    largest of ``1 / r**3``, its first share over ``sqrt(r)``, and 1/64; or more while it is still improving.
-    Work is counted and not timed, so a seed repeats the run.
+    Each member searches as if alone, except that `ExactMoves` builds on the others' points. A generation is
+    one step of one member. The *leader* has the best point, and gets a share of 1. A member that needed ``r``
+    times the leader's work for its own best gets the largest of ``1 / r**3``, its first share over
+    ``sqrt(r)``, and 1/64; or more while it is still improving. Work is counted, not timed, so a seed repeats
+    the run.
 
     A member that does not apply, or for which the others leave too little memory, is left out. An exact one
     ends the run with its proof. ``result.found_by`` is the member that found the best point.
@@ -151,6 +152,8 @@ class Turns(Strategy):
             if self._n_generations:  # or else there is nothing that a halt in between could lose
                 return None
         stepper = cast(Stepper, member.stepper)
+        if stepper.strategy.takes_hints:
+            stepper.strategy.hints = member.hints_from(self._searches)
         points = member.propose(rng, self.workers, self.goal)
         self.heeds_goal, self.source = stepper.strategy.heeds_goal, stepper.source
         if points is None:

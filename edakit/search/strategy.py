@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -53,6 +54,7 @@ class Strategy(ABC):
     bound = math.inf  # a score that it has proven no feasible point to beat
     source: "Algorithm | None" = None  # that made the last proposal, if that was one within it
     heeds_goal = False  # whether a generation ends as soon as it reaches the `goal`
+    takes_hints = False
     patience = 0  # generations without a better point, before which it has not stalled
     max_work: float = 2e10  # from which it has stalled in any case
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes
@@ -60,6 +62,7 @@ class Strategy(ABC):
     # What it is told.
     workers = Workers()  # the run's threads, while it proposes
     goal = math.inf  # the score that ends the run
+    hints: Sequence[Generation] = ()  # those of the other members of a portfolio, if it `takes_hints`
     kept: BestPoints | None = None  # with ``keep``
     adopted: Words | None = None  # points that take the place of the first that it proposes next
 

@@ -1,23 +1,30 @@
-"""What the searches on `Rows` share: chains that run side by side, in steps of growing length."""
+"""What the searches on `Rows` or `Changes` share: chains side by side, in steps of growing length."""
 
 from abc import abstractmethod
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from edakit.algorithms.annealing.rows import Rows
-from edakit.base.types import Bits, Floats
+from edakit.base.types import Floats, Numbers
 from edakit.bits import Population
-from edakit.bits.rows import pack
 from edakit.bits.simd import load_kernels
 from edakit.evaluation.record import Generation, Record
+from edakit.problems import changes
+from edakit.problems.changes import Changes
 from edakit.problems.formulation import Formulation
 from edakit.search.climber import Unfinished
 from edakit.search.strategy import Strategy
 
 if TYPE_CHECKING:
     from edakit.algorithms.annealing import _metropolis
+    from edakit.inference import _slices
 else:
     _metropolis = load_kernels("edakit.algorithms.annealing._metropolis")
+    _slices = load_kernels("edakit.inference._slices")
+
+View = TypeVar("View", bound=Rows | Changes)
 
 _MAX_CHAINS = 16
 _MAX_BITS = 1 << 22  # of more than two chains together, to bound the memory
@@ -41,23 +48,33 @@ class Report(NamedTuple):
 
 
 def anneal(
-    rows: Rows, x: Bits, best_x: Bits, temperatures: Floats, stage_work: int, peaks: Floats, seed: int
+    rows: Rows | Changes,
+    x: Numbers,
+    best_x: Numbers,
+    temperatures: Floats,
+    stage_work: int,
+    peaks: Floats,
+    seed: int,
 ) -> Report:
     """Run the kernel of the same name."""
+    if isinstance(rows, Changes):
+        return Report(*_slices.anneal(rows, x, best_x, temperatures, stage_work, peaks, seed))
     return Report(*_metropolis.anneal(rows, x, best_x, temperatures, stage_work, peaks, seed))
 
 
 def setup_work(formulation: Formulation) -> float:
     """Return about the nanoseconds that building the rows takes."""
+    if formulation.is_additive and formulation.needs_changes:
+        return changes.setup_work(formulation.additive.terms)
     return _SETUP_CALLS + _SETUP_PASSES * formulation.size
 
 
-class Chains(Strategy):
+class Chains(Strategy, Generic[View]):
     """It proposes the best point of the chains' step. Its `generation` has the best of all steps."""
 
     _saved: tuple[str, ...] = ("_age",)
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: View) -> None:
         self._rows = rows
         self._max_chains = min(max(_MAX_BITS // rows.n, 2), _MAX_CHAINS)
         self._age = 0  # the work so far
@@ -72,21 +89,32 @@ class Chains(Strategy):
         """What a chain may spend on the next step."""
         return min(max(self._age // 2, self._shortest_step), self._longest_step)
 
-    def _proposal(self, points: Bits, reports: list[Report]) -> Population:
+    def _proposal(self, points: Numbers, reports: list[Report]) -> Population:
         """Return the best of the chains' `points`, and count the work. After a halt, raise `Unfinished`."""
         self._n_flips = sum(report.n_flips for report in reports)
         if any(report.halted for report in reports):
-            raise Unfinished(pack(points), Counter(flips=self._n_flips))
+            raise Unfinished(self._rows.space.pack(points), Counter(flips=self._n_flips))
         self.work = sum(_CALL_WORK + report.work for report in reports)
         scores = [report.score for report in reports]
-        return Population.from_bits(points[[scores.index(max(scores))]])
+        return Population.from_points(points[[scores.index(max(scores))]], self._rows.space)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         record.counters["flips"] += self._n_flips
         self._carry_on(climbed)
-        if not self._age or climbed.scores.max() >= self.generation.scores.max():
+        if self._is_kept(climbed):
             self.generation = climbed
         self._age += int(self.work)
+
+    def _is_kept(self, climbed: Generation) -> bool:
+        return not self._age or bool(climbed.scores.max() >= self.generation.scores.max())
+
+    def _checked(self, points: Numbers) -> Numbers:
+        """Return stored points as the kernels take them. They trust that each state is in range."""
+        dtype = np.int32 if isinstance(self._rows, Changes) else np.uint8
+        return np.ascontiguousarray(self._rows.space.check("a stored point", points), dtype)
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state | {"_points": self._checked(state["_points"])} if "_points" in state else state)
 
     @abstractmethod
     def _carry_on(self, climbed: Generation) -> None:

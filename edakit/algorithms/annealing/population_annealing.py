@@ -11,7 +11,7 @@ from edakit.base.types import Floats
 from edakit.bits import Population
 from edakit.evaluation.record import Generation, Record
 from edakit.inference.sampling import resample
-from edakit.inference.sweeps import LANES, Polynomial, softened
+from edakit.inference.sweeps import LANES, softened, sweeper
 from edakit.problems import AdditiveFunction
 from edakit.problems.formulation import Formulation
 from edakit.problems.terms import magnification
@@ -75,17 +75,15 @@ class _Cycles(Strategy):
         self._magnification = magnification(gaps.scores)
         if self._magnification != 1:
             gaps = replace(gaps, scores=gaps.scores * self._magnification)
-        self._polynomial = Polynomial(gaps, exact=False)
-        self._scale, self._step = 1.0, 0
-        self.work = options.sweeps * options.population_size * self._polynomial.effort * _MULTIPLICATION_WORK
+        self._chains = sweeper(gaps, exact=False)
+        self._space, self._scale, self._step = problem.space, 1.0, 0
+        self.work = options.sweeps * options.population_size * self._chains.effort * _MULTIPLICATION_WORK
 
     def _beta(self, share: Floats) -> Floats:
-        return (
-            1 / (self._options.hot + (self._options.cold - self._options.hot) * share) / self._polynomial.unit
-        )
+        return 1 / (self._options.hot + (self._options.cold - self._options.hot) * share) / self._chains.unit
 
     def propose(self, rng: np.random.Generator) -> Population:
-        options, n, step = self._options, len(self._order), self._step
+        options, n, step = self._options, self._space.n_bits, self._step
         n_steps, n_sweeps = int(options.steps * self._scale), round(options.sweeps * self._scale)
         size = max(
             min(options.population_size * self._scale - LANES / 2, _MAX_BITS / n), options.population_size
@@ -95,7 +93,7 @@ class _Cycles(Strategy):
             size * (n / 2 + 64) + 4 * LANES * n, f"a population of {size} x {n}", "use a smaller one"
         )
         if step == 0:
-            points = Population.random(size, n, rng)
+            points = Population.random(size, self._space, rng)
         elif step < n_steps:
             before, after = self._beta(np.array([step - 0.5, step + 0.5]) / n_steps)
             scores = self.generation.scores
@@ -106,9 +104,9 @@ class _Cycles(Strategy):
             points = self.generation.points.take(np.arange(self.generation.points.size))
         shares = (step + np.arange(n_sweeps) / n_sweeps) / n_steps
         betas = self._beta(shares) if step < n_steps else self._beta(np.ones(1)) * _QUENCH
-        self._polynomial.sweep(points, betas, self._order, rng, self.workers)
+        self._chains.sweep(points, betas, self._order, rng, self.workers)
         self._n_sweeps = len(betas) * points.size
-        self.work = self._n_sweeps * self._polynomial.effort * _MULTIPLICATION_WORK
+        self.work = self._n_sweeps * self._chains.effort * _MULTIPLICATION_WORK
         return points
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:

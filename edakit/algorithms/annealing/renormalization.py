@@ -76,6 +76,7 @@ class Renormalization(Algorithm):
         checks.real("cold", self.cold, 1e-9, warm)
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        formulation.problem.require_bits("Renormalization", "ExactMoves")
         formulation.require_terms("Renormalization", MAX_SCOPE, "PopulationAnnealing")
         return _Rounds(self, formulation)
 

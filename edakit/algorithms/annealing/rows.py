@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from edakit.base import halt, memory
 from edakit.base.ragged import Ragged
 from edakit.base.types import Numbers
+from edakit.bits import Space
 from edakit.bits.simd import load_kernels
 from edakit.problems.pairs import Pairs
 
@@ -53,7 +54,7 @@ class Rows:
     """
 
     def __init__(self, pairs: Pairs) -> None:
-        self.n, self.n_pairs = pairs.n, len(pairs.ends)
+        self.n, self.n_pairs, self.space = pairs.n, len(pairs.ends), Space(pairs.n)
         self.width = math.ceil(pairs.n / _LANES) * _LANES
         widest = float((pairs.coupling_sizes + abs(pairs.fields)).max()) or 1.0
         self.scale, self.least, are_bytes = _integer_scale(pairs, widest)

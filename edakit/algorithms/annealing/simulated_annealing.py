@@ -10,8 +10,8 @@ from edakit.algorithms.annealing.chains import Chains, Report, anneal, setup_wor
 from edakit.algorithms.annealing.rows import Rows
 from edakit.base import checks
 from edakit.bits import Population
-from edakit.bits.rows import unpack
 from edakit.evaluation.record import Generation
+from edakit.problems.changes import Changes
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy, n_side_by_side
@@ -29,10 +29,10 @@ _RIPE_WORK, _RIPE_PASSES = 400_000_000, 10_000
 class SimulatedAnnealing(Algorithm):
     """Anneal again and again (Kirkpatrick et al. 1983), at temperatures learnt from the last time.
 
-    For terms of at most two bits. The chain keeps the gain of every flip, and skips quickly to the next
-    that it accepts. So it suits problems on which few are, such as those with penalties. The first anneal
-    passes through all temperatures. Each later one spends its time where the last made its progress. A long
-    run has up to 16 chains side by side, which `workers` share.
+    For pairs of bits, `Potts` models, and tables on any states. The chain keeps the gain of every change, so
+    that one which it rejects costs next to nothing. So it suits problems on which few are accepted, such as
+    those with penalties. The first anneal passes through all temperatures. Each later one spends its time
+    where the last made its progress. A long run has up to 16 chains side by side, which `workers` share.
 
     Parameters
     ----------
@@ -52,22 +52,25 @@ class SimulatedAnnealing(Algorithm):
         checks.real("growth", self.growth, 1, 10)
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        if formulation.is_additive and formulation.needs_changes:
+            return _Anneals(formulation.changes, self.growth)
         return _Anneals(Rows(formulation.require_pairs("SimulatedAnnealing")), self.growth)
 
     def setup_work(self, formulation: Formulation) -> float:
         return setup_work(formulation)
 
 
-class _Anneals(Chains):
+class _Anneals(Chains[Rows | Changes]):
     """The first generation is a climb from a random point. Each later one is some stages of an anneal."""
 
     _saved = *Chains._saved, "_points", "_length", "_schedule", "_peaks", "_worst"
 
-    def __init__(self, rows: Rows, growth: float) -> None:
+    def __init__(self, rows: Rows | Changes, growth: float) -> None:
         super().__init__(rows)
         self._growth = growth
+        self._n_states = 2 if rows.space.is_bits else rows.space.states
         self._shortest_stage = _STAGE_WORK + _PASSES_PER_STAGE * rows.pass_work
-        self._points = np.zeros((1, rows.n), np.uint8)  # where each chain is
+        self._points = self._checked(np.zeros((1, rows.n), np.uint8))  # where each chain is
         # The work of this anneal, of all chains together.
         self._length = float(max(_FEWEST_STAGES * self._shortest_stage, self._shortest_step))
         # At the one, most flips are accepted. At the other, hardly one in 3000 of those that lose least.
@@ -88,7 +91,7 @@ class _Anneals(Chains):
             stages = np.arange(first, min(first + max(self._step_work // stage_work, 1), n_stages))
             temperatures = cooling.temperatures(self._schedule, (stages + 0.5) / n_stages)
         else:
-            points = rng.integers(2, size=self._points.shape, dtype=np.uint8)
+            points = rng.integers(self._n_states, size=self._points.shape, dtype=self._points.dtype)
             stage_work, temperatures = 0, np.zeros(1)
         seeds = rng.bit_generator.random_raw(len(points)).tolist()
         bests, peaks = np.empty_like(points), np.zeros((len(points), len(temperatures)))
@@ -102,7 +105,7 @@ class _Anneals(Chains):
 
     def _carry_on(self, climbed: Generation) -> None:
         if not self._age:  # the user's points come in here
-            self._points = unpack(climbed.points.rows()[[climbed.scores.argmax()]], self._rows.n, np.uint8)
+            self._points = climbed.points.point(int(climbed.scores.argmax()))[None].astype(self._points.dtype)
             return
         self._points, peaks = self._reached
         self._peaks = np.concatenate([self._peaks, peaks])

@@ -105,7 +105,7 @@ def _in_bytes(rows: Rows, factor: float, means: Floats) -> Rows:
     return rows.with_numbers(fields.astype(np.int32), entries)
 
 
-class _Runs(Chains):
+class _Runs(Chains[Rows]):
     """A generation is some moves of a run, and a climb from where they have led."""
 
     _saved = *Chains._saved, "_particles", "_length", "_n_moved"

@@ -87,4 +87,4 @@ class Walksat(Walk, Algorithm):
         return self
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return IteratedSearch(formulation.n, None if self.restart else 0)
+        return IteratedSearch(formulation.space, None if self.restart else 0)

@@ -1,15 +1,21 @@
-"""The deterministic hillclimbers of thesis 8.1. Among equal gains, all take the lowest variable."""
+"""The deterministic hillclimbers of thesis 8.1. Among equal gains, all take the lowest variable.
+
+For a variable of many states, a flip is the best change to another state; of equals, to the lowest.
+"""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from edakit.algorithms.climbing import neighbours
+import numpy as np
+
+from edakit.algorithms.climbing import _state_climb, neighbours
 from edakit.algorithms.climbing.landscape import Landscape, arrange
 from edakit.base import checks
 from edakit.base.types import Words
 from edakit.bits.simd import SIMD_LEVEL, load_kernels
 from edakit.problems import BlackBox
+from edakit.problems.changes import Changes
 from edakit.problems.formulation import Formulation
 from edakit.search.climber import Ascent, Climber, Kernel
 
@@ -29,7 +35,7 @@ class FirstAscent(Climber):
     """Go through the variables in a cycle, and make every flip that improves."""
 
     def kernel(self, formulation: Formulation) -> Kernel:
-        return partial(_run, arrange(formulation.terms), _FIRST_ASCENT, 0)
+        return _kernel(formulation, _FIRST_ASCENT, 0)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         return neighbours.FirstAscent(problem, row, score)
@@ -40,7 +46,7 @@ class SteepestAscent(Climber):
     """Make the best flip for as long as it improves (Alg. 8.1)."""
 
     def kernel(self, formulation: Formulation) -> Kernel:
-        return partial(_run, arrange(formulation.terms), _STEEPEST_ASCENT, 0)
+        return _kernel(formulation, _STEEPEST_ASCENT, 0)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         return neighbours.Passes(problem, row, score, 1)
@@ -70,13 +76,28 @@ class KernighanLin(Climber):
 
     def kernel(self, formulation: Formulation) -> Kernel:
         max_flips = min(self.max_flips or formulation.n, formulation.n)
-        return partial(_run, arrange(formulation.terms), _KERNIGHAN_LIN, max_flips)
+        return _kernel(formulation, _KERNIGHAN_LIN, max_flips)
 
     def ascent(self, problem: BlackBox, row: Words, score: float) -> Ascent:
         return neighbours.Passes(problem, row, score, self.max_flips or problem.n)
 
 
-def _run(
+def _kernel(formulation: Formulation, method: int, max_flips: int) -> Kernel:
+    if formulation.space.is_bits:
+        return partial(_climb_bits, arrange(formulation.terms), method, max_flips)
+    return partial(_climb_states, formulation.changes, method, max_flips)
+
+
+def _climb_states(
+    changes: Changes, method: int, max_changes: int, rows: Words, _seeds: Words
+) -> tuple[int, int, int, bool]:
+    points = changes.space.unpack(rows, np.int32)
+    report = _state_climb.climb(changes, method, max_changes, points)
+    rows[:] = changes.space.pack(points)
+    return report
+
+
+def _climb_bits(
     landscape: Landscape, method: int, max_flips: int, rows: Words, _seeds: Words
 ) -> tuple[int, int, int, bool]:
     n = landscape.terms.n

@@ -7,7 +7,7 @@ import numpy as np
 
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.base import checks, memory
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.evaluation.record import Generation, Record
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
@@ -21,17 +21,24 @@ class IteratedSearch(Strategy):
     _saved = ("_started",)
     patience = 100  # a single climb says little
 
-    def __init__(self, n: int, n_flips: int | None) -> None:
-        memory.require(16 * n + 8 * (n_flips or 0), "keeping the point", "choose a smaller problem")
-        self.n, self.n_flips = n, n_flips
+    def __init__(self, space: Space, n_flips: int | None) -> None:
+        memory.require(
+            16 * space.n_bits + 8 * (n_flips or 0), "keeping the point", "choose a smaller problem"
+        )
+        self.space, self.n_flips = space, n_flips
         self._started = False
 
     def propose(self, rng: np.random.Generator) -> Population:
         if self.n_flips is None or not self._started:
-            return Population.random(1, self.n, rng)
-        words = self.generation.points.words.copy()
-        np.bitwise_xor.at(words[:, 0], rng.integers(self.n, size=self.n_flips), np.uint64(1))
-        return Population(words, 1)
+            return Population.random(1, self.space, rng)
+        space, x = self.space, self.generation.points.point(0)
+        variables = rng.integers(space.n, size=self.n_flips)
+        if space.is_bits:
+            np.bitwise_xor.at(x, variables, np.uint8(1))
+        else:
+            states = space.states[variables]
+            x[variables] = (x[variables] + rng.integers(1, np.maximum(states, 2))) % states
+        return Population.from_points(x[None], space)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         if len(climbed.scores) > 1:  # several points were given as x0
@@ -60,7 +67,7 @@ class RSKLH(Algorithm):
         return self.local_search
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        return IteratedSearch(formulation.n, None)
+        return IteratedSearch(formulation.space, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,4 +91,4 @@ class IMKLH(RSKLH):
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         default = min((formulation.n + 1) // 2, int(7 * math.sqrt(formulation.n)))
-        return IteratedSearch(formulation.n, self.mutations or default)
+        return IteratedSearch(formulation.space, self.mutations or default)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from edakit.algorithms.tabu.matrix import Couplings, Plan
+from edakit.algorithms.tabu.states import Walks
 from edakit.algorithms.tabu.walk import MAX_TENURE, Walker
 from edakit.base import checks
 from edakit.bits import Population
 from edakit.bits.rows import unpack
 from edakit.evaluation.record import Generation, Record
+from edakit.problems import changes
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.member import Entry
@@ -26,12 +28,16 @@ _MAX_SEARCHES = 16
 
 @dataclass(frozen=True, kw_only=True)
 class TabuSearch(Algorithm):
-    """Always make the best flip that is not a recent one (Glover 1989), on pairs or on a black box.
+    """Always make the best flip that is not a recent one (Glover 1989).
 
     For terms of at most two bits it keeps a full matrix, so it suits dense problems. Every 128 flips it draws
     a tenure: the typical number of steps for which a flip cannot be undone, unless that gives the best of
     those 128 points. Generations grow longer, and go on from the best points of the last, with up to half
     their bits flipped. A long run makes up to 16 searches side by side, which `workers` share.
+
+    On many states or larger tables, the state that a variable leaves is tabu, and only variables in a term
+    that could score more are changed, as in TabuCol (Hertz and de Werra 1987). By default the tenure grows
+    with their number. This suits colouring, and constraints of which few are broken.
 
     On a black box, one walk tries the flips in random blocks, and takes the best of the first block that
     gains. A generation is about ``20 * n`` trials.
@@ -77,10 +83,14 @@ class TabuSearch(Algorithm):
             return Turns([Entry(TabuSearch(tenures=self.tenures)), *rivals], formulation)
         if not formulation.is_additive:
             return Walker(formulation.space, self.tenures, rng)
+        if formulation.needs_changes:
+            return Walks(formulation.changes, self.tenures)
         formulation.require_terms("TabuSearch", 2, "Renormalization, or the problem's as_black_box()")
         return _Searches(formulation, self.tenures)
 
     def setup_work(self, formulation: Formulation) -> float:
+        if formulation.is_additive and formulation.needs_changes:
+            return changes.setup_work(formulation.additive.terms)
         return super().setup_work(formulation) + formulation.n**2  # its matrix is full
 
 

@@ -1,0 +1,128 @@
+"""Max-product as a search."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from edakit.algorithms.annealing.chains import Chains, anneal
+from edakit.base import halt, memory
+from edakit.base.ragged import Ragged, offsets
+from edakit.base.types import Bits, Indices, Integers
+from edakit.bits import Population
+from edakit.bits.simd import load_kernels
+from edakit.evaluation.record import Generation
+from edakit.problems.changes import Changes, setup_work
+from edakit.problems.formulation import Formulation
+from edakit.search import Algorithm
+from edakit.search.strategy import Strategy
+
+if TYPE_CHECKING:
+    from edakit.algorithms.graphical import _max_product
+else:
+    _max_product = load_kernels("edakit.algorithms.graphical._max_product")
+
+#: The attempts take turns with these. Each is a boost of the messages, and whether the order is random.
+# Weak messages solve problems whose linear relaxation is tight, and strong ones some of the others.
+_VARIANTS = (1.4, False), (math.inf, False), (2, False), (1, False), (math.inf, True), (2, True)
+_FIRST_ROUNDS, _MOST_ROUNDS = 6, 200  # of an attempt; they double whenever all variants have had a turn
+_ROUNDS_PER_POINT = 6
+_SCHEDULE_ITEM_WORK = 30  # nanoseconds
+
+
+@dataclass(frozen=True)
+class MaxProduct(Algorithm):
+    """Pass max-product messages along the terms, and climb from the points that they suggest.
+
+    Attempts begin afresh and grow longer. They vary the order of the variables, and the weight of the
+    messages between that of Kolmogorov's TRW-S (2006) and that of plain max-product.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> chain = ek.Potts({(i, i + 1): -1 for i in range(99)}, 3)
+    >>> ek.solve(chain, ek.MaxProduct(), rng=1).fun
+    0
+    """
+
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        formulation.require_terms("MaxProduct")
+        return _Attempts(formulation.changes)
+
+    def setup_work(self, formulation: Formulation) -> float:
+        return setup_work(formulation.additive.terms) if formulation.is_additive else 0
+
+
+class Schedule(NamedTuple):
+    """An `order` of the variables, and for each item of the scopes what its term has before and after it."""
+
+    order: Indices
+    has_earlier: Bits
+    has_later: Bits
+    uses: Ragged
+    starts: Integers  # of each item's message
+
+    @classmethod
+    def of(cls, changes: Changes, order: Indices) -> Self:
+        """Return the schedule that follows an `order`."""
+        scopes, ranks = changes.terms.scopes, np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        ranks = ranks[scopes.items]
+        has_earlier = ranks > scopes.reduce(np.minimum, ranks, 0)[changes.owners]
+        halt.check()
+        has_later = ranks < scopes.reduce(np.maximum, ranks, 0)[changes.owners]
+        starts = offsets(changes.space.states[scopes.items])
+        return cls(order, has_earlier.view(np.uint8), has_later.view(np.uint8), changes.uses, starts)
+
+
+class _Attempts(Chains[Changes]):
+    _saved = *Chains._saved, "_n_attempts", "_n_rounds", "_order", "_messages"
+
+    def __init__(self, changes: Changes) -> None:
+        super().__init__(changes)
+        n_entries = float(changes.space.states[changes.terms.scopes.items].sum())
+        n_bytes = 16 * n_entries + 40 * len(changes.owners)
+        memory.require(n_bytes, "the messages of MaxProduct", "use another method")
+        self._n_attempts = self._n_rounds = 0  # the second, of the attempt under way
+        self._order = np.arange(changes.n, dtype=np.int32)
+        self._messages = np.zeros(int(n_entries), np.int64)
+        self._schedule: Schedule | None = None
+        self.work += _ROUNDS_PER_POINT * (len(changes.rows) + 4 * n_entries + 40 * len(changes.owners))
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        changes, order, messages = self._rows, self._order, self._messages.copy()
+        boost, is_shuffled = _VARIANTS[self._n_attempts % len(_VARIANTS)]
+        if not self._n_rounds:
+            messages[:] = 0
+            order = (rng.permutation(changes.n) if is_shuffled else np.arange(changes.n)).astype(np.int32)
+        work = 0
+        if self._schedule is None or not np.array_equal(self._schedule.order, order):
+            self._schedule = Schedule.of(changes, order)
+        if not self._n_rounds:
+            work += _SCHEDULE_ITEM_WORK * len(changes.owners)
+        points, seeds = np.empty((2, changes.n), np.int32), rng.bit_generator.random_raw(2).tolist()
+        chosen, climbed = points
+        work += _max_product.pass_messages(
+            changes, self._schedule, messages, _ROUNDS_PER_POINT, boost, chosen, seeds[0]
+        )
+        report = anneal(changes, chosen, climbed, np.zeros(1), 0, np.zeros(1), seeds[1])
+        self._reached = order, messages
+        return self._proposal(climbed[None], [report._replace(work=report.work + work)])
+
+    def _carry_on(self, climbed: Generation) -> None:
+        self._order, self._messages = self._reached
+        self._n_rounds += _ROUNDS_PER_POINT
+        n_doublings = min(self._n_attempts // len(_VARIANTS), _MOST_ROUNDS.bit_length())
+        if self._n_rounds >= min(_FIRST_ROUNDS << n_doublings, _MOST_ROUNDS):
+            self._n_attempts, self._n_rounds = self._n_attempts + 1, 0
+
+    def _is_kept(self, climbed: Generation) -> bool:
+        return True  # even a worse point may have parts that `ExactMoves` can use
+
+    def fits(self, state: dict[str, Any]) -> bool:
+        if not super().fits(state):
+            return False
+        # The kernel trusts the order, and the size of the messages.
+        is_order = np.array_equal(np.sort(state["_order"]), np.arange(self._rows.n))
+        return is_order and np.shape(state["_messages"]) == self._messages.shape
