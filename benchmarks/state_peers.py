@@ -43,7 +43,7 @@ def numpy_umda(n, n_states, size, generations):
 
 
 def grid_trap(side, n_states, block):
-    """Return a trap on each `block` of a grid: the more its states add up to, the worse, except at the top."""
+    """Return a trap on each `block` of a grid: a higher sum of the states is worse, except the highest."""
     sites = np.arange(side * side).reshape(side, side)
     shapes = dict.fromkeys([block, block[::-1]])
     windows = (np.lib.stride_tricks.sliding_window_view(sites, shape) for shape in shapes)

@@ -107,6 +107,22 @@ def diversity(const word[:, ::1] rows, Py_ssize_t size):
     return 2 * total / size / size / rows.shape[0]
 
 
+cdef inline void _count_quarters(const word* group, Py_ssize_t width, int64_t count, const word* a,
+                                 const word* b, int64_t* largest, int64_t* squares) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int64_t n_a = 0, n_b = 0, n_both = 0
+    cdef int64_t quarters[4]
+    for i in range(width):
+        n_a += popcount(group[i] & a[i])
+        n_b += popcount(group[i] & b[i])
+        n_both += popcount(group[i] & a[i] & b[i])
+    quarters[0], quarters[1] = count - n_a - n_b + n_both, n_b - n_both
+    quarters[2], quarters[3] = n_a - n_both, n_both
+    for i in range(4):
+        largest[0] = max(largest[0], quarters[i])
+        squares[0] += quarters[i] * quarters[i]
+
+
 cdef void _split_groups(word* group, Py_ssize_t width, int64_t count, const word* rows, Py_ssize_t stride,
                         Py_ssize_t n_rows, int64_t* largest, int64_t* squares) noexcept nogil:
     """Split a `group` of individuals by each of the `rows` in turn, and count those that stay together.
@@ -119,6 +135,9 @@ cdef void _split_groups(word* group, Py_ssize_t width, int64_t count, const word
     if n_rows == 0 or count <= 1:
         largest[0] = max(largest[0], count)
         squares[0] += count * count
+        return
+    if n_rows == 2:  # in one pass
+        _count_quarters(group, width, count, rows, rows + stride, largest, squares)
         return
     n_ones = count_common(group, rows, width)
     if n_rows > 1:

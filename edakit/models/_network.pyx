@@ -6,7 +6,7 @@ Sets of few digits are worked on 64 individuals to a word, and larger ones one i
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -15,10 +15,21 @@ from edakit.bits._logic cimport (
     MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_row, split_minterms,
 )
 from edakit.bits._random cimport Stream, next_row, seed_stream
-from edakit.bits._states cimport Layout, list_rows, n_digits, padded_cells, state_cells
+from edakit.bits._states cimport CELL_WIDTH, MAX_LANES, Layout, list_rows, n_digits, padded_cells, state_cells
 from edakit.bits._words cimport MAX_WIDTH, OutRow, count_common, lowest_bit, popcount, word
 
+cdef extern from *:
+    """
+    #ifdef __AVX512VPOPCNTDQ__
+    #define POPCOUNTS_AT_ONCE 8
+    #else
+    #define POPCOUNTS_AT_ONCE 1
+    #endif
+    """
+    const int POPCOUNTS_AT_ONCE
+
 cdef enum:
+    SHARED_PLACES = 6  # leave one individual in 64 undecided
     ROOT_PLACES = 6
     MAX_FAMILY = MAX_INPUTS + 1  # the most digits of a family whose last can be looked up
 
@@ -67,16 +78,21 @@ cdef inline void _count_planes(int64_t* counts, Lookup* lookup, Scope* scope, co
 cdef inline void _count_individuals(int64_t* counts, const Layout* layout, const int32_t* variables,
                                     Py_ssize_t size, const word[:, ::1] words,
                                     const word[:, ::1] weights) noexcept nogil:
-    cdef uint32_t cells[64]
-    cdef Py_ssize_t column, place
+    cdef uint32_t cells[MAX_LANES]
+    cdef Py_ssize_t width, column, place, first = 0
+    cdef int64_t weight
     cdef word lanes
-    for column in range(words.shape[1]):
-        state_cells(layout, variables, size, &words[0, column], words.shape[1], cells)
+    while first < words.shape[1]:
+        width = min(CELL_WIDTH, words.shape[1] - first)
+        state_cells(layout, variables, size, &words[0, first], words.shape[1], width, cells)
         for place in range(weights.shape[0]):
-            lanes = weights[place, column]
-            while lanes:
-                counts[cells[lowest_bit(lanes)]] += <int64_t>1 << place
-                lanes &= lanes - 1
+            weight = <int64_t>1 << place
+            for column in range(width):
+                lanes = weights[place, first + column]
+                while lanes:
+                    counts[cells[64 * column + lowest_bit(lanes)]] += weight
+                    lanes &= lanes - 1
+        first += width
 
 
 def count(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
@@ -93,18 +109,24 @@ def count(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t
     cdef int32_t places[1 << MAX_INPUTS]
     cdef int64_t padded[1 << MAX_INPUTS]
     cdef Py_ssize_t index, place, size, cell, n_cells, work = 0
-    cdef int64_t total_weight = 0
+    cdef int64_t n_in_place, n_marks = 0, total_weight = 0
     cdef const int32_t* members
     cdef int64_t* own
     with nogil:
         scope.stride, scope.variables = words.shape[1], rows
         for place in range(weights.shape[0]):
-            total_weight += count_common(&weights[place, 0], &weights[place, 0], scope.stride) << place
+            n_in_place = count_common(&weights[place, 0], &weights[place, 0], scope.stride)
+            n_marks += n_in_place
+            total_weight += n_in_place << place
         for index in range(starts.shape[0] - 1):
             members, size = &variables[starts[index]], starts[index + 1] - starts[index]
             own, n_cells = &counts[table_starts[index]], table_starts[index + 1] - table_starts[index]
             scope.size = list_rows(&layout, members, size, rows, MAX_INPUTS)
-            if scope.size > MAX_INPUTS:
+            # Planes take a popcount for each cell and word; individuals about one and a half each.
+            if scope.size > MAX_INPUTS or (
+                weights.shape[0] * scope.stride << scope.size
+                > POPCOUNTS_AT_ONCE * (1.5 * n_marks + 32 * scope.stride)
+            ):
                 _count_individuals(own, &layout, members, size, words, weights)
             elif n_cells == 1 << scope.size:
                 _count_planes(own, &lookup, &scope, words, weights, total_weight)
@@ -173,62 +195,116 @@ cdef inline word _decide(OutRow out, OutRow undecided, const word* differs, cons
     return any_left
 
 
+cdef inline void _decide_rest(word* out, const word* undecided, Stream* stream, const Scope* parents,
+                              const word* thresholds, Py_ssize_t n_places) noexcept nogil:
+    """Take the last `n_places` at once, for each of the few individuals that are still undecided."""
+    cdef Py_ssize_t column, position, lane
+    cdef word lanes, cell, rest
+    for column in range(parents.width):
+        lanes = undecided[column]
+        while lanes:
+            lane, cell = lowest_bit(lanes), 0
+            for position in range(parents.size):
+                cell = 2 * cell + (scope_row(parents, position)[column] >> lane & 1)
+            rest = thresholds[cell] << (64 - n_places)
+            out[column] |= <word>(next_row(stream, 1)[0] < rest) << lane
+            lanes &= lanes - 1
+
+
 cdef inline void _sample_planes(OutRow out, Stream* stream, Lookup* lookup, const Scope* parents,
-                                const double* table) noexcept nogil:
-    """Draw u < p for a uniform u: that is p's bit in the first place where u differs from it."""
+                                const double* table, Py_ssize_t last_place) noexcept nogil:
+    """Draw u < p for a uniform u: that is p's bit in the first place where u differs from it.
+
+    The places down to `last_place` are taken for all individuals together.
+    """
     cdef word thresholds[1 << MAX_INPUTS]
     cdef word undecided[MAX_WIDTH]
     cdef word planes[2][MAX_WIDTH]
+    cdef word used_places = 0
     cdef Py_ssize_t i, place = 62
+    cdef const word* certain = lookup.functions[0]
     for i in range(1 << parents.size):
         thresholds[i] = _threshold(table[2 * i + 1])
+        used_places |= thresholds[i]
     prepare_lookup(lookup, parents)
-    cdef const word* certain = bit_plane(lookup, parents, thresholds, place, planes[0])
+    if used_places >> place:
+        certain = bit_plane(lookup, parents, thresholds, place, planes[0])
     for i in range(parents.width):
         out[i], undecided[i] = certain[i], ~certain[i]
-    while place and _decide(
+    while place > last_place and _decide(
         out, undecided, next_row(stream, 2 * parents.width),
         bit_plane(lookup, parents, thresholds, place - 1, planes[0]),
         bit_plane(lookup, parents, thresholds, place - 2, planes[1]), parents.width,
     ):
         place -= 2
+    if last_place:
+        _decide_rest(out, undecided, stream, parents, thresholds, last_place)
 
 
-cdef inline void _sample_root(OutRow out, Stream* stream, double p_one, Py_ssize_t width) noexcept nogil:
-    """Like `_sample_planes`. Without parents a plane is all one bit, so more fit into the registers."""
+cdef inline void _sample_either(OutRow out, Stream* stream, const word* parent, double p_if_zero,
+                                double p_if_one, Py_ssize_t n_rounds, Py_ssize_t width) noexcept nogil:
+    """Like `_sample_planes`, for one `parent` or NULL. Such planes need no table, and fit the registers.
+
+    After `n_rounds` of a few places each, a whole random word decides one individual of each column.
+    """
     cdef word undecided[MAX_WIDTH]
-    cdef word differs, bits, decided, any_left = 1, threshold = _threshold(p_one)
+    cdef word differs, plane, ones, bits, decided, lane, rest, any_left = 1
+    cdef word threshold = _threshold(p_if_zero), change = threshold ^ _threshold(p_if_one)
     cdef const word* random
-    cdef Py_ssize_t i, place, n_left = 62 // ROOT_PLACES
+    cdef Py_ssize_t i, place, shift
     for i in range(width):
-        out[i], undecided[i] = -(threshold >> 62), (threshold >> 62) - 1
-    while any_left and n_left:
+        out[i] = -(threshold >> 62) ^ (parent[i] & -(change >> 62) if parent else 0)
+        undecided[i] = ~out[i]
+    while any_left and n_rounds:
         random, any_left = next_row(stream, ROOT_PLACES * width), 0
         for i in range(width):
+            ones = parent[i] if parent else 0
             bits = decided = 0
             for place in range(ROOT_PLACES):  # upwards, so that the highest difference counts
+                shift = 62 - ROOT_PLACES + place
+                plane = -(threshold >> shift & 1) ^ (ones & -(change >> shift & 1))
                 differs = random[place * width + i]
-                bits ^= differs & (bits ^ -(threshold >> (62 - ROOT_PLACES + place) & 1))
+                bits ^= differs & (bits ^ plane)
                 decided |= differs
             out[i] |= undecided[i] & bits
             undecided[i] &= ~decided
             any_left |= undecided[i]
         threshold <<= ROOT_PLACES
-        n_left -= 1
+        change <<= ROOT_PLACES
+        n_rounds -= 1
+    while any_left:
+        random, any_left = next_row(stream, width), 0
+        for i in range(width):
+            lane = undecided[i] & -undecided[i]
+            ones = parent[i] if parent else 0
+            rest = (threshold ^ (change & -<word>(ones & lane != 0))) & (~<word>0 >> 2)
+            out[i] |= lane & -<word>(<int64_t>(random[i] >> 2) < <int64_t>rest)
+            undecided[i] ^= lane
+            any_left |= undecided[i]
 
 
 cdef inline void _sample_row(word[:, ::1] words, Stream* stream, Lookup* lookup, const int32_t* rows,
-                             Py_ssize_t n_parents, const double* table) noexcept nogil:
-    """Draw the last of some `rows`, given the others."""
+                             Py_ssize_t n_parents, const double* table, bint is_digit) noexcept nogil:
+    """Draw the last of some `rows`, given the others.
+
+    Only a digit takes the short cuts. They use the random bits in another order, and a seed's run on bits
+    is to stay the same.
+    """
     cdef Scope parents
     cdef Py_ssize_t column = 0
+    cdef Py_ssize_t last_place = 62 - SHARED_PLACES if is_digit and n_parents > 3 else 0
+    cdef Py_ssize_t n_rounds = 1 if is_digit else 62 // ROOT_PLACES
+    cdef word* out
     parents.stride, parents.variables, parents.size = words.shape[1], rows, n_parents
     while column < parents.stride:
         parents.first, parents.width = &words[0, column], min(MAX_WIDTH, parents.stride - column)
-        if n_parents:
-            _sample_planes(&words[rows[n_parents], column], stream, lookup, &parents, table)
+        out = &words[rows[n_parents], column]
+        if n_parents == 0:
+            _sample_either(out, stream, NULL, table[1], table[1], n_rounds, parents.width)
+        elif n_parents == 1 and is_digit:
+            _sample_either(out, stream, scope_row(&parents, 0), table[1], table[3], n_rounds, parents.width)
         else:
-            _sample_root(&words[rows[0], column], stream, table[1], parents.width)
+            _sample_planes(out, stream, lookup, &parents, table, last_place)
         column += parents.width
 
 
@@ -257,35 +333,53 @@ cdef inline void _sum_tails(double* tails, const double* table, Py_ssize_t n_cel
             tails[row * n_states + state] = total
 
 
+cdef inline double _fraction(word random) noexcept nogil:
+    """Return a uniform number below 1. Unlike a conversion, setting the bits of a double is vectorised."""
+    cdef word from_one_to_two = 0x3FF0000000000000ULL | random >> 12
+    cdef double number
+    memcpy(&number, &from_one_to_two, sizeof(double))
+    return number - 1
+
+
+cdef inline word _digits(const uint32_t* states, uint32_t place) noexcept nogil:
+    """Pack one binary place of 32 states."""
+    cdef uint32_t lane, packed = 0
+    for lane in range(32):
+        packed |= (states[lane] >> place & 1) << lane
+    return packed
+
+
 cdef inline void _sample_individuals(word[:, ::1] words, Stream* stream, const Layout* layout,
                                      const int32_t* family, Py_ssize_t n_parents,
                                      const double* tails) noexcept nogil:
-    """Draw the highest state whose tail is above a uniform number, by bisection: a digit with each step."""
-    cdef uint32_t cells[64]
+    """Draw the highest state whose tail is above a uniform number, by bisection."""
+    cdef uint32_t cells[MAX_LANES]
     cdef uint32_t drawn[64]
+    cdef Py_ssize_t variable = family[n_parents], column, width, row, place
+    cdef word n_states = layout.states[variable], n_left, half, lane
+    cdef word places[64]  # in `tails`
     cdef double uniform[64]
-    cdef Py_ssize_t variable = family[n_parents], column, row
-    cdef uint32_t n_states = layout.states[variable], digit, higher, is_higher
+    cdef const uint32_t* own
     cdef const word* random
-    cdef word lane, bits
     for column in range(words.shape[1]):
-        state_cells(layout, family, n_parents, &words[0, column], words.shape[1], cells)
-        random = next_row(stream, 64)
+        if column % CELL_WIDTH == 0:
+            width = min(CELL_WIDTH, words.shape[1] - column)
+            state_cells(layout, family, n_parents, &words[0, column], words.shape[1], width, cells)
+        own, random = &cells[column % CELL_WIDTH * 64], next_row(stream, 64)
         for lane in range(64):
-            cells[lane] *= n_states
-            drawn[lane] = 0
-            uniform[lane] = <int64_t>(random[lane] >> 11) / 9007199254740992.0  # 2^53
-        digit = 1 << n_digits(layout, variable)
-        for row in range(layout.starts[variable], layout.starts[variable + 1]):
-            digit >>= 1
-            bits = 0
+            places[lane] = own[lane] * <uint32_t>n_states
+            uniform[lane] = _fraction(random[lane])
+        n_left = n_states
+        while n_left > 1:
+            half = n_left >> 1
             for lane in range(64):
-                higher = drawn[lane] + digit
-                is_higher = uniform[lane] < tails[cells[lane] + min(higher, n_states - 1)]
-                is_higher &= higher < n_states
-                drawn[lane] += digit * is_higher
-                bits |= <word>is_higher << lane
-            words[row, column] = bits
+                places[lane] += half & -<word>(uniform[lane] < tails[places[lane] + half])
+            n_left -= half
+        for lane in range(64):
+            drawn[lane] = <uint32_t>places[lane] - own[lane] * <uint32_t>n_states
+        for row in range(layout.starts[variable], layout.starts[variable + 1]):
+            place = layout.starts[variable + 1] - 1 - row
+            words[row, column] = _digits(drawn, place) | _digits(drawn + 32, place) << 32
 
 
 def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
@@ -319,7 +413,7 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
                     table = &tails[0]
                 _sample_individuals(words, &stream, &layout, family, size - 1, table)
             elif states[variable] == 2 and n_cells == 1 << n_rows:
-                _sample_row(words, &stream, &lookup, rows, n_rows - 1, table)
+                _sample_row(words, &stream, &lookup, rows, n_rows - 1, table, False)
             else:
                 memset(&tree[1 << n_rows], 0, sizeof(double) << n_rows)
                 padded_cells(&layout, family, size, places)
@@ -327,7 +421,7 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
                     tree[(1 << n_rows) + places[cell]] = table[cell]
                 _split_digits(tree, n_rows, n_digits(&layout, variable))
                 for last in range(n_rows - n_digits(&layout, variable), n_rows):
-                    _sample_row(words, &stream, &lookup, rows, last, &tree[2 << last])
+                    _sample_row(words, &stream, &lookup, rows, last, &tree[2 << last], True)
             check_halt(&work, (8 + words.shape[1]) * (2 << min(n_rows, 7)) + n_cells)
 
 

@@ -11,7 +11,9 @@ from edakit.base._pace cimport check_halt
 from edakit.bits._logic cimport (
     MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row,
 )
-from edakit.bits._states cimport Layout, list_rows, padded_cells, state_cells
+from edakit.bits._states cimport (
+    CELL_WIDTH, MAX_LANES, Layout, list_rows, padded_cells, spell_bytes, state_cells,
+)
 from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
 from edakit.problems._terms cimport MATCH, PARITY, TABLE
 
@@ -191,6 +193,7 @@ cdef inline bint _count_table(Counter* counter, Lookup* lookup, const Scope* sco
 cdef inline void _add_table(number* totals, Counter* counter, Lookup* lookup, const Scope* scope,
                             const number* scores, Py_ssize_t size) noexcept nogil:
     cdef uint32_t cells[64]
+    cdef word spelled[8 * MAX_WIDTH]
     cdef Py_ssize_t column, lane
     if number is int64_t:
         if 0 < scope.size <= MAX_INPUTS and size > 16:
@@ -198,6 +201,11 @@ cdef inline void _add_table(number* totals, Counter* counter, Lookup* lookup, co
                 return
     if HAS_BLENDS and 2 <= scope.size <= 3 and size > 16:
         _add_by_blends(totals, scope, scores, size)
+        return
+    if 0 < scope.size <= 8 and size > 192:  # fewer individuals do not fill the vectors
+        spell_bytes(spelled, scope.first, scope.stride, scope.width, scope.variables, scope.size)
+        for lane in range(size):
+            totals[lane] += scores[(<const uint8_t*>spelled)[lane]]
         return
     for column in range((size + 63) >> 6):
         scope_cells(scope, column, cells)
@@ -212,15 +220,17 @@ cdef inline void _add_table_of_states(number* totals, Counter* counter, Lookup* 
     cdef int32_t rows[MAX_INPUTS]
     cdef int32_t places[1 << MAX_INPUTS]
     cdef number padded[1 << MAX_INPUTS]
-    cdef uint32_t cells[64]
-    cdef Py_ssize_t cell, column, lane
+    cdef uint32_t cells[MAX_LANES]
+    cdef Py_ssize_t cell, width, lane, column = 0
     cdef Scope digits = scope[0]
     digits.variables, digits.size = rows, list_rows(layout, scope.variables, scope.size, rows, MAX_INPUTS)
     if digits.size > MAX_INPUTS or 1 << digits.size > size:  # padding would cost more than it gains
-        for column in range((size + 63) >> 6):
-            state_cells(layout, scope.variables, scope.size, scope.first + column, scope.stride, cells)
-            for lane in range(min(64, size - 64 * column)):
+        while 64 * column < size:
+            width = min(CELL_WIDTH, scope.width - column)
+            state_cells(layout, scope.variables, scope.size, scope.first + column, scope.stride, width, cells)
+            for lane in range(min(MAX_LANES, size - 64 * column)):
                 totals[64 * column + lane] += scores[cells[lane]]
+            column += width
         return
     if n_cells < 1 << digits.size:
         for cell in range(1 << digits.size):

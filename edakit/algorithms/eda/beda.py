@@ -26,6 +26,6 @@ class BEDA(PopulationAlgorithm):
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
         n_cells = 2.0 ** min(np.log2(problem.space.states).sum(), 1000)
         memory.require(48 * n_cells, f"BEDA on {problem.n} variables", "use FDA")
-        varying = np.flatnonzero(problem.space.states > 1)
-        factorization = Factorization([varying] if varying.size else [], problem.n)
+        varying = np.flatnonzero(problem.space.states > 1).tolist()
+        factorization = Factorization([varying] if varying else [], problem.n)
         return fitting(Estimator(factorization, self.prior, problem.space))
