@@ -1,11 +1,15 @@
 """Kernels on matrices of packed bits."""
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport POOL_SIZE, Stream, next_row, next_word, seed_stream
 from edakit.bits._words cimport OutRow, count_common, lowest_bit, popcount, word
+
+ctypedef fused integer:
+    int32_t
+    int64_t
 
 cdef enum:
     N_SQUARES = 8  # transposed side by side, so that every stage is a vector loop
@@ -45,6 +49,22 @@ def redraw_out_of_range(word[:, ::1] rows, const int64_t[::1] starts, const int6
                     for row in range(starts[variable], starts[variable + 1]):
                         rows[row, column] ^= above & next_word(&seed) if last_state else above
             check_halt(&work, 50 * rows.shape[1])
+
+
+def decode(const uint8_t[:, ::1] bits, const int64_t[::1] starts, integer[:, ::1] points):
+    """Write the states that the `bits` of each point spell."""
+    cdef Py_ssize_t point, variable, digit, work = 0
+    cdef integer state
+    cdef const uint8_t* own
+    with nogil:
+        for point in range(points.shape[0]):
+            own = &bits[point, 0]
+            for variable in range(points.shape[1]):
+                state = own[starts[variable]]
+                for digit in range(starts[variable] + 1, starts[variable + 1]):
+                    state = 2 * state + own[digit]
+                points[point, variable] = state
+            check_halt(&work, bits.shape[1])
 
 
 cdef inline int64_t _other_state(int64_t state, int64_t n_states, Py_ssize_t n_digits, bint is_ordered,

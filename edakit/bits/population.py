@@ -142,9 +142,8 @@ class Population(Storable):
     def _agreement(self) -> Integers:
         """Return each variable's largest count of a state, and below it the sum of the squared counts."""
         agreement = np.zeros((2, self.n), np.int64)
-        starts = self.space.starts
-        groups = np.empty((np.diff(starts).max() + 1, n_words(self.size)), np.uint64)
-        _packed.count_agreement(self.words, self.size, starts, groups, agreement)
+        groups = np.empty((self.space.max_digits + 1, n_words(self.size)), np.uint64)
+        _packed.count_agreement(self.words, self.size, self.space.starts, groups, agreement)
         return agreement
 
     def point(self, individual: int) -> Numbers:

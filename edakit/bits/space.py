@@ -1,8 +1,9 @@
 """The states of some variables, and the bits that hold them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -12,6 +13,12 @@ from edakit.base.ragged import offsets
 from edakit.base.storage import Storable
 from edakit.base.types import Bits, Indices, Integers, Numbers, Words
 from edakit.bits import rows as bit_rows
+from edakit.bits.simd import load_kernels
+
+if TYPE_CHECKING:
+    from edakit.bits import _packed
+else:
+    _packed = load_kernels("edakit.bits._packed")
 
 MAX_STATES = 2**30  # of a variable, so that a state fits the kernels' 32 bits
 
@@ -89,6 +96,11 @@ class Space(Storable):
         """The bits of a point."""
         return self.n if self.counts is None else int(self.starts[-1])
 
+    @cached_property
+    def max_digits(self) -> int:
+        """The most bits of a variable."""
+        return 1 if self.counts is None else int(np.diff(self.starts).max())
+
     @property
     def dtype(self) -> type[np.integer[Any]]:
         """A small type that holds any state."""
@@ -122,11 +134,14 @@ class Space(Storable):
         bits: Bits = (points[..., self.owners] >> self._places).astype(np.uint8) & np.uint8(1)
         return bits
 
-    def decode(self, bits: Bits) -> Numbers:
-        """Undo `encode`."""
+    def decode(self, bits: Bits, dtype: DTypeLike = np.int32) -> Numbers:
+        """Undo `encode`. Variables that are not all bits get the `dtype`."""
         if self.counts is None:
             return bits
-        return np.add.reduceat(bits << self._places, self.starts[:-1], axis=-1, dtype=np.int32)
+        digits = np.ascontiguousarray(bits, np.uint8).reshape(math.prod(bits.shape[:-1]), self.n_bits)
+        points = np.empty((len(digits), self.n), np.int64 if dtype == np.int64 else np.int32)
+        _packed.decode(digits, self.starts, points)
+        return points.reshape(*bits.shape[:-1], self.n).astype(dtype, copy=False)
 
     def pack(self, points: Numbers) -> Words:
         """Return one checked point, or each of many, as a row of words."""
@@ -137,10 +152,8 @@ class Space(Storable):
         if self.counts is None:
             return bit_rows.unpack(rows, self.n, dtype)
         n_points = rows.size // rows.shape[-1]
-        memory.require(
-            n_points * (5 * self.n_bits + 12 * self.n), "unpacking the points", "use fewer at a time"
-        )
-        return self.decode(bit_rows.unpack(rows, self.n_bits, np.uint8)).astype(dtype, copy=False)
+        memory.require(n_points * (self.n_bits + 8 * self.n), "unpacking the points", "use fewer at a time")
+        return self.decode(bit_rows.unpack(rows, self.n_bits, np.uint8), dtype)
 
     def from_keys(self, keys: list[bytes], dtype: DTypeLike = np.int64) -> Numbers:
         """Return the points whose rows `to_keys` has turned into these `keys`."""

@@ -29,12 +29,3 @@ def sample(
     words: Words,
     seed: int,
 ) -> None: ...
-def sample_states(
-    starts: Integers,
-    variables: Indices,
-    table_starts: Integers,
-    tables: Floats,
-    states: Integers,
-    points: Integers,
-    seed: int,
-) -> None: ...

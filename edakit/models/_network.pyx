@@ -404,7 +404,8 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
             table, n_cells = &tables[table_starts[node]], table_starts[node + 1] - table_starts[node]
             variable = family[size - 1]
             n_rows = list_rows(&layout, family, size, rows, MAX_FAMILY)
-            if n_rows > MAX_FAMILY:
+            # The tables of the digits are not worth making for few individuals.
+            if n_rows > MAX_FAMILY or (states[variable] != 2 and 1 << n_rows > 16 * (1 + words.shape[1])):
                 if states[variable] != 2:  # else the tail of state 1 is its probability
                     if n_cells > room:
                         with gil:
@@ -423,41 +424,3 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
                 for last in range(n_rows - n_digits(&layout, variable), n_rows):
                     _sample_row(words, &stream, &lookup, rows, last, &tree[2 << last], True)
             check_halt(&work, (8 + words.shape[1]) * (2 << min(n_rows, 7)) + n_cells)
-
-
-def sample_states(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t[::1] table_starts,
-                  const double[::1] tables, const int64_t[::1] states, int64_t[:, ::1] points, uint64_t seed):
-    """Like `sample`, for any numbers of states and for points that are not packed."""
-    cdef Stream stream
-    cdef int32_t[:, ::1] drawn = np.empty((states.shape[0], 64), np.int32)
-    cdef int32_t cells[64]
-    cdef double left[64]
-    cdef const double* table
-    cdef const word* random
-    cdef int32_t* row
-    cdef int32_t n_states
-    cdef Py_ssize_t block, node, i, lane, work = 0
-    with nogil:
-        seed_stream(&stream, seed)
-        for block in range((points.shape[0] + 63) >> 6):
-            for node in range(starts.shape[0] - 1):
-                random, table = next_row(&stream, 64), &tables[table_starts[node]]
-                for lane in range(64):
-                    cells[lane], left[lane] = 0, <int64_t>(random[lane] >> 11) / 9007199254740992.0
-                for i in range(starts[node], starts[node + 1] - 1):
-                    row, n_states = &drawn[variables[i], 0], states[variables[i + 1]]
-                    for lane in range(64):
-                        cells[lane] = (cells[lane] + row[lane]) * n_states
-                i = variables[starts[node + 1] - 1]
-                row, n_states = &drawn[i, 0], states[i]
-                for lane in range(64):
-                    row[lane] = 0
-                for i in range(n_states - 1):
-                    for lane in range(64):
-                        left[lane] -= table[cells[lane] + i]
-                    for lane in range(64):
-                        row[lane] += left[lane] >= 0
-                check_halt(&work, 64 * n_states)
-            for lane in range(min(64, points.shape[0] - 64 * block)):
-                for i in range(states.shape[0]):
-                    points[64 * block + lane, i] = drawn[i, lane]

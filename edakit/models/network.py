@@ -241,20 +241,8 @@ class BayesianNetwork(Storable):
     def sample(self, size: int, rng: Seed = None) -> Integers:
         """Return `size` independent points, one to a row."""
         size, rng = checks.integer("size", size, 0), checks.generator(rng)
-        if (self.states == 2).all():
-            return self.draw(size, rng).to_array()
-        memory.require(8 * (size + 32) * self.n, f"a sample of {size} points", "draw fewer at a time")
-        points, families = np.empty((size, self.n), np.int64), self._families
-        _network.sample_states(
-            families.starts,
-            families.items,
-            self._table_starts,
-            self._tables,
-            self.states,
-            points,
-            kernel_seed(rng),
-        )
-        return points
+        memory.require(8 * size * self.n, f"a sample of {size} points", "draw fewer at a time")
+        return self.draw(size, rng).to_array()
 
     def draw(self, size: int, rng: np.random.Generator) -> Population:
         """Like `sample`, but leave the points packed."""
