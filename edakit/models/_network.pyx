@@ -109,24 +109,28 @@ def count(const int64_t[::1] starts, const int32_t[::1] variables, const int64_t
     cdef int32_t places[1 << MAX_INPUTS]
     cdef int64_t padded[1 << MAX_INPUTS]
     cdef Py_ssize_t index, place, size, cell, n_cells, work = 0
-    cdef int64_t n_in_place, n_marks = 0, total_weight = 0
+    cdef int64_t n_in_place, cost_of_individuals, n_marks = 0, total_weight = 0
     cdef const int32_t* members
     cdef int64_t* own
+    cdef bint has_one_row_each = words.shape[0] == states.shape[0]
+    cdef Py_ssize_t max_rows = MAX_INPUTS
     with nogil:
-        scope.stride, scope.variables = words.shape[1], rows
+        scope.stride = words.shape[1]
         for place in range(weights.shape[0]):
             n_in_place = count_common(&weights[place, 0], &weights[place, 0], scope.stride)
             n_marks += n_in_place
             total_weight += n_in_place << place
+        # Planes take a popcount for each cell and word. In that unit, the other way costs:
+        cost_of_individuals = POPCOUNTS_AT_ONCE * (3 * n_marks // 2 + 32 * scope.stride)
+        while weights.shape[0] * scope.stride << max_rows > cost_of_individuals and max_rows > 2:
+            max_rows -= 1
         for index in range(starts.shape[0] - 1):
             members, size = &variables[starts[index]], starts[index + 1] - starts[index]
             own, n_cells = &counts[table_starts[index]], table_starts[index + 1] - table_starts[index]
-            scope.size = list_rows(&layout, members, size, rows, MAX_INPUTS)
-            # Planes take a popcount for each cell and word; individuals about one and a half each.
-            if scope.size > MAX_INPUTS or (
-                weights.shape[0] * scope.stride << scope.size
-                > POPCOUNTS_AT_ONCE * (1.5 * n_marks + 32 * scope.stride)
-            ):
+            scope.variables, scope.size = members, size
+            if not has_one_row_each:
+                scope.variables, scope.size = rows, list_rows(&layout, members, size, rows, MAX_INPUTS)
+            if scope.size > max_rows:
                 _count_individuals(own, &layout, members, size, words, weights)
             elif n_cells == 1 << scope.size:
                 _count_planes(own, &lookup, &scope, words, weights, total_weight)
@@ -156,6 +160,18 @@ cdef inline void _fill_conditional(double* table, double* counts, Py_ssize_t n_c
         counts[row] = n_seen
 
 
+cdef inline void _fill_for_bit(double* table, double* counts, Py_ssize_t n_cells,
+                               double prior) noexcept nogil:
+    """Do the same for two states, twice as fast, as this loop is vectorised across the rows."""
+    cdef Py_ssize_t row
+    cdef double n_zeros, n_ones, n_all
+    for row in range(n_cells >> 1):
+        n_zeros, n_ones = counts[2 * row] + prior, counts[2 * row + 1] + prior
+        n_all, counts[row] = n_zeros + n_ones, counts[2 * row] + counts[2 * row + 1]
+        table[2 * row] = n_zeros / n_all if n_all > 0 else 0.5
+        table[2 * row + 1] = n_ones / n_all if n_all > 0 else 0.5
+
+
 def conditionals(const int64_t[::1] set_starts, double[::1] counts, const int64_t[::1] owners,
                  const int64_t[::1] table_starts, const int64_t[::1] row_lengths, const double[::1] priors,
                  double[::1] tables):
@@ -170,8 +186,8 @@ def conditionals(const int64_t[::1] set_starts, double[::1] counts, const int64_
         for node in range(owners.shape[0] - 1, -1, -1):
             own, table = &counts[set_starts[owners[node]]], &tables[table_starts[node]]
             n_cells = table_starts[node + 1] - table_starts[node]
-            if row_lengths[node] == 2:  # with a constant, the compiler unrolls the loops
-                _fill_conditional(table, own, n_cells, 2, priors[node])
+            if row_lengths[node] == 2:
+                _fill_for_bit(table, own, n_cells, priors[node])
             else:
                 _fill_conditional(table, own, n_cells, row_lengths[node], priors[node])
             check_halt(&work, 2 * n_cells)
@@ -396,16 +412,20 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
     cdef Py_ssize_t node, size, variable, n_rows, n_cells, cell, last, room = 0, work = 0
     cdef const int32_t* family
     cdef const double* table
+    cdef bint has_one_row_each = words.shape[0] == states.shape[0]
     with nogil:
         seed_stream(&stream, seed)
         init_lookup(&lookup)
         for node in range(starts.shape[0] - 1):
             family, size = &variables[starts[node]], starts[node + 1] - starts[node]
             table, n_cells = &tables[table_starts[node]], table_starts[node + 1] - table_starts[node]
-            variable = family[size - 1]
-            n_rows = list_rows(&layout, family, size, rows, MAX_FAMILY)
+            check_halt(&work, (8 + words.shape[1]) * (2 << min(size, 7)) + n_cells)
+            if has_one_row_each and size <= MAX_FAMILY and n_cells == 1 << size:  # all are bits
+                _sample_row(words, &stream, &lookup, family, size - 1, table, False)
+                continue
+            variable, n_rows = family[size - 1], list_rows(&layout, family, size, rows, MAX_FAMILY)
             # The tables of the digits are not worth making for few individuals.
-            if n_rows > MAX_FAMILY or (states[variable] != 2 and 1 << n_rows > 16 * (1 + words.shape[1])):
+            if n_rows > MAX_FAMILY or 1 << n_rows > 16 * (1 + words.shape[1]):
                 if states[variable] != 2:  # else the tail of state 1 is its probability
                     if n_cells > room:
                         with gil:
@@ -413,8 +433,6 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
                     _sum_tails(&tails[0], table, n_cells, states[variable])
                     table = &tails[0]
                 _sample_individuals(words, &stream, &layout, family, size - 1, table)
-            elif states[variable] == 2 and n_cells == 1 << n_rows:
-                _sample_row(words, &stream, &lookup, rows, n_rows - 1, table, False)
             else:
                 memset(&tree[1 << n_rows], 0, sizeof(double) << n_rows)
                 padded_cells(&layout, family, size, places)
@@ -423,4 +441,4 @@ def sample(const int64_t[::1] starts, const int32_t[::1] variables, const int64_
                 _split_digits(tree, n_rows, n_digits(&layout, variable))
                 for last in range(n_rows - n_digits(&layout, variable), n_rows):
                     _sample_row(words, &stream, &lookup, rows, last, &tree[2 << last], True)
-            check_halt(&work, (8 + words.shape[1]) * (2 << min(n_rows, 7)) + n_cells)
+            check_halt(&work, words.shape[1] * (2 << min(n_rows, 7)))

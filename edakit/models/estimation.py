@@ -68,7 +68,7 @@ class Estimator:
         #: The binary logarithm of the cells of the largest set: on bits, its size.
         self.order = math.log2(largest)
         self._row_lengths, self._scaled = space.states[factorization.order], prior is None
-        n_cells = np.diff(self._table_starts)
+        n_cells = self._table_starts[1:] - self._table_starts[:-1]
         if prior is None:
             n_other_states = np.maximum(self._row_lengths - 1, 1)
             self._priors: Floats = 1 / (space.n * (n_cells // self._row_lengths) * n_other_states)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from edakit.base.types import Floats, Numbers
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.rows import flip
 from edakit.graphs import Factorization
 from edakit.models.estimation import Estimator
@@ -43,7 +43,8 @@ def gene_pool(points: Population, weights: Numbers, size: int, rng: np.random.Ge
 
 def mutate(points: Population, rate: float | Floats, rng: np.random.Generator) -> Population:
     """Return the points with each variable changed with the probability `rate`, which may be its own."""
-    if not np.any(rate):
+    p_ones = np.full(points.n, rate, np.float64)
+    if not np.count_nonzero(p_ones):
         return points
-    marks = independent_bits(np.full(points.n, rate, np.float64)).draw(points.size, rng)
-    return points.changed(marks.words, rng)
+    marks = independent_bits(p_ones, points.space if points.space.is_bits else Space(points.n))
+    return points.changed(marks.draw(points.size, rng).words, rng)

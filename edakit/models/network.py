@@ -115,7 +115,8 @@ class BayesianNetwork(Storable):
     @classmethod
     def independent(cls, n: int, p_one: float) -> "BayesianNetwork":
         """Return the network in which each bit is 1 with the same probability."""
-        return independent_bits(np.full(checks.size("n", n), checks.real("p_one", p_one, 0, 1), np.float64))
+        n = checks.size("n", n)
+        return independent_bits(np.full(n, checks.real("p_one", p_one, 0, 1), np.float64), Space(n))
 
     @classmethod
     def fit(
@@ -269,12 +270,12 @@ class BayesianNetwork(Storable):
         return int(self._nodes[checks.integer("variable", place, 0, self.n - 1)])
 
 
-def independent_bits(p_ones: Floats) -> BayesianNetwork:
-    """Return the network in which each bit is 1 with its own probability."""
+def independent_bits(p_ones: Floats, space: Space) -> BayesianNetwork:
+    """Return the network in which each bit of the `space` is 1 with its own probability."""
     families = Ragged.singles(len(p_ones))
     tables = np.empty(2 * len(p_ones))
     tables[0::2], tables[1::2] = 1 - p_ones, p_ones
-    return BayesianNetwork.from_flat(families, Space(len(p_ones)), 2 * families.starts, tables)
+    return BayesianNetwork.from_flat(families, space, 2 * families.starts, tables)
 
 
 def normalise_rows(values: Floats, row_lengths: Integers) -> Floats:

@@ -157,5 +157,5 @@ def mutation_rate(prior: float | None, selected: Selected) -> float | Floats:
     space = selected.points.space
     states = 2 if space.counts is None else space.counts
     if prior is None:
-        return np.minimum(1 / space.n, 1 - 1 / states)
+        return 1 / space.n if space.n > 1 else 1 - 1 / states  # a single variable becomes uniform
     return (states - 1) * float(prior) / (int(selected.weights.sum()) + states * float(prior))

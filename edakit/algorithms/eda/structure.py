@@ -51,6 +51,8 @@ def _usual_limits(terms: Terms) -> tuple[int, int | None]:
     if terms.kind != Kind.TABLE:
         return _USUAL_SIZE, None
     max_size = int(terms.scopes.lengths.max(initial=_USUAL_SIZE))
+    if terms.space.is_bits:
+        return max_size, None
     return max_size, int(np.diff(terms.score_starts).max(initial=_USUAL_CELLS))
 
 
