@@ -32,6 +32,7 @@ from edakit.search.strategy import FollowUp, Strategy
 _SAMPLE_SIZE = 20  # of a generation
 _MAX_CHOICES = 64  # of a variable whose tables are learned; the table of two such is the largest
 _MAX_RANGE = 16  # the same for a range, which is searched in far fewer evaluations than it has states
+_MAX_STATES = 2**16  # of all variables together, since each is listed and measured at once
 _N_CLIMBS = 2  # where nothing is learned. The second mends what the variables did to each other
 _SAMPLES_PER_BIT = 100  # before the pyramid takes over from it
 _MAX_DEGREE = 32  # of a variable; a function with more links is not worth learning
@@ -317,7 +318,7 @@ class _Decomposition(Strategy):
 
 def _has_small_tables(space: Space) -> bool:
     limits = _MAX_CHOICES if space.ordered is None else np.where(space.ordered, _MAX_RANGE, _MAX_CHOICES)
-    return bool((space.states <= limits).all())
+    return bool((space.states <= limits).all() and space.states.sum() <= _MAX_STATES)
 
 
 def _best_row(record: Record) -> Words:
