@@ -115,6 +115,14 @@ def test_a_climb_ends_where_no_other_state_gains(climber):
     assert climber.climb(bowl, [0, 0, 0]).tolist() == [5, 999_999, 123_456]
 
 
+@pytest.mark.parametrize("climber", [ek.FirstAscent(), ek.SteepestAscent(), ek.KernighanLin()])
+def test_a_climb_on_a_black_box_is_that_on_its_terms(climber):
+    rng, states = np.random.default_rng(0), np.tile(STATES, 3)
+    problem = random_sum([rng.choice(18, 3, replace=False) for _ in range(20)], states, rng)
+    starts = rng.integers(states, size=(10, 18))
+    assert np.array_equal(climber.climb(hidden(problem), starts), climber.climb(problem, starts))
+
+
 def test_clusters_are_of_whole_variables_that_vary_together():
     rng, space = np.random.default_rng(0), Space.of(np.array([5, 5, 3, 5, 5, 3]))
     first, second = rng.integers(5, size=(2, 40))
