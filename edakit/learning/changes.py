@@ -24,7 +24,7 @@ class Changes:
     """
 
     def __init__(self, space: Space, base: Words) -> None:
-        self.space, self.base = space, base
+        self.space, self.base, self._is_bits = space, base, space.is_bits
         self.base_states = space.unpack(base)
         firsts = offsets(space.states - 1)
         owners = np.arange(space.n).repeat(space.states - 1)
@@ -50,7 +50,7 @@ class Changes:
 
     def first_cell(self, variables: Variables) -> Cell:
         """Return the cell that gives each variable its next state."""
-        return variables if self.space.is_bits else tuple(map(self._firsts.__getitem__, variables))
+        return variables if self._is_bits else tuple(map(self._firsts.__getitem__, variables))
 
     def last_cell(self, variables: Variables) -> Cell:
         """Return the cell that gives each variable its previous state."""
@@ -58,7 +58,7 @@ class Changes:
 
     def cell_of(self, row: Words, variables: Variables) -> Cell:
         """Return the cell of a packed point in some variables, in which it differs from the base."""
-        if self.space.is_bits:
+        if self._is_bits:
             return variables
         turns = (self.space.unpack(row) - self.base_states) % self.space.states
         return tuple(self._firsts[variable] + turns.item(variable) - 1 for variable in variables)
@@ -81,7 +81,7 @@ class Changes:
     def points(self, cells: list[Cell]) -> Words:
         """Return the packed point that each cell makes of the base."""
         flipped = as_ragged(cells)
-        if not self.space.is_bits:
+        if not self._is_bits:
             digits = flipped.through(self._digits)
             flipped = digits.where(self._differ[digits.items])
         rows = np.repeat(self.base[None], len(cells), axis=0)
@@ -90,7 +90,7 @@ class Changes:
 
     def patterns(self, cells: Ragged) -> tuple[Ragged, Bits]:
         """Return the bits of each cell's variables, and the values that they have in a point of that cell."""
-        digits = cells if self.space.is_bits else cells.through(self._digits)
+        digits = cells if self._is_bits else cells.through(self._digits)
         return Ragged(digits.starts, self._bits[digits.items]), self._values[digits.items]
 
     def _of(self, variable: int) -> range:

@@ -118,15 +118,15 @@ class Expansion:
 
     def _link(self, terms: list[Variables]) -> None:
         new_links: list[tuple[int, int]] = []
-        for term in terms:
-            for first, second in combinations(term, 2):
-                if second not in self._links[first] and not self.too_large:
-                    self._want_cliques((first, second), self._links[first] & self._links[second])
-                    self._links[first].add(second)
-                    self._links[second].add(first)
-                    new_links += (first, second), (second, first)
+        links = self._links
+        for first, second in chain.from_iterable(map(combinations, terms, repeat(2))):
+            if second not in links[first] and not self.too_large:
+                self._want_cliques((first, second), links[first] & links[second])
+                links[first].add(second)
+                links[second].add(first)
+                new_links += (first, second), (second, first)
         for variable, neighbour in new_links:
-            self._guess(variable, sorted(self._links[neighbour] - self._links[variable] - {variable}))
+            self._guess(variable, sorted(links[neighbour] - links[variable] - {variable}))
             if not self._n_guesses_left:
                 break
 

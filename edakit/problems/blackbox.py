@@ -190,9 +190,10 @@ class BlackBox(Problem):
             n_bytes += 5 * self.space.n_bits + 12 * self.n  # as in `Space.unpack`
         if self.named is not None:
             n_bytes += _BYTES_IN_DICT * self.n
+        if n_fitting := int(_SHARE_OF_POINTS * memory.limit() / n_bytes):
+            return min(_BITS_AT_ONCE // self.space.n_bits + 1, n_fitting)
         memory.require(n_bytes, f"a point of {self.n} variables", "use a smaller dtype")
-        n_fitting = int(_SHARE_OF_POINTS * memory.limit() / n_bytes)
-        return max(1, min(_BITS_AT_ONCE // self.space.n_bits + 1, n_fitting))
+        return 1
 
     def call_in_batches(self, points: Numbers) -> list[float | None]:
         """Return what `call` does, for any number of points."""
