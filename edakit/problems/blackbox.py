@@ -190,7 +190,7 @@ class BlackBox(Problem):
             n_bytes += 5 * self.space.n_bits + 12 * self.n  # as in `Space.unpack`
         if self.named is not None:
             n_bytes += _BYTES_IN_DICT * self.n
-        if n_fitting := int(_SHARE_OF_POINTS * memory.limit() / n_bytes):
+        if (n_fitting := int(_SHARE_OF_POINTS * memory.limit() / n_bytes)) > 0:
             return min(_BITS_AT_ONCE // self.space.n_bits + 1, n_fitting)
         memory.require(n_bytes, f"a point of {self.n} variables", "use a smaller dtype")
         return 1
