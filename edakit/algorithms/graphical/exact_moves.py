@@ -3,7 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class ExactMoves(Algorithm):
 
 class _Runner(NamedTuple):
     x: Indices
-    score: int = 0  # in the units of the `Changes`, once it has moved
+    score: int = 0  # in the units of the `Changes`; the highest possible until it has moved
     idle: int = 0  # the work since its last gain
     level: int = 0  # the rounds of the tournament that it has come through
 
@@ -108,13 +108,14 @@ class _Tournament(Chains[Changes]):
         runners, waiting, best, n_ended, tried = self._standing
         count = n_side_by_side(n_ended / _RIPE_RUNNERS, min(self._max_chains, _MAX_RUNNERS))
         runners, waiting = runners + [None] * (count - len(runners)), waiting.copy()
-        tried = self._take_hint(runners, tried)
         more_bits = _BITS_PER_DOUBLING * math.log2(1 + n_ended / _FIRST_DOUBLING)
         self._bits = min(_FIRST_BITS + int(more_bits), _MOST_BITS)
         self._patience = int(_PATIENCE * self._rows.pass_work * math.sqrt(2 ** (self._bits - _FIRST_BITS)))
+        self._reports: list[Report] = []
+        tried = self._take_hint(runners, tried, rng)
         seeds = rng.bit_generator.random_raw(len(runners)).tolist()
         moved = self.workers.map(lambda i: self._run(runners[i], seeds[i]), range(len(runners)))
-        self._reports = [report for _, report in moved]
+        self._reports += [report for _, report in moved]
         for place, (runner, _) in enumerate(moved):
             best = runner if best is None else self._fused(best, runner, rng)
             has_ended = runner.idle >= self._patience
@@ -124,16 +125,22 @@ class _Tournament(Chains[Changes]):
         self._reached = _Standing(runners, waiting, best, n_ended, tried)
         return self._proposal(best.x[None], [report._replace(score=0) for report in self._reports])
 
-    def _take_hint(self, runners: list[_Runner | None], tried: list[int]) -> list[int]:
-        """Begin a runner at the best new hint, if there is room. Return the hints that are known now."""
+    def _take_hint(self, runners: list[_Runner | None], tried: list[int], rng: np.random.Generator) -> list[int]:
+        """Begin a runner at the best new hint, or give it to one that lags. Return the hints now known."""
         points = [hint.points.point(int(hint.scores.argmax())).astype(np.int32) for hint in self.hints]
         checksums = [zlib.crc32(x.tobytes()) for x in points]
         new = [i for i, checksum in enumerate(checksums) if checksum not in tried]
         known = [checksum for checksum in checksums if checksum in tried]
-        if not new or None not in runners:
+        if not new:
             return known
         chosen = max(new, key=lambda i: self.hints[i].scores.max())
-        runners[runners.index(None)] = _Runner(points[chosen])
+        hinted = _Runner(points[chosen])
+        if None in runners:
+            runners[runners.index(None)] = hinted
+        elif self.hints[chosen].scores.max() > self.generation.scores.max():
+            runners[0] = self._fused(hinted, cast(_Runner, runners[0]), rng)
+        else:
+            return known
         return [*known, checksums[chosen]]
 
     def _run(self, runner: _Runner | None, seed: int) -> tuple[_Runner, Report]:
@@ -142,7 +149,9 @@ class _Tournament(Chains[Changes]):
         if runner is None:
             start = np.random.default_rng(seed).integers(changes.space.states, dtype=np.int32)
             runner, stage_work = _Runner(np.empty_like(start)), _PASSES_PER_STAGE * changes.pass_work
-            before = anneal(changes, start, runner.x, self._temperatures, stage_work, np.zeros(_STAGES), seed)
+            # The very first only climbs, so that even a huge problem has a decent point early.
+            temperatures, stage_work = (self._temperatures, stage_work) if self._age else (np.zeros(1), 0)
+            before = anneal(changes, start, runner.x, temperatures, stage_work, np.zeros(_STAGES), seed)
         x, max_work = runner.x.copy(), 0 if before.halted else self._step_work
         score, work, _, halted, idle = _subsets.improve(
             changes, x, _PLANS, self._bits, max_work, self._patience, runner.idle, seed
