@@ -23,10 +23,12 @@ if TYPE_CHECKING:
 else:
     _max_product = load_kernels("edakit.algorithms.graphical._max_product")
 
-#: The attempts take turns with these. Each is a boost of the messages, and whether the order is random.
-# Weak messages solve problems whose linear relaxation is tight, and strong ones some of the others.
-_VARIANTS = (1.4, False), (math.inf, False), (2, False), (1, False), (math.inf, True), (2, True)
-_FIRST_ROUNDS, _MOST_ROUNDS = 6, 200  # of an attempt; they double whenever all variants have had a turn
+# Weak messages in the user's order solve problems whose linear relaxation is tight, and may need many rounds.
+# Plain max-product in a random order solves some with many constraints, and does so soon or not at all.
+_TURN = 3  # attempts, of which the first is of the first kind
+_WEAK_BOOSTS = 1.4, 2.0, 1.0, 3.0, 1.2, 1.7, math.inf
+_FIRST_ROUNDS, _MOST_ROUNDS = 12, 200  # of the first kind, which grows by as many with each turn
+_PLAIN_ROUNDS = 24
 _ROUNDS_PER_POINT = 6
 _SCHEDULE_ITEM_WORK = 30  # nanoseconds
 
@@ -35,7 +37,7 @@ _SCHEDULE_ITEM_WORK = 30  # nanoseconds
 class MaxProduct(Algorithm):
     """Pass max-product messages along the terms, and climb from the points that they suggest.
 
-    Attempts begin afresh and grow longer. They vary the order of the variables, and the weight of the
+    Each attempt begins afresh. They vary the order of the variables, and the weight of the
     messages between that of Kolmogorov's TRW-S (2006) and that of plain max-product.
 
     Examples
@@ -90,17 +92,25 @@ class _Attempts(Chains[Changes]):
         self._schedule: Schedule | None = None
         self.work += _ROUNDS_PER_POINT * (len(changes.rows) + 4 * n_entries + 40 * len(changes.owners))
 
+    def _attempt(self) -> tuple[float, bool, int]:
+        """Return the boost of the messages, whether the order is random, and the rounds."""
+        turn, place = divmod(self._n_attempts, _TURN)
+        if place:
+            return math.inf, True, _PLAIN_ROUNDS
+        # Once all have been tried at full length, only another order gives anything new.
+        n_rounds = _FIRST_ROUNDS * (1 + turn)
+        is_shuffled = n_rounds > _MOST_ROUNDS + _FIRST_ROUNDS * len(_WEAK_BOOSTS)
+        return _WEAK_BOOSTS[turn % len(_WEAK_BOOSTS)], is_shuffled, min(n_rounds, _MOST_ROUNDS)
+
     def propose(self, rng: np.random.Generator) -> Population:
         changes, order, messages = self._rows, self._order, self._messages.copy()
-        boost, is_shuffled = _VARIANTS[self._n_attempts % len(_VARIANTS)]
+        boost, is_shuffled, _ = self._attempt()
         if not self._n_rounds:
             messages[:] = 0
             order = (rng.permutation(changes.n) if is_shuffled else np.arange(changes.n)).astype(np.int32)
-        work = 0
+        work = 0 if self._n_rounds else _SCHEDULE_ITEM_WORK * len(changes.owners)
         if self._schedule is None or not np.array_equal(self._schedule.order, order):
             self._schedule = Schedule.of(changes, order)
-        if not self._n_rounds:
-            work += _SCHEDULE_ITEM_WORK * len(changes.owners)
         points, seeds = np.empty((2, changes.n), np.int32), rng.bit_generator.random_raw(2).tolist()
         chosen, climbed = points
         work += _max_product.pass_messages(
@@ -113,8 +123,7 @@ class _Attempts(Chains[Changes]):
     def _carry_on(self, climbed: Generation) -> None:
         self._order, self._messages = self._reached
         self._n_rounds += _ROUNDS_PER_POINT
-        n_doublings = min(self._n_attempts // len(_VARIANTS), _MOST_ROUNDS.bit_length())
-        if self._n_rounds >= min(_FIRST_ROUNDS << n_doublings, _MOST_ROUNDS):
+        if self._n_rounds >= self._attempt()[2]:
             self._n_attempts, self._n_rounds = self._n_attempts + 1, 0
 
     def _is_kept(self, climbed: Generation) -> bool:
