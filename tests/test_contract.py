@@ -62,6 +62,7 @@ ALGORITHMS = {
     "bifurcation": ek.SimulatedBifurcation(),
     "exact moves": ek.ExactMoves(),
     "max-product": ek.MaxProduct(),
+    "evolution": ek.EvolutionStrategy(),
     "pyramid": ek.Pyramid(growth=1),
     "decomposer": ek.Decomposer(),
     "exact": ek.DynamicProgramming(),

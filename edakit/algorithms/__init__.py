@@ -8,6 +8,7 @@ from edakit.algorithms.annealing.renormalization import Renormalization
 from edakit.algorithms.annealing.simulated_annealing import SimulatedAnnealing
 from edakit.algorithms.annealing.simulated_bifurcation import SimulatedBifurcation
 from edakit.algorithms.black_box.decomposer import Decomposer
+from edakit.algorithms.black_box.evolution import EvolutionStrategy
 from edakit.algorithms.black_box.pyramid import Pyramid
 from edakit.algorithms.clauses.bit_parallel_walk import ParallelWalk
 from edakit.algorithms.clauses.clause_weighting import ClauseWeighting
@@ -52,6 +53,7 @@ __all__ = [
     "ClauseWeighting",
     "Decomposer",
     "DynamicProgramming",
+    "EvolutionStrategy",
     "ExactMoves",
     "FirstAscent",
     "GeneralizedEDA",

@@ -29,6 +29,7 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "exact-moves": ek.ExactMoves,
     "max-product": ek.MaxProduct,
     "exact": ek.DynamicProgramming,
+    "evolution": ek.EvolutionStrategy,
     "pyramid": ek.Pyramid,
     "decomposer": ek.Decomposer,
     "rsklh": ek.RSKLH,

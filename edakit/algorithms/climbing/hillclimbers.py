@@ -32,7 +32,7 @@ _KEYS_PER_STEP = {"baseline": 2, "avx2": 3, "avx512": 12}[SIMD_LEVEL]
 
 @dataclass(frozen=True)
 class FirstAscent(Climber):
-    """Go through the variables in a cycle, and make every flip that improves."""
+    """Go through the variables in a cycle, and make every flip that improves: to the best state."""
 
     def kernel(self, formulation: Formulation) -> Kernel:
         return _kernel(formulation, _FIRST_ASCENT, 0)

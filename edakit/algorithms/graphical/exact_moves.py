@@ -125,7 +125,9 @@ class _Tournament(Chains[Changes]):
         self._reached = _Standing(runners, waiting, best, n_ended, tried)
         return self._proposal(best.x[None], [report._replace(score=0) for report in self._reports])
 
-    def _take_hint(self, runners: list[_Runner | None], tried: list[int], rng: np.random.Generator) -> list[int]:
+    def _take_hint(
+        self, runners: list[_Runner | None], tried: list[int], rng: np.random.Generator
+    ) -> list[int]:
         """Begin a runner at the best new hint, or give it to one that lags. Return the hints now known."""
         points = [hint.points.point(int(hint.scores.argmax())).astype(np.int32) for hint in self.hints]
         checksums = [zlib.crc32(x.tobytes()) for x in points]

@@ -39,8 +39,8 @@ class TabuSearch(Algorithm):
     that could score more are changed, as in TabuCol (Hertz and de Werra 1987). By default the tenure grows
     with their number. This suits colouring, and constraints of which few are broken.
 
-    On a black box, one walk tries the flips in random blocks, and takes the best of the first block that
-    gains. A generation is about ``20 * n`` trials.
+    On a black box, one walk tries single changes in random blocks, and takes the best of the first block that
+    gains. A generation is about 20 trials for each bit.
 
     Parameters
     ----------
