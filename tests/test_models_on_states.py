@@ -100,3 +100,14 @@ def test_mutation_in_a_range_prefers_near_states(n_states, start):
     distances = abs(np.arange(n_states) - start)
     odds = (distances > 0) / 2.0 ** np.frexp(distances)[1]
     assert fits(np.bincount(mutants, minlength=n_states), odds / odds.sum())
+
+
+@pytest.mark.parametrize("n_states", [3, 4, 8, 16, 40])
+def test_rare_states_are_drawn_as_often_as_they_should(n_states):
+    """These are all decided after the places that individuals share."""
+    table = np.zeros((2, n_states))
+    table[:, 1:] = np.array([[0.001], [0.003]]) * np.linspace(1, 2, n_states - 1)
+    table[:, 0] = 1 - table.sum(axis=1)
+    points = ek.BayesianNetwork([[], [0], []], [[0.5, 0.5], table, table[0]]).sample(500_000, 0)
+    assert fits(np.bincount(points[:, :2] @ [n_states, 1], minlength=table.size), table.ravel() / 2)
+    assert fits(np.bincount(points[:, 2], minlength=n_states), table[0])

@@ -139,6 +139,31 @@ def test_other_spin_glasses_stand_on_a_circle(ax):
     )
 
 
+@pytest.mark.parametrize("as_tables", [False, True])
+def test_a_potts_model_has_a_colour_for_each_state(ax, as_tables):
+    problem = ek.Potts({(0, 1): 1, (2, 3): -1, (0, 2): 1, (1, 3): -1}, 3)
+    if as_tables:
+        problem = ek.AdditiveFunction(problem.scopes, problem.tables, sense="min")
+    plots.spin_glass(problem, [2, 2, 0, 0], ax=ax)
+    assert legend(ax) == ["0", "1", "2", "satisfied", "frustrated"]
+    assert labelled(ax, "2").get_offsets().tolist() == [[0, 0], [1, 0]]
+    assert sorted(lines(labelled(ax, "frustrated"))) == [[(0, -1), (0, 0)], [(0, -1), (1, -1)]]
+
+
+def test_many_states_get_a_colour_bar(ax):
+    plots.spin_glass(ek.Potts({(0, 1): 1, (1, 2): 1}, 20), [19, 3, 3], ax=ax)
+    assert ax.collections[0].get_array().tolist() == [19, 3, 3]
+    assert ax.figure.axes[1].get_ylabel() == "state"
+
+
+def test_marginals_of_many_states_follow_the_best_point(ax):
+    steps, chain = [], ek.Potts({(i, i + 1): 1 for i in range(19)}, 4)
+    ek.solve(chain, ek.UMDA(), rng=1, max_generations=5, callback=steps.append)
+    plots.marginals(iter(steps), ax=ax)
+    shares = [(step.population == steps[-1].x).mean(axis=0) for step in steps]
+    np.testing.assert_array_equal(ax.images[0].get_array(), np.transpose(shares))
+
+
 def test_models_without_edges(ax):
     plots.network(ek.BayesianNetwork.independent(3, 0.5), ax=ax)
     plots.network(ek.learning.Graph(1, []), ax=ax)

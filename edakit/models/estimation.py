@@ -21,7 +21,7 @@ else:
 
 MAX_SET_SIZE = 30
 MAX_CELLS = 2**30  # of a set, so that the kernels can number them in 32 bits
-_FEWER_STATES = "give the variables fewer states, use SGA"
+_FEWER_STATES = "give the variables fewer states, use SGA without a gene pool"
 
 
 def count(sets: Ragged, starts: Integers, points: Population, weights: Numbers) -> tuple[Integers, int]:

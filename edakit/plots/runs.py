@@ -53,6 +53,8 @@ def convergence(
 def marginals(steps: Iterable[Result | ArrayLike], *, ax: "Axes | None" = None) -> "Axes":
     """Draw the share of ones in each variable and generation as a colour.
 
+    Unless all variables are bits, it is the share that has the state of the last result's best point.
+
     Parameters
     ----------
     steps : list of Result, or array_like of shape (generations, n)
@@ -60,14 +62,22 @@ def marginals(steps: Iterable[Result | ArrayLike], *, ax: "Axes | None" = None) 
     ax : matplotlib.axes.Axes, optional
     """
     checks.instance("steps", steps, Iterable, "the list that solve(..., callback=steps.append) fills")
+    steps = list(steps)
+    shown: ArrayLike = 1
+    label = "share of ones"
+    if steps and isinstance(steps[-1], Result) and not steps[-1]._population.space.is_bits:
+        shown, label = steps[-1].x, "share with the best point's state"
     # A copy takes the unpacked population with it, which the result itself would keep.
-    rows = [replace(step).population.mean(axis=0) if isinstance(step, Result) else step for step in steps]
+    rows = [
+        (replace(step).population == shown).mean(axis=0) if isinstance(step, Result) else step
+        for step in steps
+    ]
     shares = checks.numeric("steps", cast(ArrayLike, rows))
     if shares.ndim != 2 or not shares.size or shares.min() < 0 or shares.max() > 1:
         raise ValueError("steps must have a result or a row of shares from 0 to 1 for each generation")
     ax = canvas.axes(ax)
     image = ax.imshow(shares.T, cmap="RdBu_r", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label="share of ones")
+    ax.figure.colorbar(image, ax=ax, label=label)
     ax.set(xlabel="generation", ylabel="variable")
     ax.locator_params(integer=True)
     return ax

@@ -1,4 +1,4 @@
-"""A configuration of a spin glass."""
+"""A configuration of a spin glass or a Potts model."""
 
 import math
 from collections.abc import Mapping
@@ -11,39 +11,43 @@ from edakit.base import checks
 from edakit.base.labels import aligned
 from edakit.base.types import Numbers
 from edakit.plots import canvas
-from edakit.problems import Ising
+from edakit.problems import AdditiveFunction, Ising
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
+# Of the states. Red and grey are left to the bonds; more states get a colour bar.
+_COLOURS = "C0", "C1", "C2", "C4", "C9", "C8", "C5", "C6", "k", "w"
+
 
 def spin_glass(
-    problem: Ising,
+    problem: AdditiveFunction,
     x: ArrayLike,
     *,
     positions: ArrayLike | Mapping[Any, ArrayLike] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw the spins, and in red the frustrated bonds: those that raise the energy. Stronger bonds are wider.
+    """Draw the spins, and in red the frustrated bonds: those not at their best. Stronger bonds are wider.
 
     Parameters
     ----------
-    problem : Ising
+    problem : Ising, Potts or AdditiveFunction
+        Its terms must have at most two variables. Unless it is an Ising problem, each state has a colour.
     x : array_like of shape (n,)
-        Zeros and ones, such as ``result.x``. A dict or a Series goes by label.
+        The states, such as ``result.x``. A dict or a Series goes by label.
     positions : array_like of shape (n, 2), or dict by label, optional
         By default a grid, row by row from the top, if the bonds fit one; otherwise a circle. A bond around
         the edge of a periodic grid is a stub at each of its spins.
     ax : matplotlib.axes.Axes, optional
     """
-    checks.instance("problem", problem, Ising, "an Ising problem")
-    bits = checks.bits("x", aligned("x", x, problem.labels), problem.n)
-    if bits.ndim != 1:
-        raise ValueError(f"x must be one point, not the shape {bits.shape}")
-    terms = zip(problem.scopes, problem.tables, strict=True)
-    bonds = {scope: table[tuple(bits[list(scope)])] for scope, table in terms if len(scope) == 2}
-    pairs, energies = np.array(list(bonds), int).reshape(-1, 2), np.array(list(bonds.values()), float)
+    checks.instance("problem", problem, AdditiveFunction, "an Ising, Potts or other additive problem")
+    if (size := len(problem.terms.size_counts) - 1) > 2:
+        raise ValueError(f"problem must have terms of at most 2 variables, not {size}")
+    states = problem.space.check("x", aligned("x", x, problem.labels))
+    if states.ndim != 1:
+        raise ValueError(f"x must be one point, not the shape {states.shape}")
+    pairs, energies = _bonds(problem, states)
     grid = _grid(pairs, problem.n) if positions is None else None
     if grid is None:
         places = (
@@ -60,10 +64,7 @@ def spin_glass(
         ends, energies = _cut_around_the_edge(grid[pairs], energies)
     ax = canvas.axes(ax)
     widths = max(diameter, 4) * (0.06 + 0.3 * abs(energies) / (abs(energies).max(initial=0) or 1))
-    handles: list[Artist] = []
-    for bit, colour, name in (1, "k", "up"), (0, "w", "down"):
-        xs, ys = places[bits == bit].T
-        handles.append(ax.scatter(xs, ys, diameter**2, colour, edgecolors="k", linewidths=0.5, label=name))
+    handles = _draw_sites(ax, problem, states, places, diameter)
     for own, colour, name in (energies < 0, "0.7", "satisfied"), (energies > 0, "C3", "frustrated"):
         if own.any():
             handles.append(canvas.segments(ax, ends[own], color=colour, linewidths=widths[own], label=name))
@@ -72,6 +73,36 @@ def spin_glass(
     ax.set_aspect("equal")
     ax.set_axis_off()
     return ax
+
+
+def _bonds(problem: AdditiveFunction, states: Numbers) -> tuple[Numbers, Numbers]:
+    """Return the pairs, and the range of each one's term: negative if the term is at its best."""
+    terms = problem.terms.as_tables()
+    scores = terms.scores[terms.scopes.cells(states[None], problem.states)[0]]
+    ranges = (terms.highest - terms.lowest).astype(float)
+    bonds = np.flatnonzero(terms.scopes.lengths == 2)
+    return terms.scopes.take(bonds).items.reshape(-1, 2), np.where(scores < terms.highest, ranges, -ranges)[
+        bonds
+    ]
+
+
+def _draw_sites(
+    ax: "Axes", problem: AdditiveFunction, states: Numbers, places: Numbers, diameter: float
+) -> list["Artist"]:
+    """Draw a dot for each variable, and return those that belong in the legend."""
+    n_states, (xs, ys) = int(problem.states.max()), places.T
+    style: dict[str, Any] = {"s": diameter**2, "edgecolors": "k", "linewidths": 0.5}
+    if n_states > len(_COLOURS):
+        dots = ax.scatter(xs, ys, c=states, cmap="viridis", vmin=0, vmax=n_states - 1, **style)
+        ax.figure.colorbar(dots, ax=ax, label="state").ax.locator_params(axis="y", integer=True)
+        return []
+    kinds = [(1, "k", "up"), (0, "w", "down")]
+    if not isinstance(problem, Ising):
+        kinds = [(state, _COLOURS[state], str(state)) for state in range(n_states)]
+    return [
+        ax.scatter(xs[states == state], ys[states == state], c=colour, label=name, **style)
+        for state, colour, name in kinds
+    ]
 
 
 def _grid(pairs: Numbers, n: int) -> Numbers | None:

@@ -1,5 +1,6 @@
 """The factorized distribution algorithm."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from edakit.algorithms.eda.generations import Breeder
 from edakit.algorithms.eda.population import PopulationAlgorithm, fitting
 from edakit.algorithms.eda.structure import Factorizing
+from edakit.bits import Space
 from edakit.models.estimation import Estimator
 from edakit.problems import Problem
 from edakit.problems.formulation import Formulation
 
 _FACTORIZING_WORK = 130  # nanoseconds for each use of a variable
+_MAX_RIVALS = 4  # enough for chains of 200 variables, whatever their states
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +32,8 @@ class FDA(Factorizing, PopulationAlgorithm):
     drop : {"weakest", "random"}, default "weakest"
         Which dependencies a larger set loses.
     **options
-        Those of `PopulationAlgorithm`.
+        Those of `PopulationAlgorithm`. With ``k`` states, a cell counts ``k - 1`` times towards the default
+        size, and at most 4 times.
 
     Examples
     --------
@@ -47,3 +51,8 @@ class FDA(Factorizing, PopulationAlgorithm):
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
         return fitting(Estimator(self._factorize(problem, rng), self.prior, problem.space))
+
+    def _default_size(self, space: Space, order: float) -> int:
+        # Each state has rivals, and in a small population distant variables settle on different ones.
+        n_rivals = 1 if space.is_bits else min(max(int(space.states.max()) - 1, 1), _MAX_RIVALS)
+        return super()._default_size(space, order + math.log2(n_rivals))

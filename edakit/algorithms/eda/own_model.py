@@ -1,5 +1,6 @@
 """An EDA with a researcher's own model."""
 
+import math
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edakit.algorithms.eda.generations import Breeder, Selected
-from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate, univariate_order
+from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate
 from edakit.base import halt
 from edakit.bits import Population
 from edakit.models.genetic import mutate
@@ -33,6 +34,7 @@ class EDA(PopulationAlgorithm):
 
     model: Callable[..., Any]
     prior: float | None = 0
+    _state_work = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,7 +42,7 @@ class EDA(PopulationAlgorithm):
             raise TypeError(f"model must be a function, not {reprlib.repr(self.model)}")
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
-        return self._breed, univariate_order(problem.space)
+        return self._breed, math.log2(problem.space.states.max())
 
     def _breed(
         self, selected: Selected, previous: Any, size: int, rng: np.random.Generator

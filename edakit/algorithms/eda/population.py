@@ -22,7 +22,7 @@ from edakit.search import Algorithm
 from edakit.search.climber import Climber
 from edakit.search.strategy import Strategy
 
-_BIT_WORK = 0.4  # nanoseconds of breeding a bit, for each variable of the set that it is drawn from
+_BIT_WORK = 0.4  # nanoseconds of breeding a variable, for each bit of the set that it is drawn from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +61,11 @@ class PopulationAlgorithm(Algorithm):
     baldwinian: bool = False
     flip_to_best: bool | None = None
     restarts: bool = False
-    # The nanoseconds of breeding a generation: in Python, and for each pair of variables.
+    # The nanoseconds of breeding a generation: in Python, for each pair of variables, and for each state
+    # beyond the two of a bit.
     _call_work: ClassVar[float] = 100_000
     _pair_work: ClassVar[float] = 0
+    _state_work: ClassVar[float] = 10
 
     def __post_init__(self) -> None:
         size = math.inf
@@ -97,6 +99,7 @@ class PopulationAlgorithm(Algorithm):
         if self.flip_to_best:
             problem.require_bits("flip_to_best", "flip_to_best=False")
         breed, order = self.breeder(problem, rng)
+        n_more_states = 0 if problem.space.is_bits else int(np.maximum(problem.states - 2, 0).sum())
         return self._loop(
             problem,
             space=problem.space,
@@ -108,8 +111,8 @@ class PopulationAlgorithm(Algorithm):
             baldwinian=self.baldwinian,
             restarts=self.restarts,
             stores_models=not self._runs_users_code(),
-            fixed_work=self._call_work + self._pair_work * problem.n**2,
-            point_work=_BIT_WORK * order * problem.space.n_bits,
+            fixed_work=self._call_work + self._pair_work * problem.n**2 + self._state_work * n_more_states,
+            point_work=_BIT_WORK * order * problem.n,
             # Without a local search a population is slow to converge, and is given the time.
             max_work=math.inf if self.local_search is None else Strategy.max_work,
         )
@@ -134,11 +137,6 @@ class PopulationAlgorithm(Algorithm):
 def fitting(estimator: Estimator) -> tuple[Breeder, float]:
     """Return the breeder that fits a fixed factorization, and its order."""
     return partial(sample_network, estimator), estimator.order
-
-
-def univariate_order(space: Space) -> float:
-    """Return the order of a model of single variables."""
-    return 1 if space.counts is None else math.log2(space.counts.max())
 
 
 def sample_network(

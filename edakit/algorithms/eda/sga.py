@@ -1,12 +1,13 @@
 """The simple genetic algorithm."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from edakit.algorithms.eda.generations import Breeder, Selected
-from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate, univariate_order
+from edakit.algorithms.eda.population import PopulationAlgorithm, mutation_rate
 from edakit.base import checks
 from edakit.bits import Population
 from edakit.models.genetic import crossover, gene_pool, mutate
@@ -30,6 +31,7 @@ class SGA(PopulationAlgorithm):
     recombination: Literal["uniform", "one-point", "two-point", "gene-pool"] = "uniform"
     mutation: float | None = None
     _call_work = 250_000
+    _state_work = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,7 +42,14 @@ class SGA(PopulationAlgorithm):
                 raise ValueError("give either mutation or prior, which means the same here")
 
     def breeder(self, problem: Problem, rng: np.random.Generator) -> tuple[Breeder, float]:
-        return self._breed, univariate_order(problem.space)
+        space = problem.space
+        if space.is_bits:
+            return self._breed, 1
+        # The population has to hold each choice. In a range, mutation finds a state digit by digit.
+        n_choices = space.states
+        if space.ordered is not None:
+            n_choices = np.where(space.ordered, np.minimum(2 * np.diff(space.starts), n_choices), n_choices)
+        return self._breed, math.log2(n_choices.max())
 
     def _breed(
         self, selected: Selected, previous: Any, size: int, rng: np.random.Generator

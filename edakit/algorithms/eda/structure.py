@@ -48,12 +48,12 @@ class Factorizing:
 
 def _usual_limits(terms: Terms) -> tuple[int, int | None]:
     """Return the most variables of a set, and the most cells. Each of the problem's tables fits."""
-    if terms.kind != Kind.TABLE:
-        return _USUAL_SIZE, None
-    max_size = int(terms.scopes.lengths.max(initial=_USUAL_SIZE))
+    max_size = _USUAL_SIZE
+    if terms.kind == Kind.TABLE:
+        max_size = int(terms.scopes.lengths.max(initial=max_size))
     if terms.space.is_bits:
         return max_size, None
-    return max_size, int(np.diff(terms.score_starts).max(initial=_USUAL_CELLS))
+    return max_size, int(np.diff(terms.scopes.table_starts(terms.space.states)).max(initial=_USUAL_CELLS))
 
 
 def _given(factorization: Factorization, problem: Problem) -> Factorization:
