@@ -24,6 +24,7 @@ from edakit.search.stepper import Stepper
 from edakit.search.strategy import FollowUp, Strategy, work_to_stall
 
 _PRESOLVE_SHARE = 1 / 8  # so that a problem that is solved at once is spared it
+_SMALL_SHARE, _LONG_RUN = 0.5, 2e8  # a clock shows about the nanoseconds of the leader's work
 _REFUSALS = UnfitError, memory.TooLargeError
 _AWAITED_PROOF = 2e9  # nanoseconds; a run does not stall while an exact member's next step takes less
 
@@ -152,6 +153,7 @@ class Turns(Strategy):
             if self._n_generations:  # or else there is nothing that a halt in between could lose
                 return None
         stepper = cast(Stepper, member.stepper)
+        stepper.strategy.lags = member.account.share < _SMALL_SHARE and member.account.clock > _LONG_RUN
         if stepper.strategy.takes_hints:
             stepper.strategy.hints = member.hints_from(self._searches)
         points = member.propose(rng, self.workers, self.goal)

@@ -63,6 +63,7 @@ class Strategy(ABC):
     workers = Workers()  # the run's threads, while it proposes
     goal = math.inf  # the score that ends the run
     hints: Sequence[Generation] = ()  # those of the other members of a portfolio, if it `takes_hints`
+    lags = False  # whether it has a small share of a long run, in which it had better not keep workers idle
     kept: BestPoints | None = None  # with ``keep``
     adopted: Words | None = None  # points that take the place of the first that it proposes next
 
@@ -93,6 +94,13 @@ class Strategy(ABC):
     def measure(self, generation: Generation, record: Record, finished: bool) -> dict[str, Any] | None:
         """Return any further columns of the history for the generation last proposed."""
         return None
+
+    def n_side_by_side(self, age: float, most: int) -> int:
+        """Return how many searches to run: 2 from an `age` of 1, and twice as many for each fourfold age.
+
+        Once a search has forgotten its start, several short ones are as good as a long one, and suit workers.
+        """
+        return min(most, 1 << (int(max(age, self.lags)).bit_length() + 1) // 2)
 
     def is_listing(self) -> bool:
         """Return whether it is still filling ``keep``, so that the run should outlast its goal."""
@@ -126,11 +134,3 @@ class Strategy(ABC):
 def work_to_stall(work_to_best: float, n: int) -> float:
     """Return the work after which a search of `n` variables has stalled, unless it finds a better point."""
     return max(_IDLE_RATIO * work_to_best, _LEAST_WORK * n)
-
-
-def n_side_by_side(age: float, most: int) -> int:
-    """Return how many searches to run: 2 from an `age` of 1, and twice as many whenever it has quadrupled.
-
-    Once a search has forgotten its start, several short ones are as good as a long one, and suit workers.
-    """
-    return min(most, 1 << (int(age).bit_length() + 1) // 2)

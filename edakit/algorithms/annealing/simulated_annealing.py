@@ -14,7 +14,7 @@ from edakit.evaluation.record import Generation
 from edakit.problems.changes import Changes
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 _FEWEST_STAGES = 16  # of an anneal
 _ENOUGH_STAGES = 96  # more are made only to keep the steps short
@@ -121,5 +121,5 @@ class _Anneals(Chains[Rows | Changes]):
         self._peaks = np.zeros(0)
         self._length *= self._growth
         ripe = max(_RIPE_WORK, _RIPE_PASSES * self._rows.pass_work)
-        n_chains = n_side_by_side(self._length / ripe, self._max_chains)
+        n_chains = self.n_side_by_side(self._length / ripe, self._max_chains)
         self._points = self._points[np.arange(n_chains) % len(self._points)]

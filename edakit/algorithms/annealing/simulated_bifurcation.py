@@ -16,7 +16,7 @@ from edakit.evaluation.record import Generation
 from edakit.problems.formulation import Formulation
 from edakit.problems.pairs import Pairs
 from edakit.search import Algorithm
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 if TYPE_CHECKING:
     from edakit.algorithms.annealing import _bifurcation
@@ -122,7 +122,9 @@ class _Runs(Chains[Rows]):
 
     @property
     def _n_runs(self) -> int:
-        return n_side_by_side(self._length / _RIPE_MOVES, self._max_chains)
+        if self._n_moved:
+            return len(self._particles)
+        return self.n_side_by_side(self._length / _RIPE_MOVES, self._max_chains)
 
     @property
     def _n_moves(self) -> int:

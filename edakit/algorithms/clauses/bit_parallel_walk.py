@@ -12,7 +12,7 @@ from edakit.problems import MaxSat
 from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 _QUIET_SWEEPS = 4
 _STINT = 10  # the sweeps for each variable, after which a second block of walks joins
@@ -65,7 +65,7 @@ class _Walks(Strategy):
         return min(most, self._n) + min(self._age, most + 4 * _QUIET_SWEEPS, 10 * self._n)
 
     def propose(self, rng: np.random.Generator) -> Population:
-        size = WALKS * n_side_by_side(self._age / (_STINT * self._n), _MAX_BLOCKS)
+        size = WALKS * self.n_side_by_side(self._age / (_STINT * self._n), _MAX_BLOCKS)
         if self._age:
             points = self.generation.points.take(np.arange(size) % self.generation.points.size)
         else:

@@ -16,7 +16,7 @@ from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.problems.terms import Terms
 from edakit.search import Algorithm
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 _REGIMES = {"firm": FIRM, "gentle": GENTLE}
 _FEW_BROKEN = 0.02  # of the soft clauses
@@ -85,7 +85,7 @@ class _Searches(Strategy):
         clauses, regime, size = self._clauses, self._regime, self._clauses.size
         if regime == "auto":
             regime = "firm" if self._is_nearly_satisfied != (self._turn % _TURNS == _TURNS - 1) else "gentle"
-        count = n_side_by_side(self._work / (_STINT * size), _MAX_SEARCHES)
+        count = self.n_side_by_side(self._work / (_STINT * size), _MAX_SEARCHES)
         work = self._length()
         n_bytes = count * (52 * len(clauses.bases) + 32 * self._n)
         memory.require(n_bytes, "the clauses' weights", "use Walksat")

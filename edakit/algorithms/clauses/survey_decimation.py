@@ -17,7 +17,7 @@ from edakit.problems.formulation import Formulation
 from edakit.problems.maxsat import require_formula
 from edakit.search import Algorithm
 from edakit.search.climber import Climber
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 _MAX_CARE = 4  # the factor by which later attempts take smaller steps
 _STINT = 4  # the generations after which a second attempt joins
@@ -87,7 +87,7 @@ class _Attempts(Strategy):
     def propose(self, rng: np.random.Generator) -> Population:
         if self._turn == 0:
             return Population.random(1, self._formula.n, rng)
-        seeds = rng.bit_generator.random_raw(n_side_by_side(self._turn / _STINT, _MAX_ATTEMPTS)).tolist()
+        seeds = rng.bit_generator.random_raw(self.n_side_by_side(self._turn / _STINT, _MAX_ATTEMPTS)).tolist()
         attempts = self.workers.map(self._attempt, seeds)
         self._n_flips = sum(n_flips for _, n_flips in attempts)
         self.work = len(seeds) * self._decimation_work() + _FLIP_WORK * self._n_flips

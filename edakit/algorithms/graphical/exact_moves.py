@@ -18,7 +18,7 @@ from edakit.evaluation.record import Generation
 from edakit.problems.changes import Changes, setup_work
 from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 _LIKELY, _EXPANSION = 0, 1  # as in _subsets.pyx
 _ALL, _LARGE, _SMALL = 64, 2048, 200  # the most options, and two sizes of a region
@@ -106,7 +106,7 @@ class _Tournament(Chains[Changes]):
 
     def propose(self, rng: np.random.Generator) -> Population:
         runners, waiting, best, n_ended, tried = self._standing
-        count = n_side_by_side(n_ended / _RIPE_RUNNERS, min(self._max_chains, _MAX_RUNNERS))
+        count = self.n_side_by_side(n_ended / _RIPE_RUNNERS, min(self._max_chains, _MAX_RUNNERS))
         runners, waiting = runners + [None] * (count - len(runners)), waiting.copy()
         more_bits = _BITS_PER_DOUBLING * math.log2(1 + n_ended / _FIRST_DOUBLING)
         self._bits = min(_FIRST_BITS + int(more_bits), _MOST_BITS)

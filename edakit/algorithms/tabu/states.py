@@ -9,7 +9,6 @@ from edakit.bits import Population
 from edakit.bits.simd import load_kernels
 from edakit.evaluation.record import Generation
 from edakit.problems.changes import Changes
-from edakit.search.strategy import n_side_by_side
 
 if TYPE_CHECKING:
     from edakit.algorithms.tabu import _state_tabu
@@ -39,7 +38,7 @@ class Walks(Chains[Changes]):
 
     def propose(self, rng: np.random.Generator) -> Population:
         changes = self._rows
-        n_new = n_side_by_side(self._age / _RIPE_WORK, self._max_chains) - len(self._points)
+        n_new = max(self.n_side_by_side(self._age / _RIPE_WORK, self._max_chains) - len(self._points), 0)
         new = rng.integers(changes.space.states, size=(n_new, changes.n), dtype=np.int32)
         self._reached = points = np.concatenate([self._points, new])
         bests, seeds = np.empty_like(points), rng.bit_generator.random_raw(len(points)).tolist()

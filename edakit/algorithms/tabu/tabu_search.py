@@ -16,7 +16,7 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.member import Entry
 from edakit.search.portfolio import Turns
-from edakit.search.strategy import Strategy, n_side_by_side
+from edakit.search.strategy import Strategy
 
 # These count the flips of one search for each variable.
 _FIRST, _LONGEST = 12, 200  # of a generation
@@ -108,7 +108,7 @@ class _Searches(Strategy):
         if age:
             rows = self.generation.points.rows()
             points = unpack(rows, n, np.uint8)
-            if len(points) != (count := n_side_by_side(age / _STINT, _MAX_SEARCHES)):
+            if len(points) != (count := self.n_side_by_side(age / _STINT, _MAX_SEARCHES)):
                 points = points[
                     np.argsort(-self.generation.scores, kind="stable")[np.arange(count) % len(rows)]
                 ]
