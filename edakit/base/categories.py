@@ -39,19 +39,27 @@ class Data(NamedTuple):
     n_categories: Integers | None = None  #: They are fewer where whole numbers leave gaps.
 
 
+class _Column(NamedTuple):
+    """One column's part of `Data`."""
+
+    values: Numbers
+    state_names: Labels | None
+    declared: int
+    n_categories: int
+
+
 def read_data(name: str, points: Any) -> Data:
     """Take the names off a frame, whose text counts as categories. Other data stay as they are."""
     if not is_frame(points) or not any(dtype.kind in "OU" for dtype in points.dtypes.tolist()):
         return Data(*split_frame(name, points))
     labels = axis_labels(name, points.columns)
-    items = list(points.items())  # taking them all first is a third faster
-    columns, names, declared, n_categories = zip(
-        *(
-            _read_column(f"column {label!r} of {name}", _text_as_categories(column))
-            for label, column in items
-        ),
-        strict=True,
-    )
+    read = [
+        _read_categories(f"column {label!r} of {name}", cells)
+        if cells.dtype.name == "category"
+        else _read_column(f"column {label!r} of {name}", _text_as_categories(points.iloc[:, place]))
+        for place, (label, cells) in enumerate(zip(labels, _column_arrays(points), strict=True))
+    ]
+    columns, names, declared, n_categories = zip(*read, strict=True)
     return Data(
         np.array(columns).T,
         None if are_positions(labels) else labels,
@@ -167,24 +175,34 @@ def _has_categories(frame: Any) -> bool:
     return any(dtype.name == "category" for dtype in frame.dtypes.tolist())
 
 
+def _column_arrays(frame: Any) -> Iterable[Any]:
+    """Return the array of each column. Making a Series of each takes a tenth as long as learning a network."""
+    if hasattr(frame, "_iter_column_arrays"):
+        return list(frame._iter_column_arrays())
+    return [column.array for _, column in frame.items()]
+
+
 def _text_as_categories(column: Any) -> Any:
     """Return a column of text as categories in alphabetical order, and any other as it is."""
-    may_be_text = column.dtype.kind in "OU" and column.dtype.name != "category" and len(column)
-    return column.astype("category") if may_be_text and isinstance(column.iloc[0], str) else column
+    is_text = column.dtype.kind in "OU" and len(column) and isinstance(column.iloc[0], str)
+    return column.astype("category") if is_text else column
 
 
-def _read_column(name: str, column: Any) -> tuple[Numbers, Labels | None, int, int]:
-    """Return a column's states, any names of them, how many its categories need, and how many these are."""
-    if column.dtype.name != "category":
-        return column_values(name, column), None, 0, 0
-    codes, categories = column.array.codes, column.dtype.categories
+def _read_column(name: str, column: Any) -> _Column:
+    if column.dtype.name == "category":
+        return _read_categories(name, column.array)
+    return _Column(column_values(name, column), None, 0, 0)
+
+
+def _read_categories(name: str, cells: Any) -> _Column:
+    codes, categories = cells.codes, cells.dtype.categories
     if codes.min(initial=0) < 0:
         raise ValueError(f"{name} has missing values")
     if not _are_state_numbers(categories):
-        names = tuple(categories.tolist())
-        return codes, names, len(names), len(names)
+        names = tuple(categories)
+        return _Column(codes, names, len(names), len(names))
     states = categories.to_numpy(np.int64)
-    return states[codes], None, int(states.max(initial=1)) + 1, max(len(categories), 2)
+    return _Column(states[codes], None, int(states.max(initial=1)) + 1, max(len(categories), 2))
 
 
 def _numbered_column(name: str, column: Any, names: Labels | None, n_states: int) -> Numbers:

@@ -1,6 +1,7 @@
 """The greedy search for the network of least description length (Alg. 7.1)."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
@@ -9,7 +10,7 @@ import numpy as np
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport next_below
 from edakit.bits._words cimport word
-from edakit.learning._likelihood cimport BLOCK, Family, add_likelihoods, log_likelihood, sort_points
+from edakit.learning._likelihood cimport BLOCK, Family, Piece, add_likelihoods, log_likelihood, sort_points
 
 cdef enum:
     NEGLIGIBLE = 1024  # a gain that rounding can explain
@@ -31,7 +32,8 @@ cdef class Search:
     cdef list arrays
     cdef readonly list trajectory  # the parameters and the log-likelihood after each move
     cdef const int64_t[::1] starts, states, bit_starts, indicator_starts
-    cdef int32_t[::1] family_bits, listed_indicators
+    cdef int32_t family_bits[MAX_PARENTS + 1]
+    cdef int32_t[::1] listed_indicators
     cdef int64_t[::1] indicator_likelihoods
     cdef const int32_t[::1] listed
     cdef int64_t[::1] gains, likelihoods, saved_gains
@@ -47,18 +49,14 @@ cdef class Search:
     cdef Py_ssize_t known_bytes, max_known_bytes
     cdef uint64_t seed
 
-    def __init__(self, sample, states, indicators, blocks, const int64_t[::1] x_log_x, candidates,
+    def __init__(self, sample, states, indicators, blocks, x_log_x, candidates,
                  int64_t cost, parents, n_parents, Py_ssize_t max_bits, bint removing,
                  Py_ssize_t max_known_bytes):
-        cdef const word[:, ::1] words = sample.words, flags = indicators.rows
-        cdef Py_ssize_t n = sample.n, size = sample.size
+        cdef Py_ssize_t child, n = sample.n
+        self.n, self.cost, self.removing, self.dense = n, cost, removing, candidates is None
         self.states, self.indicator_starts, self.max_bits = states, indicators.starts, max_bits
         self.bit_starts = indicators.starts if indicators.is_bits else sample.space.starts
         self.known, self.max_known_bytes = {}, max_known_bytes
-        self.family_bits = np.empty(max_bits, np.int32)
-        self.listed_indicators = np.empty(flags.shape[0], np.int32)
-        self.indicator_likelihoods = np.empty(flags.shape[0], np.int64)
-        self.n, self.cost, self.removing, self.dense = n, cost, removing, candidates is None
         self.parents, self.n_parents, self.max_parents = parents, n_parents, parents.shape[1] - 1
         self.starts = n * np.arange(n + 1) if self.dense else candidates.starts
         self.listed = np.arange(n, dtype=np.int32) if self.dense else candidates.items
@@ -68,27 +66,44 @@ cdef class Search:
         self.choices, self.stack, self.changed_in = np.zeros((3, n), np.int32)
         self.n_leaves = 1 << int(n).bit_length()
         self.best_gains, self.winners = np.zeros(n + 1, np.int64), np.full(2 * self.n_leaves, n, np.int32)
-        cdef const word[::1] rows = blocks
-        cdef uint32_t[::1] cells = np.empty(size + 64, np.uint32)
-        cdef int32_t[::1] members = np.empty(size + 8, np.int32), ranks = np.empty(size + 8, np.int32)
-        cdef int32_t[::1] starts = np.empty(2 + (1 << max_bits), np.int32)
-        cdef word[::1] mask = np.empty(words.shape[1], np.uint64)
-        cdef word[::1] everyone = sample.mask(np.ones(size, bool))
-        cdef int32_t[::1] ranked = np.arange(size + 8, dtype=np.int32)
-        cdef int32_t[::1] totals = indicators.counts().astype(np.int32)
-        self.arrays = [words, flags, rows, x_log_x, totals, everyone]  # which the family points into
-        self.arrays += [ranked, cells, ranks, members, starts, mask]
-        self.family.ranked, self.family.totals, self.family.everyone = &ranked[0], &totals[0], &everyone[0]
-        self.family.is_bits, self.family.indicators = indicators.is_bits, &flags[0, 0]
-        self.family.scope.variables = &self.family_bits[0]
-        self.family.scope.first, self.family.scope.stride = &words[0, 0], words.shape[1]
-        self.family.n_points, self.family.x_log_x, self.family.blocks = size, &x_log_x[0], &rows[0]
-        self.family.cells, self.family.ranks, self.family.members = &cells[0], &ranks[0], &members[0]
-        self.family.starts, self.family.mask = &starts[0], &mask[0]
+        self.prepare_family(sample, indicators, blocks, x_log_x)
         for child in range(n):
             self.n_parameters += self.parameters(child)
             self.rescore(child)
         self.trajectory = [(self.n_parameters, self.likelihood)]
+
+    cdef prepare_family(self, sample, indicators, blocks, x_log_x):
+        """Point the family at the sample, and at room to sort it in."""
+        cdef Family* family = &self.family
+        cdef Py_ssize_t size = sample.size, width = sample.words.shape[1], n_rows = len(indicators.rows)
+        self.arrays = []
+        family.n_points, family.is_bits = size, indicators.is_bits
+        family.scope.first, family.scope.stride = <word*>self.keep(sample.words), width
+        family.scope.variables = self.family_bits
+        family.x_log_x, family.blocks = <int64_t*>self.keep(x_log_x), <word*>self.keep(blocks)
+        family.members = <int32_t*>self.keep(np.empty(size + 8, np.int32))
+        family.starts = <int32_t*>self.keep(np.empty(2 + (1 << self.max_bits), np.int32))
+        family.mask = <word*>self.keep(np.empty(width, np.uint64))
+        if family.is_bits:
+            family.indicators = family.scope.first
+            family.cells = <uint32_t*>self.keep(np.empty(size + 64, np.uint32))
+            family.ranks = <int32_t*>self.keep(np.empty(size + 8, np.int32))
+        else:
+            family.indicators = <word*>self.keep(indicators.rows)
+            family.totals = <int32_t*>self.keep(indicators.counts().astype(np.int32))
+            family.everyone = <word*>self.keep(sample.mask(np.ones(size, bool)))
+            family.pieces = <Piece*>self.keep(np.empty((self.max_bits + 1) * width * sizeof(Piece), np.uint8))
+            self.listed_indicators = np.empty(n_rows, np.int32)
+            self.indicator_likelihoods = np.empty(n_rows, np.int64)
+
+    cdef void* keep(self, array) except NULL:
+        """Return the address of a contiguous array, which then lives as long as the search."""
+        cdef Py_buffer view
+        PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+        cdef void* address = view.buf
+        PyBuffer_Release(&view)
+        self.arrays.append(array)
+        return address
 
     def climb(self):
         """Make the best move until none gains."""

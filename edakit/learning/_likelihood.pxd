@@ -7,11 +7,15 @@ from libc.string cimport memcpy, memset
 
 from edakit.base._pace cimport check_halt
 from edakit.bits._logic cimport Scope, scope_cells, scope_row
-from edakit.bits._words cimport OutRow, append_bits, count_common, lowest_bit, word
+from edakit.bits._words cimport OutRow, count_common, lowest_bit, popcount, word
 
 cdef enum:
     BLOCK_WORDS = 4
     BLOCK = 256  # indicators that are counted at once
+
+cdef struct Piece:  # some of 64 successive points
+    word flags
+    Py_ssize_t first
 
 cdef struct Family:
     Scope scope  # the bits of the parents, and then those of the child; a cell is a state of them all
@@ -23,31 +27,42 @@ cdef struct Family:
     const word* blocks  # the points by row, one block of indicators after the other, each with a zero row
     const int32_t* totals  # the points in each indicator
     const word* everyone  # the row of all points
-    int32_t* ranked  # the points that are sorted, in their own order
-    uint32_t* cells  # of each of these
-    int32_t* ranks  # of each of these within its cell
+    uint32_t* cells  # of each point
+    int32_t* ranks  # of each point within its cell
+    Piece* pieces  # room for a row of them for each bit of the scope, and one more
+    word inversions[32]  # of each bit of the scope
+    Py_ssize_t n_passed  # the points in the cells that splitting has reached, beginning with cell 0
     int32_t* members  # the points, by cell
     int32_t* starts  # of each cell's members
     word* mask
 
 
 cdef inline void sort_points(Family* family) noexcept nogil:
+    """List the members of each cell."""
+    cdef Py_ssize_t column, cell, n_pieces = (family.n_points + 63) // 64
+    memset(family.starts, 0, 4 * ((1 << family.scope.size) + 2))
+    if family.is_bits:
+        _sort_by_counting(family)
+        return
+    for column in range(n_pieces):
+        family.pieces[column] = Piece(family.everyone[column], 64 * column)
+    family.n_passed = family.n_points
+    _sort_by_splitting(family, family.pieces, n_pieces, 0, 0)
+    for cell in range(1 << family.scope.size):
+        family.starts[cell + 1] += family.starts[cell]
+
+
+cdef inline void _sort_by_counting(Family* family) noexcept nogil:
     """A counting sort in which no address waits for a store, which would take several times as long."""
-    cdef Py_ssize_t i, k, size, n_cells = 1 << family.scope.size
+    cdef Py_ssize_t i, k, size = family.n_points, n_cells = 1 << family.scope.size
     cdef int32_t* starts = family.starts
     cdef int32_t* ranks = family.ranks
     cdef uint32_t* cells = family.cells
     cdef int32_t places[8]
-    if family.is_bits:
-        size = family.n_points
-        for i in range((size + 63) // 64):
-            scope_cells(&family.scope, i, cells + 64 * i)
-    else:
-        size = _list_all_but_a_crowd(family)
+    for i in range((size + 63) // 64):
+        scope_cells(&family.scope, i, cells + 64 * i)
     for i in range(size, size + 8):  # a further cell fills the last eight
         cells[i] = n_cells
-    memset(starts, 0, 4 * (n_cells + 2))
-    starts[1] = family.n_points - size
     for i in range(size + 8):
         k = cells[i] + 1
         ranks[i], starts[k] = starts[k], starts[k] + 1
@@ -57,50 +72,59 @@ cdef inline void sort_points(Family* family) noexcept nogil:
         for k in range(8):
             places[k] = starts[cells[8 * i + k]] + ranks[8 * i + k]
         for k in range(8):
-            family.members[places[k]] = family.ranked[8 * i + k]
+            family.members[places[k]] = 8 * i + k
 
 
-cdef inline Py_ssize_t _list_all_but_a_crowd(Family* family) noexcept nogil:
-    """List the points outside one crowded cell, with their cells, and return their number.
+cdef inline void _sort_by_splitting(Family* family, Piece* pieces, Py_ssize_t n_pieces, Py_ssize_t position,
+                                    Py_ssize_t cell) noexcept nogil:
+    """Split the points that agree before a `position` by their further bits, and count each cell.
 
     Real data have most of their points in one cell, whose counts follow from the others by subtraction.
-    The states are renumbered so that it is cell 0.
+    So each bit is inverted if that makes cell 0 the larger side, and that cell's members are not listed.
     """
-    cdef uint32_t crowded = _find_crowd(family), used_bits = (1 << family.scope.size) - 1
-    cdef uint32_t cells[64]
-    cdef Py_ssize_t column, position, lane, size = 0
-    cdef int32_t* listed_points = family.ranked
-    cdef uint32_t* listed_cells = family.cells
-    cdef word others
-    memset(cells, 0, sizeof(cells))  # only once, since that takes as long as appending two bits
-    for column in range((family.n_points + 63) // 64):
-        for position in range(family.scope.size):
-            append_bits(cells, scope_row(&family.scope, position)[column])
-        others = family.everyone[column] & ~family.mask[column]
-        while others:
-            lane = lowest_bit(others)
-            others &= others - 1
-            listed_points[size], listed_cells[size] = 64 * column + lane, (cells[lane] & used_bits) ^ crowded
-            size += 1
-    return size
-
-
-cdef inline uint32_t _find_crowd(Family* family) noexcept nogil:
-    """Follow the majority from bit to bit. Return the cell reached, and leave its points in the mask."""
-    cdef Py_ssize_t position, i, n_ones, size = family.n_points, width = family.scope.stride
-    cdef word* mask = family.mask
+    cdef Piece* zeros = pieces + family.scope.stride
+    cdef Py_ssize_t i, first, count = 0, n_zeros = 0, n_ones = 0
     cdef const word* row
-    cdef uint32_t cell = 0
-    cdef word bit
-    memcpy(mask, family.everyone, 8 * width)
-    for position in range(family.scope.size):
-        row = scope_row(&family.scope, position)
-        n_ones = count_common(mask, row, width)
-        bit = 2 * n_ones > size
-        cell, size = 2 * cell + bit, n_ones if bit else size - n_ones
-        for i in range(width):
-            mask[i] &= row[i] ^ (bit - 1)
-    return cell
+    cdef word inversion, flags, flagged
+    if position == family.scope.size:
+        if cell:
+            count = _list_points(pieces, n_pieces, family.members + family.n_passed)
+        family.starts[cell + 1] = count if cell else family.n_passed
+        family.n_passed += count
+        return
+    row = scope_row(&family.scope, position)
+    if cell == 0:
+        for i in range(n_pieces):
+            count += popcount(pieces[i].flags & row[pieces[i].first >> 6])
+        family.inversions[position] = -<word>(2 * count > family.n_passed)
+        family.n_passed = max(count, family.n_passed - count)
+    inversion = family.inversions[position]
+    for i in range(n_pieces):  # without branches, which could not be predicted
+        flags, first = pieces[i].flags, pieces[i].first
+        flagged = flags & (row[first >> 6] ^ inversion)
+        pieces[n_ones], zeros[n_zeros] = Piece(flagged, first), Piece(flags ^ flagged, first)
+        n_ones += flagged != 0
+        n_zeros += flagged != flags
+    if n_zeros:
+        _sort_by_splitting(family, zeros, n_zeros, position + 1, 2 * cell)
+    if n_ones:
+        _sort_by_splitting(family, pieces, n_ones, position + 1, 2 * cell + 1)
+
+
+cdef inline Py_ssize_t _list_points(Piece* pieces, Py_ssize_t n_pieces, int32_t* out) noexcept nogil:
+    """Take a point from each piece in turn, until all are used up. Return the number of points."""
+    cdef Py_ssize_t i, first, n_left, count = 0
+    cdef word flags
+    while n_pieces:
+        n_left = 0
+        for i in range(n_pieces):
+            flags, first = pieces[i].flags, pieces[i].first
+            out[count + i] = first + lowest_bit(flags)
+            flags &= flags - 1
+            pieces[n_left] = Piece(flags, first)
+            n_left += flags != 0
+        count, n_pieces = count + n_pieces, n_left
+    return count
 
 
 cdef inline int64_t _given(const int64_t* x_log_x, Py_ssize_t n_zeros, Py_ssize_t n_ones) noexcept nogil:
