@@ -6,6 +6,8 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
 
+from edakit.base.memory import aligned_empty
+
 from edakit.base._elementary cimport exp_below_zero, random_log
 from edakit.base._pace cimport check_halt
 from edakit.bits._random cimport Stream, next_below, next_row, next_word, seed_stream
@@ -50,10 +52,12 @@ cdef class Chains:
     cdef uint16_t[::1] bits  # of a group's chains, for each bit of a point
     cdef int32_t[:, ::1] points  # the same for each variable, unless all are bits
     cdef double[:, ::1] weights  # of each state of the variable that is being drawn
-    cdef double thresholds[AT_ONCE]
-    cdef Stream stream
+    cdef double[::1] aligned  # holds the next two, so that no vector straddles a cache line
+    cdef double* thresholds
+    cdef Stream* stream
     cdef Py_ssize_t n_used, work
-    cdef bint is_bits
+    cdef uint64_t seed  # of the order of visits
+    cdef bint is_bits, in_order
 
     def __init__(self, space, scopes, table_starts, logs, biases):
         terms_of = scopes.inverse(space.n)
@@ -62,61 +66,81 @@ cdef class Chains:
         self.term_starts, self.terms = terms_of.starts, terms_of.items
         self.table_starts, self.logs, self.biases = table_starts, logs, biases
         self.bits = np.empty(space.n_bits, np.uint16)
+        self.aligned = aligned_empty(AT_ONCE + sizeof(Stream) // 8)
+        self.thresholds, self.stream = &self.aligned[0], <Stream*>&self.aligned[AT_ONCE]
         if not self.is_bits:
             self.points = np.empty((space.n, LANES), np.int32)
             self.weights = np.empty((space.states.max(), LANES))
 
     def run(self, uint16_t[:, :] groups, Py_ssize_t n_updates, bint in_order, uint64_t seed):
         """Update each row of `groups`, which has 16 individuals for each bit of a point."""
-        cdef Py_ssize_t n = self.states.shape[0], group, bit, site, _update
+        cdef Py_ssize_t group, bit
         with nogil:
-            seed_stream(&self.stream, next_word(&seed))
-            self.n_used = AT_ONCE
+            seed_stream(self.stream, next_word(&seed))
+            self.n_used, self.seed, self.in_order = AT_ONCE, seed, in_order
             for group in range(groups.shape[0]):
                 for bit in range(groups.shape[1]):
                     self.bits[bit] = groups[group, bit]
-                if not self.is_bits:
-                    self.decode()
-                site = n - 1
-                for _update in range(n_updates):
-                    site = (0 if site == n - 1 else site + 1) if in_order else next_below(&seed, n)
-                    if self.is_bits:
-                        self.update_bit(site)
-                    else:
-                        self.update_state(site)
-                if not self.is_bits:
-                    self.encode()
+                if self.is_bits:
+                    self.update_bits(n_updates)
+                else:
+                    self.update_states(n_updates)
                 for bit in range(groups.shape[1]):
                     groups[group, bit] = self.bits[bit]
 
-    cdef inline int update_bit(self, Py_ssize_t site) except -1 nogil:
+    cdef inline Py_ssize_t next_site(self, Py_ssize_t site) noexcept nogil:
+        cdef Py_ssize_t n = self.states.shape[0]
+        return (0 if site == n - 1 else site + 1) if self.in_order else next_below(&self.seed, n)
+
+    cdef int update_bits(self, Py_ssize_t n_updates) except -1 nogil:
+        cdef const int64_t* term_starts = &self.term_starts[0]
+        cdef const int64_t* scope_starts = &self.scope_starts[0]
+        cdef const int64_t* table_starts = &self.table_starts[0]
+        cdef const int32_t* terms = &self.terms[0]
+        cdef const int32_t* variables = &self.variables[0]
+        cdef const double* logs = &self.logs[0]
+        cdef uint16_t* bits = &self.bits[0]
         cdef double odds[LANES]
-        cdef Py_ssize_t i, term, first
-        cdef uint64_t lane, packed = 0
-        if self.n_used == AT_ONCE:
-            _draw(self.thresholds, &self.stream)
-            self.n_used = 0
-        for lane in range(LANES):
-            odds[lane] = self.biases[site] - self.thresholds[self.n_used + lane]
-        self.n_used += LANES
-        for i in range(self.term_starts[site], self.term_starts[site + 1]):
-            term = self.terms[i]
-            first = self.scope_starts[term]
-            _add_odds(odds, &self.bits[0], &self.variables[first], self.scope_starts[term + 1] - first, site,
-                      &self.logs[self.table_starts[term]])
-        for lane in range(LANES):
-            packed |= <uint64_t>(odds[lane] > 0) << lane
-        self.bits[site] = packed
-        return check_halt(&self.work, 40 * (1 + self.n_terms(site)))
+        cdef Py_ssize_t i, first, site = -1, n_used = self.n_used, work = self.work, _update
+        cdef uint64_t lane, packed
+        for _update in range(n_updates):
+            if n_used == AT_ONCE:
+                _draw(self.thresholds, self.stream)
+                n_used = 0
+            site = self.next_site(site)
+            for lane in range(LANES):
+                odds[lane] = self.biases[site] - self.thresholds[n_used + lane]
+            n_used += LANES
+            for i in range(term_starts[site], term_starts[site + 1]):
+                first = scope_starts[terms[i]]
+                _add_odds(odds, bits, variables + first, scope_starts[terms[i] + 1] - first, site,
+                          logs + table_starts[terms[i]])
+            packed = 0
+            for lane in range(LANES):
+                packed |= <uint64_t>(odds[lane] > 0) << lane
+            bits[site] = packed
+            check_halt(&work, 40 * (1 + term_starts[site + 1] - term_starts[site]))
+        self.n_used, self.work = n_used, work
+        return 0
+
+    cdef int update_states(self, Py_ssize_t n_updates) except -1 nogil:
+        cdef Py_ssize_t site = -1, _update
+        self.decode()
+        for _update in range(n_updates):
+            site = self.next_site(site)
+            self.update_state(site)
+        self.encode()
+        return check_halt(&self.work, 40 * self.bits.shape[0])
 
     cdef int update_state(self, Py_ssize_t site) except -1 nogil:
         """Draw each chain's state from its distribution given the other variables."""
         cdef Py_ssize_t n_states = self.states[site], i, state, lane
+        cdef Py_ssize_t n_terms = self.term_starts[site + 1] - self.term_starts[site]
         cdef double* weights = &self.weights[0, 0]
         cdef double highest[LANES]
         cdef double totals[LANES]
         cdef int32_t chosen[LANES]
-        cdef const word* random = next_row(&self.stream, LANES)
+        cdef const word* random = next_row(self.stream, LANES)
         for i in range(n_states * LANES):
             weights[i] = 0
         for i in range(self.term_starts[site], self.term_starts[site + 1]):
@@ -137,10 +161,7 @@ cdef class Chains:
                 chosen[lane] += weights[LANES * state + lane] <= totals[lane]
         for lane in range(LANES):
             self.points[site, lane] = chosen[lane]
-        return check_halt(&self.work, 20 * n_states * (2 + self.n_terms(site)))
-
-    cdef inline Py_ssize_t n_terms(self, Py_ssize_t site) noexcept nogil:
-        return self.term_starts[site + 1] - self.term_starts[site]
+        return check_halt(&self.work, 20 * n_states * (2 + n_terms))
 
     cdef inline void add_logs(self, Py_ssize_t term, Py_ssize_t site) noexcept nogil:
         """Add a term's value with each state of the `site` to the weights."""

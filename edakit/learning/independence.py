@@ -79,7 +79,11 @@ def find_dependencies(sample: Population, alpha: float, test: Test) -> Graph:
         tests.pearson(weights)
     else:
         # A count has 1 added for each cell that it sums up, and those are at most the cells of a pair.
-        tests.conditional(x_log_x(sample.size + distinct_states[-1] ** 2), test == "conditional", weights)
+        n_cells = distinct_states[-1] ** 2
+        memory.require(
+            32 * n_cells, f"testing variables of {distinct_states[-1]} states", "use test='pearson'"
+        )
+        tests.conditional(x_log_x(sample.size + n_cells), test == "conditional", weights)
     places = (weights.ravel() > 0).nonzero()[0]
     pairs = np.empty((len(places), 2), np.int32)
     pairs[:, 0], pairs[:, 1] = np.divmod(places, sample.n)

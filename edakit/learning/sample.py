@@ -35,6 +35,9 @@ def as_sample(points: ArrayLike, states: ArrayLike | None = None) -> Sample:
     given = checks.array("points", data.values)
     if given.ndim != 2 or not given.size:
         raise ValueError(f"points must have the shape (m, n), a point in each row, not {given.shape}")
+    if states is None and data.declared is None and _is_bits(given):
+        space = Space(given.shape[1])
+        return Sample(_packed(given, space), data.labels, None, space.states)
     _require_whole_numbers(given, data.labels)
     if states is None:
         counts, used = _states_shown(given, data)
@@ -47,6 +50,11 @@ def as_sample(points: ArrayLike, states: ArrayLike | None = None) -> Sample:
 def mean_order(space: Space) -> float:
     """Return by how much a typical variable raises the binary logarithm of a table's cells: 1 on bits."""
     return 1 if space.is_bits else max(1, math.log2(space.states.mean()))
+
+
+def _is_bits(given: Numbers) -> bool:
+    """Return whether integers are all 0 or 1, which one pass over them tells."""
+    return given.dtype.kind in "biu" and 0 <= np.bitwise_or.reduce(given, axis=None) <= 1
 
 
 def _column(place: int | np.integer[Any], labels: Labels | None) -> str:
@@ -77,8 +85,6 @@ def _require_whole_numbers(given: Numbers, labels: Labels | None) -> None:
 def _states_shown(given: Numbers, data: Data) -> tuple[Integers, Integers]:
     """Return the states of each column, and how many it uses. Refuse a column that holds no states."""
     size, n = given.shape
-    if data.declared is None and given.max() <= 1:
-        return np.full(n, 2), np.full(n, 2)
     counts = np.clip(given.max(axis=0) + 1.0, 2, MAX_STATES).astype(np.int64)
     used = np.zeros(n, np.int64)
     if data.declared is not None and data.n_categories is not None:
@@ -106,7 +112,8 @@ def _states_shown(given: Numbers, data: Data) -> tuple[Integers, Integers]:
 
 def _packed(given: Numbers, space: Space) -> Population:
     """Pack checked points. Those of a frame lie column by column, as a population does."""
-    size, columns = len(given), given.astype(np.min_scalar_type(space.states.max() - 1), copy=False)
+    dtype = np.uint8 if space.is_bits else np.min_scalar_type(space.states.max() - 1)
+    size, columns = len(given), given.astype(dtype, copy=False)
     if not columns.flags.f_contiguous and space.is_bits:
         return Population.from_points(columns, space)
     bits = np.ascontiguousarray(columns.T)
