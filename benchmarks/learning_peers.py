@@ -3,7 +3,7 @@
 Each time is the best of several rounds, in which the sides take turns. edakit's time includes reading a frame
 of categories and estimating the tables; the peers get the data in their own formats beforehand. Greedy
 searches end at different networks, so the table gives the BIC of each, in nats, computed here from its edges.
-Higher is better. Each file of --bif gives five samples, over which times and scores are averaged.
+Higher is better. Each file of --bif gives several samples, over which times and scores are averaged.
 
 Both sides evaluate the function in compiled code. The time to the optimum is the total of five seeds,
 failures included, over the number of hits. The Markov network EDAs learn different models, so they have no
@@ -138,16 +138,15 @@ def structure(work, samples):
     )
 
 
-def structures(files, sizes):
+def structures(files, sizes, n_samples):
     columns = ["Data", *LEARNERS, "pybnesian / edakit", *(f"BIC of {name}" for name in LEARNERS)]
     columns += ["True network", "Least lead"]
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     for size, n in (1000, 50), (3000, 200):
         structure(f"{size} rows x {n} bits", [random_sample(size, n)])
     for path, size in itertools.product(files, sizes):
-        structure(
-            f"{size} rows of {path.name.split('.')[0]}", (file_sample(path, size, seed) for seed in SEEDS)
-        )
+        samples = (file_sample(path, size, seed) for seed in range(1, n_samples + 1))
+        structure(f"{size} rows of {path.name.split('.')[0]}", samples)
 
 
 def edakit_run(n, order, size, seed):
@@ -231,9 +230,10 @@ def main():
     parser.add_argument("--hboa", metavar="PATH", help="that program; without it, its row is skipped")
     parser.add_argument("--bif", type=Path, nargs="*", default=[], help="networks to draw samples from")
     parser.add_argument("--rows", type=int, nargs="*", default=[5000], help="the sizes of those samples")
+    parser.add_argument("--samples", type=int, default=5, help="how many of each size")
     options = parser.parse_args()
     use_one_thread()
-    structures(options.bif, options.rows)
+    structures(options.bif, options.rows, options.samples)
     print(f"\n| Work | edakit ({ek.SIMD_LEVEL}) | Peer | Ratio |\n|---|---|---|---|")
     if options.hboa:
         optimum(Path(options.hboa).resolve(), 50, 5, size=7000, hboa_size=600)  # hBOA's fastest size found.
