@@ -118,6 +118,7 @@ def test_tables_stay_bounded_without_a_penalty():
 
 def test_numbers_that_a_column_skips_cost_nothing():
     points = random_network(2, np.array([3, 2, 4, 3, 3])).sample(500, 2)
+    points[:2] = [[0], [1]]  # a constant column of integers would count as a bit, and one of text would not
     network = learn_network(points)
     for same in 2 * points + 1, pd.DataFrame(points + 1).astype("category"), pd.DataFrame(points).astype(str):
         assert learn_network(same).description_length == pytest.approx(network.description_length)

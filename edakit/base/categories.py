@@ -56,7 +56,7 @@ def read_data(name: str, points: Any) -> Data:
     read = [
         _read_categories(f"column {label!r} of {name}", cells)
         if cells.dtype.name == "category"
-        else _read_column(f"column {label!r} of {name}", _text_as_categories(points.iloc[:, place]))
+        else _read_text_or_column(f"column {label!r} of {name}", points.iloc[:, place])
         for place, (label, cells) in enumerate(zip(labels, _column_arrays(points), strict=True))
     ]
     columns, names, declared, n_categories = zip(*read, strict=True)
@@ -176,16 +176,23 @@ def _has_categories(frame: Any) -> bool:
 
 
 def _column_arrays(frame: Any) -> Iterable[Any]:
-    """Return the array of each column. Making a Series of each takes a tenth as long as learning a network."""
+    """Return the array of each column. Making Series would add a tenth to the learning of a network."""
     if hasattr(frame, "_iter_column_arrays"):
         return list(frame._iter_column_arrays())
     return [column.array for _, column in frame.items()]
 
 
-def _text_as_categories(column: Any) -> Any:
-    """Return a column of text as categories in alphabetical order, and any other as it is."""
-    is_text = column.dtype.kind in "OU" and len(column) and isinstance(column.iloc[0], str)
-    return column.astype("category") if is_text else column
+def _read_text_or_column(name: str, column: Any) -> _Column:
+    """Read text as categories in alphabetical order, in half the time of converting it."""
+    if not (column.dtype.kind in "OU" and len(column) and isinstance(column.array[0], str)):
+        return _read_column(name, column)
+    codes, seen = column.factorize()
+    if codes.min() < 0:
+        raise ValueError(f"{name} has missing values")
+    names = list(seen)
+    order = sorted(range(len(names)), key=lambda code: str(names[code]))
+    states = np.argsort(order).astype(np.min_scalar_type(len(names)))
+    return _Column(states[codes], tuple(names[code] for code in order), len(names), len(names))
 
 
 def _read_column(name: str, column: Any) -> _Column:
