@@ -6,12 +6,12 @@ from reference import all_points, clauses
 
 import edakit as ek
 from edakit.algorithms.clauses import _surveys, surveys
-from edakit.algorithms.clauses.clause_weighting import n_side_by_side
 from edakit.algorithms.clauses.triples import Triples
 from edakit.algorithms.clauses.weights import FIRM, GENTLE, WeightedClauses
 from edakit.base.ragged import Ragged
 from edakit.base.threads import Workers
 from edakit.bits import Population
+from edakit.problems.formulation import Formulation
 
 random_sat = ek.problems.random_sat
 
@@ -139,7 +139,11 @@ def test_long_runs_spread_out_and_resume_with_any_workers(algorithm, most, tmp_p
 
 
 def test_the_number_of_searches():
-    assert [n_side_by_side(age, 8) for age in (0, 0.9, 1, 3.9, 4, 15, 16, 1e9)] == [1, 1, 2, 2, 4, 4, 8, 8]
+    strategy = ek.ClauseWeighting().strategy(Formulation(ek.MaxSat([[1]])), np.random.default_rng(0))
+    ages = 0, 0.9, 1, 3.9, 4, 15, 16, 1e9
+    assert [strategy.n_side_by_side(age, 8) for age in ages] == [1, 1, 2, 2, 4, 4, 8, 8]
+    strategy.lags = True
+    assert [strategy.n_side_by_side(age, 8) for age in ages] == [2, 2, 2, 2, 4, 4, 8, 8]
 
 
 @pytest.mark.kernels
