@@ -150,7 +150,7 @@ class Factorization(Storable):
     @classmethod
     def univariate(cls, n: int) -> "Factorization":
         """Return the factorization in which all variables are independent (eq. 2.6)."""
-        return cls([], n)
+        return cls.from_flat(Ragged.singles(checks.size("n", n)), int(n))
 
     @classmethod
     def choose(

@@ -92,25 +92,6 @@ def max_product(
     return Decoded(points[best], problem.to_value(scores)[best].item(), converged, count)
 
 
-def several_maxima(graph: RegionGraph, count: int) -> Integers:
-    """Return up to `count` probable points of bits: the best, and the best with a doubtful bit flipped."""
-    potentials = Potentials(graph, 1.0, None)
-    beliefs, factorization = (
-        Propagation(potentials, None, maximum=True).run(1e-3, 50, warn=False),
-        cover(graph.sets, graph.problem.n),
-    )
-    points = [beliefs.decode(factorization)]
-    doubts = beliefs.max_marginals().reshape(-1, 2)[np.arange(graph.problem.n), 1 - points[0]]
-    for variable in np.argsort(-doubts, kind="stable")[: count - 1, None]:
-        if (other := potentials.given(variable, 1 - points[0][variable])) is not None:
-            points.append(
-                Propagation(other, None, beliefs, maximum=True)
-                .run(1e-3, 50, warn=False)
-                .decode(factorization)
-            )
-    return np.unique(points, axis=0)
-
-
 def _finest_beta(problem: AdditiveFunction) -> float:
     """Return the beta at which the smallest shortfall is 1, or else the highest."""
     terms = problem.terms

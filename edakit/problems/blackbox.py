@@ -304,18 +304,20 @@ def _numbered_space(n: int | None, states: ArrayLike | None) -> Space:
         if states is None or np.ndim(states) != 1:
             raise TypeError("BlackBox needs n, a number of states for each variable, or a space")
         n = len(checks.array("states", states))
-    return Space.checked(2 if states is None else states, checks.size("n", n))
+    return Space(checks.size("n", n)) if states is None else Space.checked(states, checks.size("n", n))
 
 
 def _require_room(dtype: np.dtype[Any], space: Space) -> None:
     """Refuse a `dtype` that cannot hold every state."""
     if dtype.kind not in "biuf":
         raise ValueError(f"dtype must be bool or a real number type, not {dtype}")
+    if space.is_bits:
+        return
     if dtype.kind == "f":
         largest = 2 ** (np.finfo(dtype).nmant + 1)
     else:
         largest = 1 if dtype.kind == "b" else np.iinfo(dtype).max
-    if not space.is_bits and (last := int(space.states.max()) - 1) > largest:
+    if (last := int(space.states.max()) - 1) > largest:
         raise ValueError(f"dtype {dtype} cannot hold the state {last}")
 
 

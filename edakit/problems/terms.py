@@ -164,11 +164,17 @@ class Terms:
 
     def by_shape(self) -> Iterator[tuple[Integers, Integers]]:
         """Yield the tables of each shape: their terms, and the places of their scores as a stack."""
-        shapes = Ragged(self.scopes.starts, self.space.states[self.scopes.items].astype(np.int32))
-        kinds, firsts = shapes.kinds()
-        alike = group(kinds, len(firsts))
-        for kind, first in enumerate(firsts.tolist()):
-            terms, shape = alike.row(kind).astype(np.int64), shapes.row(first).tolist()
+        scopes, states = self.scopes, self.space.states
+        if self.space.is_bits:  # their shapes go by their sizes
+            stacks = [
+                np.flatnonzero(scopes.lengths == size) for size, count in enumerate(self.size_counts) if count
+            ]
+        else:
+            kinds, firsts = Ragged(scopes.starts, states[scopes.items].astype(np.int32)).kinds()
+            alike = group(kinds, len(firsts))
+            stacks = [alike.row(kind).astype(np.int64) for kind in range(len(firsts))]
+        for terms in stacks:
+            shape = states[scopes.row(terms[0])].tolist()
             places = self.score_starts[terms, None] + np.arange(math.prod(shape))
             yield terms, places.reshape(len(terms), *shape)
 
@@ -200,12 +206,12 @@ class Terms:
         strengths: Floats = (self.highest - self.lowest).astype(np.float64)
         if self.kind == Kind.TABLE:
             for terms, places in self.by_shape():
-                tables = np.moveaxis(self.scores[places], 0, -1).astype(float, order="C")
-                shape = tables.shape[:-1]
+                shape = places.shape[1:]
+                tables = self.scores[places.reshape(len(terms), -1).T].astype(float, order="C")
                 for axis, n_states in enumerate(shape):
                     slices = tables.reshape(math.prod(shape[:axis]), n_states, -1, len(terms))
                     slices -= slices.mean(axis=(0, 2), keepdims=True)
-                strengths[terms] = np.ptp(tables.reshape(-1, len(terms)), axis=0)
+                strengths[terms] = np.ptp(tables, axis=0)
         return strengths
 
 

@@ -31,13 +31,14 @@ class IteratedSearch(Strategy):
     def propose(self, rng: np.random.Generator) -> Population:
         if self.n_flips is None or not self._started:
             return Population.random(1, self.space, rng)
-        space, x = self.space, self.generation.points.point(0)
+        space, kept = self.space, self.generation.points
         variables = rng.integers(space.n, size=self.n_flips)
         if space.is_bits:
-            np.bitwise_xor.at(x, variables, np.uint8(1))
-        else:
-            states = space.states[variables]
-            x[variables] = (x[variables] + rng.integers(1, np.maximum(states, 2))) % states
+            words = kept.words.copy()
+            np.bitwise_xor.at(words[:, 0], variables, np.uint64(1))
+            return Population(words, 1, space)
+        x, states = kept.point(0), space.states[variables]
+        x[variables] = (x[variables] + rng.integers(1, np.maximum(states, 2))) % states
         return Population.from_points(x[None], space)
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
