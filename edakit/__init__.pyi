@@ -49,7 +49,21 @@ from .bits import SIMD_LEVEL, SIMD_LEVELS
 from .graphs import Factorization, RegionGraph
 from .io import FormatError, read, write
 from .models import BayesianNetwork, information
-from .problems import AdditiveFunction, Bits, BlackBox, Ising, MaxCut, MaxSat, Potts, Problem, Qubo, spins
+from .problems import (
+    AdditiveFunction,
+    Bits,
+    BlackBox,
+    Count,
+    Ising,
+    Linear,
+    MaxCut,
+    MaxSat,
+    OneHot,
+    Potts,
+    Problem,
+    Qubo,
+    spins,
+)
 from .search import (
     Algorithm,
     Climber,
@@ -87,6 +101,7 @@ __all__ = [
     "Boltzmann",
     "ClauseWeighting",
     "Climber",
+    "Count",
     "Decomposer",
     "DynamicProgramming",
     "EvolutionStrategy",
@@ -99,6 +114,7 @@ __all__ = [
     "Ising",
     "KernighanLin",
     "KikuchiEDA",
+    "Linear",
     "MaxCut",
     "MaxProduct",
     "MaxSat",
@@ -106,6 +122,7 @@ __all__ = [
     "Measures",
     "NoProgress",
     "NotStored",
+    "OneHot",
     "ParallelWalk",
     "Plateau",
     "PopulationAlgorithm",

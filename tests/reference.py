@@ -47,6 +47,30 @@ def potts(rng, n, real, states=None):
     return problem, lambda x: -(couplings * (x[:, None] == x)).sum() - field[np.arange(n), x].sum()
 
 
+def constrained(rng, n, real, objective=None):
+    """Return a problem with rows of all kinds, its objective, and the number of rows that a point breaks."""
+    from scipy.optimize import LinearConstraint
+
+    if objective is None:
+        costs, sense = weights(rng, n, real), ["min", "max"][rng.integers(2)]
+        problem, value = ek.Linear(costs, sense=sense), lambda x: costs @ x
+    else:
+        problem, value = objective(rng, n, real)
+    matrix = weights(rng, (rng.integers(1, 4), n), real and rng.integers(2)) * (rng.random(n) < 0.7)
+    centre = matrix @ rng.integers(2, size=n)
+    lows = centre - rng.choice([0, 2, np.inf], len(matrix)) + (rng.random(len(matrix)) < 0.1)
+    highs = np.maximum(centre + rng.choice([0, 3, np.inf], len(matrix)), lows)
+    groups = [rng.permutation(n)[: rng.integers(1, 5)] for _ in range(rng.integers(3))]
+    counted, most = rng.permutation(n)[: n // 2], int(rng.integers(1, n))
+
+    def n_broken(x):
+        outside = (matrix @ x < lows - 1e-9) | (matrix @ x > highs + 1e-9)
+        return outside.sum() + sum(x[group].sum() != 1 for group in groups) + (x[counted].sum() > most)
+
+    stated = LinearConstraint(matrix, lows, highs), ek.OneHot(groups), ek.Count(counted, high=most)
+    return problem.subject_to(*stated), value, n_broken
+
+
 def pair_tables(rng, n, real):
     return tables(rng, n, real, max_size=2)
 

@@ -60,6 +60,8 @@ _MEMBERS = {
 }
 # fmt: on
 
+_ON_ROWS = Portfolio([UMDA(restarts=True)], presolve=True)
+
 _DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the neighbours of a variable, and their share of all
 _SATISFIABLE_RATIO = 5.2  # of clauses to variables; beyond it, random 3-SAT expects less than one solution
 _MANY_VARIABLES = 1500  # from which one long search does better than many short ones
@@ -67,6 +69,8 @@ _MANY_VARIABLES = 1500  # from which one long search does better than many short
 
 def default_portfolio(problem: AdditiveFunction) -> Portfolio:
     """Return the default for an additive problem. It does not depend on the limits."""
+    if problem.rows is not None:
+        return _ON_ROWS
     return _portfolio(_shape(problem))
 
 

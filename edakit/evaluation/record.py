@@ -109,7 +109,7 @@ class Record:
     def set_best(self, x: Bits, score: float, nfev: int) -> None:
         """Note the point that evaluation number `nfev` found."""
         self.x, self.score, self.nfev_best, self.nit_best = x, score, nfev, len(self.history)
-        self.value, self.found_by = self.problem.value_of(score), self.searcher
+        self.value, self.found_by = self.problem.value_at(x, score), self.searcher
 
     def note_hit(self, scores: Iterable[float]) -> None:
         """Take the scores of the next evaluations, of which at least one reaches the target."""

@@ -29,6 +29,7 @@ def as_additive(problem: Model, name: str = "problem") -> AdditiveFunction:
     if isinstance(problem, Network):
         return problem.to_additive()
     checks.instance(name, problem, AdditiveFunction, "an additive problem or a BayesianNetwork")
+    problem.require_no_rows("inference", "state them as tables that forbid cells")
     return problem
 
 

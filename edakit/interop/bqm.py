@@ -51,6 +51,7 @@ def to_dimod(problem: AdditiveFunction) -> Any:
     """
     dimod = optional.require("dimod", "to_dimod")
     checks.instance("problem", problem, AdditiveFunction, "an additive problem, such as Ising or Qubo")
+    problem.require_no_rows("a binary quadratic model", "convert the problem without them")
     if problem.fixed is not None:
         raise ValueError("problem has fixed variables; convert it without, and use dimod's fix_variables")
     if isinstance(problem, Ising | MaxCut | Qubo):

@@ -38,6 +38,8 @@ def to_networkx(
         model = model.graph if isinstance(model, MarkovModel) else model.to_additive()
     if not isinstance(model, BayesianNetwork | Graph):
         checks.instance("model", model, AdditiveFunction, "a network, a graph or an additive problem")
+    if isinstance(model, Ising | MaxCut | Qubo):  # whose graphs are problems again
+        model.require_no_rows("a graph", "convert the problem without them")
     listed = checked_labels(in_order("labels", labels, model.labels), model.n)
     nodes = listed = listed or model.labels or tuple(range(model.n))
     if model.labels and not is_keyed(labels) and set(listed) == set(model.labels):

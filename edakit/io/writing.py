@@ -43,6 +43,8 @@ def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str |
         # The two share their header, so the extension alone tells "lg" from "uai".
         if (named not in (None, format) and not chosen.names_itself) or (named, format) == ("lg", "uai"):
             raise FormatError(f"the file would be read as {named!r}; change its extension")
+        if problem.rows is not None:
+            raise FormatError("it has no place for the constraints of subject_to")
         if problem.fixed is not None:
             raise FormatError("it has no place for fixed variables; write the problem without them")
         if problem.offset and format not in ("uai", "lg"):

@@ -2,6 +2,7 @@
 
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.blackbox import BlackBox
+from edakit.problems.constraints import Count, OneHot
 from edakit.problems.families import (
     deceptive,
     deceptive_circle,
@@ -15,6 +16,7 @@ from edakit.problems.families import (
     zebra_circle,
 )
 from edakit.problems.hoens import hoens_ising, hoens_kauffman
+from edakit.problems.linear import Linear
 from edakit.problems.maxsat import MaxSat
 from edakit.problems.named import Bits
 from edakit.problems.potts import Potts, graph_colouring
@@ -25,9 +27,12 @@ __all__ = [
     "AdditiveFunction",
     "Bits",
     "BlackBox",
+    "Count",
     "Ising",
+    "Linear",
     "MaxCut",
     "MaxSat",
+    "OneHot",
     "Potts",
     "Problem",
     "Qubo",

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -148,13 +148,59 @@ class AdditiveFunction(Problem):
         broken = np.zeros(len(self.terms.scores), bool) if self.forbidden is None else self.forbidden
         return replace(self.terms, scores=broken.astype(np.int64), constant=0)
 
+    def _add_constraint(self, constraint: Any) -> None:
+        if self.is_rounded:
+            raise OverflowError("subject_to takes costs of up to 64 bits; scale the weights down")
+        if self.rows is None:
+            self._choose_penalty()
+        super()._add_constraint(constraint)
+
+    def _choose_penalty(self) -> None:
+        """Make a broken row cost more than any point can gain, and as much as any other violation does."""
+        terms = self.terms
+        if self.forbidden is not None and self.forbidden.any():
+            self._penalty = -terms.scores[self.forbidden].min().item()
+        elif self._is_integer():
+            self.floor = terms.total(terms.lowest)
+            self._penalty = self.highest_score - self.floor + 1
+        else:  # rounding must not carry a point across the floor
+            lowest = terms.total(terms.lowest)
+            spread = max(self.highest_score - lowest, 1e-9 * abs(lowest)) or 1.0
+            self.floor, self._penalty = lowest - spread, 4 * spread
+        self._most_broken = checks.INT64_MAX
+        if self._is_integer():  # beyond so many, scores no longer tell the numbers of broken rows apart
+            self._most_broken = (checks.INT64_MAX + min(terms.total(terms.lowest), 0)) // self._penalty
+            if not self._most_broken:
+                raise OverflowError("the objective is too large for subject_to; scale it down, or use floats")
+
+    def penalised(self, scores: Numbers, points: Numbers) -> Numbers:
+        """Turn the sums of the `terms` at some checked points into scores, by the rows that they break."""
+        if self.rows is None:
+            return scores
+        n_broken = self.rows.count_broken(points).clip(max=self._most_broken)
+        return np.asarray(scores - self._penalty * n_broken)
+
+    def score_population(self, points: Population) -> Numbers:
+        """Return the scores of packed points."""
+        sums = self.terms.evaluate(points)
+        return sums if self.rows is None else self.penalised(sums, points.to_array(self.space.dtype))
+
+    def evaluate(self, x: ArrayLike) -> Any:
+        x = self.in_order("x", x)
+        values = self.to_value(self._objective_scores(x))
+        return values if np.ndim(x) == 2 else values.item()
+
+    def value_at(self, x: Numbers, score: float) -> float:
+        has_penalty = self.rows is not None and score < self.floor
+        return cast(float, self.evaluate(x)) if has_penalty else self.value_of(score)
+
     def forbidden_cells(self) -> Numbers:
         """Return which entries of ``terms.as_tables()`` make a point infeasible."""
         return self.violations.as_tables().scores > 0
 
     def without(self, fixed: Partial) -> Self:
         left = self.with_terms(*condition(self.terms, fixed))
-        left.taken_out = fixed
+        left.taken_out, left.rows = fixed, None if self.rows is None else self.rows.without(fixed)
         return left
 
     def with_terms(self, terms: Terms, places: Integers) -> Self:
@@ -184,7 +230,8 @@ class AdditiveFunction(Problem):
 
     def as_black_box(self) -> BlackBox:
         """Return the same function with its structure hidden, to compare algorithms by evaluations."""
-        box = BlackBox(self.evaluate, self.n, sense=self.sense, vectorized=True)
+        function = self.evaluate if self.rows is None else self._penalised_values
+        box = BlackBox(function, self.n, sense=self.sense, vectorized=True)
         box.space = self.space
         box.bound, box.floor, box.labels, box.fixed = self.bound, self.floor, self.labels, self.fixed
         return box
@@ -202,6 +249,13 @@ class AdditiveFunction(Problem):
 
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
+        sums = self._objective_scores(x)
+        return sums if self.rows is None else self.penalised(sums, np.atleast_2d(self.in_order("x", x)))
+
+    def _penalised_values(self, points: Numbers) -> Numbers:
+        return self.to_value(self.score(points))
+
+    def _objective_scores(self, x: ArrayLike) -> Numbers:
         if type(x) is np.ndarray and x.shape == (self.n,):  # too small to need batches
             return self._sums(self.terms, x[None])
         return self._sums_in_batches(self.terms, self.in_order("x", x))
@@ -240,6 +294,7 @@ class AdditiveFunction(Problem):
             terms.constant,
             terms.pattern,
             *([] if self.space.is_bits else [self.states]),
+            *([] if self.rows is None else [self.rows.identity()]),
             *([] if self.fixed is None else [self.fixed]),
         ]
 

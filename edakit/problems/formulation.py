@@ -7,6 +7,7 @@ from typing import cast
 
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.changes import Changes
+from edakit.problems.linear_rows import LinearRows
 from edakit.problems.pairs import Pairs
 from edakit.problems.penalties import tamed
 from edakit.problems.problem import Problem, UnfitError
@@ -30,6 +31,8 @@ class Formulation:
         if isinstance(problem, AdditiveFunction):
             self.size += len(problem.terms.scopes.items)
             self.n_bytes = problem.terms.n_bytes
+            if problem.rows is not None:
+                self.size += len(problem.rows) + len(problem.rows.coefficients)
 
     @property
     def additive(self) -> AdditiveFunction:
@@ -68,12 +71,20 @@ class Formulation:
         """Return the `terms`, if none is larger than the `method` takes. Else suggest one `instead`."""
         if not isinstance(self.problem, AdditiveFunction):
             raise UnfitError(f"{method} needs an additive problem, not a black box")
+        self.problem.require_no_rows(method, "use RowWeighting")
         size = len(self.problem.terms.size_counts) - 1
         if size > max_size:
             raise UnfitError(
                 f"{method} takes terms of at most {max_size} variables, not {size}; use {instead}"
             )
         return self.terms
+
+    def require_rows(self, method: str) -> LinearRows:
+        """Return the linear constraints of an additive problem of bits."""
+        if not self.is_additive or self.problem.rows is None:
+            raise UnfitError(f"{method} needs an additive problem with the constraints of subject_to")
+        self.problem.require_bits(method, "UMDA")
+        return self.problem.rows
 
     def require_pairs(self, method: str) -> Pairs:
         """Return the `pairs`, if they are the whole problem."""

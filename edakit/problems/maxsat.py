@@ -160,6 +160,7 @@ class MaxSat(AdditiveFunction):
 
 def require_formula(problem: Problem, name: str) -> MaxSat:
     """Return the problem, if it is of the kind that the method `name` takes."""
+    problem.require_no_rows(name, "use RowWeighting")
     return problem if isinstance(problem, MaxSat) else refuse_non_formula(problem, name)
 
 

@@ -16,7 +16,9 @@ from edakit.base.labels import Labels, Locator, is_series
 from edakit.base.ragged import Ragged, Rows
 from edakit.base.types import Integers, Numbers, Sense
 from edakit.bits import Population, Space
+from edakit.problems.constraints import as_rows, listed
 from edakit.problems.fixed import Partial
+from edakit.problems.linear_rows import LinearRows
 from edakit.problems.naming import points_in_order
 
 Value = TypeVar("Value", float, Numbers)
@@ -51,6 +53,8 @@ class Problem(ABC):
         The scores of feasible points are at least this, and all others are lower.
     fixed : ndarray of shape (n,) or None
         The states that `fix` has given, and -1 for the free variables.
+    rows : LinearRows or None
+        The linear constraints that `subject_to` has added.
     """
 
     labels: Labels | None = None
@@ -58,6 +62,7 @@ class Problem(ABC):
     symmetric = False
     floor: float = -sys.float_info.max
     fixed: Partial | None = None
+    rows: LinearRows | None = None
     taken_out: Partial | None = None  # the `fixed` of the caller's problem, if this is that `without` them
     is_presolved = False  # whether its variables no longer stand for the caller's
 
@@ -106,11 +111,13 @@ class Problem(ABC):
     def violation(self, x: ArrayLike) -> Any:
         """Return how many constraints one point, or each of many, breaks. It is 0 exactly where feasible.
 
-        Hard clauses, tables that forbid the point and variables that differ from `fix` count 1 each. For a
-        black box, so does each one too many or too few; its function is not called.
+        Rows of `subject_to`, hard clauses, tables that forbid the point and variables that differ from `fix`
+        count 1 each. For a black box, so does each one too many or too few; its function is not called.
         """
         points = checks.points("x", self.in_order("x", x), self.n)
         counts = self._violations(np.atleast_2d(points))
+        if self.rows is not None:
+            counts = counts + self.rows.count_broken(np.atleast_2d(points))
         if self.fixed is not None:
             counts = counts + ((self.fixed >= 0) & (points != self.fixed)).sum(axis=-1)
         return counts if points.ndim == 2 else counts.item()
@@ -118,6 +125,50 @@ class Problem(ABC):
     def feasible(self, x: ArrayLike) -> Any:
         """Return whether one point, or each of many, keeps all constraints."""
         return self.violation(x) == 0
+
+    def broken(self, x: ArrayLike) -> list[str]:
+        """Return the names of the rows of `subject_to` that a point breaks."""
+        point = self.space.check("x", self.in_order("x", x))
+        if point.ndim != 1:
+            raise ValueError(f"x must be one point, of shape ({self.n},), not {point.shape}")
+        if self.rows is None:
+            return []
+        return [self.rows.name_of(row) for row in np.flatnonzero(self.rows.broken(point[None])).tolist()]
+
+    def subject_to(self, *constraints: Any) -> Self:
+        """Return the same problem, whose feasible points must also keep the `constraints`.
+
+        `evaluate` stays the objective alone. Points are ranked by how many rows they break, then by value.
+
+        Parameters
+        ----------
+        *constraints : Count, OneHot, scipy.optimize.LinearConstraint, or lists of them
+            A matrix may be dense or sparse. A variable of many states stands for the number of its state.
+            Rows of whole numbers are exact. Others may pass a bound by 1e-9 of it, or of their largest
+            coefficient.
+
+        Examples
+        --------
+        >>> import edakit as ek
+        >>> few = ek.problems.onemax(5).subject_to(ek.Count([0, 1, 2], high=1))
+        >>> few.evaluate([1, 1, 1, 1, 1]), few.violation([1, 1, 1, 1, 1]), ek.solve(few, rng=1).fun
+        (5, 1, 3)
+        """
+        problem = copy.copy(self)
+        for constraint in listed(constraints):
+            problem._add_constraint(constraint)
+        return problem
+
+    def _add_constraint(self, constraint: Any) -> None:
+        """Change this problem, which is a new copy."""
+        number = 0 if self.rows is None else len(self.rows.blocks)
+        rows = as_rows(constraint, number, self.states, self.labels)
+        self.rows, self.symmetric = rows if self.rows is None else self.rows.followed_by(rows), False
+
+    def require_no_rows(self, method: str, instead: str) -> None:
+        """Refuse a `method` that would ignore the constraints of `subject_to`. Say what to do `instead`."""
+        if self.rows is not None:
+            raise UnfitError(f"{method} does not take the constraints of subject_to; {instead}")
 
     def fix(self, states: Mapping[Any, int]) -> Self:
         """Return the same problem, in which some variables must have the given `states`.
@@ -178,6 +229,10 @@ class Problem(ABC):
     def exact_scores(self, points: Population, scores: Numbers) -> Numbers:
         """Return the true scores of points, given those that the searches have seen."""
         return scores
+
+    def value_at(self, x: Numbers, score: float) -> float:
+        """Return the value of a point whose `score` is known."""
+        return self.value_of(score)
 
     def value_of(self, score: float) -> float:
         """Turn one score into a value."""

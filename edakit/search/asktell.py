@@ -82,6 +82,8 @@ class Search:
         if told.ndim == 1:
             told, values = told[None], checks.array("values", values)[None]
         scores = driver.box.checked_scores("values", told, values)
+        if isinstance(driver.whole, AdditiveFunction) and driver.whole.rows is not None:
+            scores = driver.whole.penalised(np.array(scores), told).tolist()
         if (fixed := driver.whole.fixed) is not None:
             if (told != fixed)[:, fixed >= 0].any():
                 raise ValueError("points has one that was not asked for: a fixed variable differs")

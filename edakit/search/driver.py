@@ -269,7 +269,7 @@ class Driver:
         return record
 
     def _evaluated(self, points: Population) -> Generation:
-        return Generation(points, cast(AdditiveFunction, self.problem).terms.evaluate(points))
+        return Generation(points, cast(AdditiveFunction, self.problem).score_population(points))
 
     def _propose(self, workers: Workers) -> Population | None:
         stepper = self.prepare()

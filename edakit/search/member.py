@@ -61,6 +61,14 @@ class Member:
         """What its clock will show after its next step. The member with the lowest goes next."""
         return self.account.clock + self.next_work / self.account.share
 
+    @property
+    def bound(self) -> float:
+        """A score of the whole problem that it has proven no feasible point to beat."""
+        bound = self.stepper.strategy.bound if self.stepper else math.inf
+        return (
+            bound if self._presolved is None or self._presolved.scale == 1 else bound / self._presolved.scale
+        )
+
     def set_up(self, rng: np.random.Generator, kept: BestPoints | None, starts: Words | None) -> Stepper:
         """Make its stepper, which adopts any `starts`."""
         rng_before = rng.bit_generator.state
@@ -91,7 +99,7 @@ class Member:
             raise Unfinished(presolved.lift(reached).rows(), unfinished.counters) from None
         if points is None:
             return None
-        self._reduced = Generation(points, presolved.problem.terms.evaluate(points))
+        self._reduced = Generation(points, presolved.problem.score_population(points))
         return presolved.lift(points)
 
     def hints_from(self, members: list["Member"]) -> list[Generation]:

@@ -179,7 +179,7 @@ class Turns(Strategy):
         needs_values = any(entry.algorithm.needs_values for entry in self._entries)
         if not needs_values and (presolved := presolve(self._formulation)):
             self._enter(presolved)
-            self._is_reduced, self.bound = True, presolved.bound
+            self._is_reduced, self.bound = True, min(self.bound, presolved.bound)
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
         return cast(Stepper, self._active.stepper).follow_up(rows, scores)
@@ -187,6 +187,7 @@ class Turns(Strategy):
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
         member = self._active
         self.generation, self.model, self.exact = member.accept(proposed, climbed, record)
+        self.bound = min(self.bound, member.bound)
         self._n_generations += 1
         self._charge(member, cast(Stepper, member.stepper).work, climbed.scores.max().item())
 
@@ -241,5 +242,6 @@ class Turns(Strategy):
             try:
                 with self._beside_others(member):
                     member.restore(stored, self.kept, self._starts)
+                self.bound = min(self.bound, member.bound)
             except _REFUSALS as refusal:  # the memory limit may be lower now
                 self._drop(member, refusal)

@@ -11,6 +11,7 @@ from edakit.base.version import VERSION
 from edakit.evaluation.archive import Archive, BestPoints
 from edakit.evaluation.record import Record
 from edakit.presolve.fixing import lift
+from edakit.problems import Problem
 from edakit.problems.fixed import complete
 from edakit.search import limits as endings
 from edakit.search.limits import Ending
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # A run can end so after it has reached its goal: within a generation, or while it fills ``keep``.
 _CUT_SHORT = endings.TIME_LIMIT, endings.MAX_EVALUATIONS, endings.MAX_GENERATIONS, endings.STALLED
+_MAX_NAMES = 5  # of broken rows in a message
 
 
 class _Verdict(NamedTuple):
@@ -45,6 +47,7 @@ def report(driver: "Driver", ending: Ending) -> Result:
         x, population = complete(whole.fixed, x), lift(whole.space, whole.fixed, population)
     feasible = verdict.score >= whole.floor
     is_given = driver.x0 is not None and (driver.x0 == driver.problem.space.pack(verdict.x)).all(axis=1).any()
+    message = verdict.ending.message if feasible else _explain_infeasible(whole, x, verdict.ending)
     return Result(
         x=x,
         fun=verdict.value,
@@ -55,7 +58,7 @@ def report(driver: "Driver", ending: Ending) -> Result:
         bound=verdict.value if verdict.is_proven and feasible else _bound(driver, verdict.score),
         found_by=None if is_given else record.found_by,
         status=verdict.ending.status,
-        message=verdict.ending.message,
+        message=message,
         nit=record.nit,
         nfev=record.nfev,
         nfev_best=record.nfev_best,
@@ -70,6 +73,16 @@ def report(driver: "Driver", ending: Ending) -> Result:
         _archive=_archive(driver, record),
         _nfev_hit=record.nfev_hit if driver.reevaluation is None else None,
     )
+
+
+def _explain_infeasible(problem: Problem, x: Numbers, ending: Ending) -> str:
+    """Return the message of a run without a feasible point, with the first rows that its best breaks."""
+    names = problem.broken(x)
+    if not names:
+        return ending.message
+    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+    opening = "" if ending == endings.INFEASIBLE else "No feasible point was found. "
+    return f"{opening}{ending.message} The best point breaks {'; '.join(names[:_MAX_NAMES])}{more}."
 
 
 def _judge(driver: "Driver", record: Record, ending: Ending) -> _Verdict:

@@ -52,7 +52,8 @@ class SimulatedAnnealing(Algorithm):
         checks.real("growth", self.growth, 1, 10)
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
-        if formulation.is_additive and formulation.needs_changes:
+        formulation.require_terms("SimulatedAnnealing")
+        if formulation.needs_changes:
             return _Anneals(formulation.changes, self.growth)
         return _Anneals(Rows(formulation.require_pairs("SimulatedAnnealing")), self.growth)
 

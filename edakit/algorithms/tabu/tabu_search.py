@@ -83,6 +83,7 @@ class TabuSearch(Algorithm):
             return Turns([Entry(TabuSearch(tenures=self.tenures)), *rivals], formulation)
         if not formulation.is_additive:
             return Walker(formulation.space, self.tenures, rng)
+        formulation.require_terms("TabuSearch")
         if formulation.needs_changes:
             return Walks(formulation.changes, self.tenures)
         formulation.require_terms("TabuSearch", 2, "Renormalization, or the problem's as_black_box()")

@@ -1,0 +1,196 @@
+"""Linear constraints in the one form that all searches see."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from edakit.base import halt, memory
+from edakit.base.ragged import Ragged, group
+from edakit.base.types import Floats, Integers, Numbers
+from edakit.problems.fixed import Partial
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+TOLERANCE = 1e-9  # of a row of floats, as a share of its largest coefficient or of its bound
+_ROW_BITS = 60  # the coefficients of a row may add up to this, and floats are scaled to it
+_EXACT_FLOATS = 2.0**53
+_CELLS_AT_ONCE = 2**22  # of the points and activities of a batch
+ITEM_BYTES = 120  # at the peak of making the rows
+
+
+class Block(NamedTuple):
+    """The rows that one constraint made. It has a `name` for messages, and may have one for each row."""
+
+    name: str
+    n_rows: int
+    row_names: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRows:
+    """``lows[r] <= sum(coefficients * x[variables]) <= highs[r]`` for each row ``r``, all in integers.
+
+    The sum is the row's *activity*, in which a variable stands for the number of its state. A row of floats
+    has been multiplied by ``2**exponents[r]`` and rounded, and its bounds include the `TOLERANCE`. A row has
+    each variable once, in ascending order, and no zero. Without a limit, a bound is the extreme activity.
+    """
+
+    n: int
+    variables: Ragged
+    coefficients: Integers
+    lows: Integers
+    highs: Integers
+    exponents: Integers  # 0 for the rows that are exact
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def of(
+        cls,
+        block: Block,
+        variables: Ragged,
+        coefficients: Numbers,
+        lows: Numbers,
+        highs: Numbers,
+        states: Integers,
+    ) -> Self:
+        """Convert rows whose items are as in this class. The numbers are checked; bounds may be infinite."""
+        owners, lasts = variables.row_of_items(), (states - 1)[variables.items]
+        sizes = np.abs(coefficients.astype(np.float64))
+        with np.errstate(over="ignore"):
+            totals = np.bincount(owners, sizes * np.maximum(lasts, 1), len(variables))
+        is_exact = np.ones(len(variables), bool)
+        if coefficients.dtype.kind == "f":
+            is_inexact = (coefficients != np.floor(coefficients)) | (sizes > _EXACT_FLOATS)
+            is_exact = ~variables.reduce(np.logical_or, is_inexact, False) & (totals < 2.0**_ROW_BITS)
+        if (too_large := ~(totals < np.where(is_exact, 2.0**_ROW_BITS, 1e300))).any():
+            row = int(too_large.argmax())
+            raise OverflowError(
+                f"the coefficients of row {row} of {block.name} are too large; scale them down"
+            )
+        # An exponent of 0 stands for an exact row, so a row of floats takes the next.
+        exponents = np.where(is_exact, 0, _ROW_BITS - np.frexp(totals)[1]).astype(np.int64)
+        exponents[~is_exact & (exponents == 0)] = -1
+        if coefficients.dtype.kind == "f":
+            coefficients = np.rint(np.ldexp(coefficients, exponents[owners])).astype(np.int64)
+        largest = np.where(is_exact, 0, variables.reduce(np.maximum, sizes, 0))
+        least = variables.reduce(np.add, np.minimum(coefficients, 0) * lasts, 0)
+        most = variables.reduce(np.add, np.maximum(coefficients, 0) * lasts, 0)
+        lows = -_integer_highs(-lows, largest, exponents, -most, -least)
+        highs = _integer_highs(highs, largest, exponents, least, most)
+        stays = coefficients != 0
+        return cls(len(states), variables.where(stays), coefficients[stays], lows, highs, exponents, (block,))
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def followed_by(self, other: "LinearRows") -> "LinearRows":
+        """Return these rows and then those of `other`."""
+        arrays = (
+            np.concatenate([getattr(self, name), getattr(other, name)])
+            for name in ("coefficients", "lows", "highs", "exponents")
+        )
+        coefficients, lows, highs, exponents = arrays
+        variables, blocks = self.variables.followed_by(other.variables), self.blocks + other.blocks
+        return LinearRows(self.n, variables, coefficients, lows, highs, exponents, blocks)
+
+    def name_of(self, row: int) -> str:
+        """Return what a message calls a row."""
+        for block in self.blocks:
+            if row < block.n_rows:
+                if block.row_names is not None:
+                    return block.row_names[row]
+                return block.name if block.n_rows == 1 else f"row {row} of {block.name}"
+            row -= block.n_rows
+        raise IndexError(row)
+
+    @cached_property
+    def matrix(self) -> "csr_array":
+        """The coefficients."""
+        from scipy.sparse import csr_array
+
+        return csr_array(
+            (self.coefficients, self.variables.items, self.variables.starts), (len(self), self.n)
+        )
+
+    def as_floats(self, states: Integers) -> tuple["csr_array", Floats, Floats]:
+        """Return the matrix and bounds in the user's units. A bound that all points keep is infinite."""
+        matrix = self.matrix.astype(np.float64)
+        matrix.data = np.ldexp(matrix.data, -self.exponents.repeat(self.variables.lengths))
+        least, most = self.extremes(states)
+        lows = np.where(self.lows > least, np.ldexp(self.lows, -self.exponents), -np.inf)
+        highs = np.where(self.highs < most, np.ldexp(self.highs, -self.exponents), np.inf)
+        return matrix, lows, highs
+
+    def extremes(self, states: Integers) -> tuple[Integers, Integers]:
+        """Return the least and the greatest activity of each row."""
+        ends = self.coefficients * (states - 1)[self.variables.items]
+        least, most = (self.variables.reduce(np.add, pick(ends, 0), 0) for pick in (np.minimum, np.maximum))
+        return least, most
+
+    @cached_property
+    def columns(self) -> tuple[Ragged, Integers]:
+        """The rows of each variable, and its coefficient in each."""
+        items = group(self.variables.items, self.n)
+        rows = self.variables.row_of_items().astype(np.int32)[items.items]
+        return Ragged(items.starts, rows), self.coefficients[items.items]
+
+    def broken(self, points: Numbers) -> Numbers:
+        """Return which rows each of some checked points breaks."""
+        activities = (self.matrix @ points.T.astype(np.int64)).T
+        is_broken: Numbers = (activities < self.lows) | (activities > self.highs)
+        return is_broken
+
+    def count_broken(self, points: Numbers) -> Integers:
+        """Return how many rows each of some checked points breaks."""
+        point_cells = self.n + len(self)
+        memory.require(24 * point_cells, "checking the constraints", "choose a smaller problem")
+        size = max(int(min(_CELLS_AT_ONCE, memory.limit() / 24) // point_cells), 1)
+        counts = np.empty(len(points), np.int64)
+        for first in range(0, len(points), size):
+            if first:
+                halt.check()
+            counts[first : first + size] = self.broken(points[first : first + size]).sum(axis=1)
+        return counts
+
+    def without(self, fixed: Partial) -> "LinearRows":
+        """Return the rows on the variables that `fixed` leaves free. Every row stays, in its place."""
+        given = fixed[self.variables.items]
+        shifts = self.variables.reduce(np.add, self.coefficients * given.clip(0), 0)
+        left, renamed = self.variables.where(given < 0), (np.cumsum(fixed < 0) - 1).astype(np.int32)
+        return replace(
+            self,
+            n=max(int(renamed[-1]) + 1, 1),
+            variables=Ragged(left.starts, renamed[left.items]),
+            coefficients=self.coefficients[given < 0],
+            lows=self.lows - shifts,
+            highs=self.highs - shifts,
+        )
+
+    def identity(self) -> list[Numbers]:
+        """Return what tells these rows from others."""
+        return [self.variables.starts, self.variables.items, self.coefficients, self.lows, self.highs]
+
+
+def _integer_highs(
+    highs: Numbers, largest: Floats, exponents: Integers, least: Integers, most: Integers
+) -> Integers:
+    """Return upper bounds in the rows' integers, from just below the `least` activity up to the `most`.
+
+    `largest` is the size of each row's largest coefficient, or 0 if the row is exact.
+    """
+    if highs.dtype.kind == "f" or exponents.any():
+        limit, floats = math.ldexp(1, _ROW_BITS + 1), highs.astype(np.float64)
+        # Even for a row of integers, a bound such as 0.1 * 30 may be a hair off.
+        sizes = np.abs(np.nan_to_num(floats))
+        slack = np.where(
+            largest > 0, TOLERANCE * np.maximum(largest, sizes), np.minimum(TOLERANCE * sizes, 1e-6)
+        )
+        with np.errstate(over="ignore"):
+            scaled = np.floor(np.ldexp(floats + slack, exponents).clip(-limit, limit)).astype(np.int64)
+        highs = scaled if highs.dtype.kind == "f" else np.where(exponents == 0, highs, scaled)
+    clipped: Integers = highs.clip(least - 1, most)
+    return clipped
