@@ -57,7 +57,7 @@ def random_problem(format, rng, real):
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("format", [format for format in ek.io.FORMATS if format not in ("uai", "lg")])
+@pytest.mark.parametrize("format", ["wcnf", "cnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac"])
 @pytest.mark.parametrize("real", [False, True])
 def test_random_problems_come_back_bit_for_bit(again, format, real):
     rng = np.random.default_rng(0)

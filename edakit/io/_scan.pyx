@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Free
 from libc.math cimport isfinite
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, strlen
+from libc.string cimport memcpy, strchr, strlen, strncmp
 
 cdef extern from "Python.h":
     double PyOS_string_to_double(const char* text, char** end, void* overflow_error) except? -1
@@ -15,6 +15,18 @@ cdef enum:
     REAL = 1
     HUGE = 2
     WORD = 3
+
+cdef enum:  # as `Role` in opb.py
+    NUMBER = 0
+    NAME = 1
+    NEGATED = 2
+    AT_LEAST = 3
+    EQUAL = 4
+    AT_MOST = 5
+    END = 6
+    MIN = 7
+    MAX = 8
+    OTHER = 9
 
 
 cdef inline bint _is_digit(uint8_t character) noexcept:
@@ -69,6 +81,92 @@ def tokenize(bytes text, uint8_t[::1] kinds, int64_t[::1] values, int32_t[::1] l
             kinds[count] = _classify(start, here, &values[count])
             count += 1
     return count
+
+
+cdef inline bint _starts_name(uint8_t character) noexcept:
+    return c"a" <= character | 32 <= c"z" or character == c"_" or character >= 128
+
+
+cdef inline bint _continues_name(uint8_t character) noexcept:
+    if _is_digit(character) or _starts_name(character):
+        return True
+    return character > c" " and strchr("[](){}.,#^$@'", character) != NULL
+
+
+cdef inline const uint8_t* _next_in_opb(const uint8_t* here, int32_t* line, int previous) noexcept:
+    """Skip to the next token. A ``*`` after a number or a name multiplies; any other starts a comment."""
+    cdef bint may_multiply = previous <= NEGATED
+    while here[0] and (here[0] <= c" " or here[0] == c"*"):
+        if here[0] == c"\n":
+            line[0] += 1
+            may_multiply = False
+        if here[0] == c"*" and not may_multiply:
+            while here[0] and here[0] != c"\n":
+                here += 1
+        else:
+            here += 1
+    return here
+
+
+cdef inline int _opb_role(const uint8_t* start, const uint8_t** stop) noexcept:
+    """Return the role of the token at `start`, and store where it stops."""
+    cdef const uint8_t* here = start + 1
+    cdef int role = OTHER
+    if start[0] == c";":
+        role = END
+    elif start[0] == c"=":
+        role = EQUAL
+    elif (start[0] == c">" or start[0] == c"<") and start[1] == c"=":
+        role = AT_LEAST if start[0] == c">" else AT_MOST
+        here += 1
+    elif start[0] == c"m" and not (
+        strncmp(<const char*>start, "min:", 4) and strncmp(<const char*>start, "max:", 4)
+    ):
+        role = MIN if start[1] == c"i" else MAX
+        here += 3
+    elif _starts_name(start[start[0] == c"~"]):
+        role = NEGATED if start[0] == c"~" else NAME
+        while _continues_name(here[0]):
+            here += 1
+    else:
+        role = NUMBER  # unless `_classify` finds otherwise
+        while here[0] > c" " and here[0] != c";" and here[0] != c"*":
+            here += 1
+    stop[0] = here
+    return role
+
+
+def count_opb(bytes text):
+    """Return how many tokens `tokenize_opb` finds."""
+    cdef int32_t line = 1
+    cdef const uint8_t* here = _next_in_opb(text, &line, END)
+    cdef Py_ssize_t count = 0
+    cdef int role
+    while here[0]:
+        role = _opb_role(here, &here)
+        here = _next_in_opb(here, &line, role)
+        count += 1
+    return count
+
+
+def tokenize_opb(
+    bytes text, uint8_t[::1] kinds, int64_t[::1] values, int32_t[::1] lines, uint8_t[::1] roles,
+    int32_t[::1] lengths,
+):
+    """Like `tokenize`, for the format OPB. The position and the length of a name leave out any ``~``."""
+    cdef const uint8_t* first = text
+    cdef const uint8_t* here = first
+    cdef const uint8_t* start
+    cdef int32_t line = 1
+    cdef int role = END
+    cdef Py_ssize_t i
+    for i in range(len(kinds)):
+        start = _next_in_opb(here, &line, role)
+        role = _opb_role(start, &here)
+        start += role == NEGATED
+        values[i], lines[i], lengths[i] = start - first, line, here - start
+        kinds[i] = _classify(start, here, &values[i]) if role == NUMBER else WORD
+        roles[i] = OTHER if role == NUMBER and kinds[i] == WORD else role
 
 
 cdef inline uint8_t* _put_integer(uint8_t* here, int64_t value) noexcept:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from edakit.io import dimacs, maxcut, qubo, spinglass, uai
+from edakit.io import dimacs, maxcut, opb, qubo, spinglass, uai
 from edakit.problems import AdditiveFunction, Ising, MaxCut, MaxSat, Qubo
 
 Compression = Literal["gz", "xz", "bz2", "zst"]
@@ -32,6 +32,7 @@ FORMATS = {
     "biqmac": Format(qubo.read_biqmac, qubo.write_biqmac, Qubo, (".sparse",), names_itself=False),
     "uai": Format(uai.read_uai, uai.write_uai, AdditiveFunction, (".uai",)),
     "lg": Format(uai.read_lg, uai.write_lg, AdditiveFunction, (".lg",), names_itself=False),
+    "opb": Format(opb.read_opb, opb.write_opb, AdditiveFunction, (".opb",)),
 }
 
 

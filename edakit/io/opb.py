@@ -1,0 +1,165 @@
+"""OPB, the format of the pseudo-Boolean competitions: sums of products of literals."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
+
+from edakit.base import checks
+from edakit.base.labels import Labels
+from edakit.base.ragged import Ragged
+from edakit.base.types import Bits, Indices, Integers, Numbers
+from edakit.io import _scan
+from edakit.io.program import BIT_BYTES, UNBOUNDED, Constraints, Products, Program
+from edakit.io.tokens import FormatError, Tokens, require_memory
+from edakit.problems import AdditiveFunction
+
+_TOKEN_BYTES = 130  # at the peak of making the problem
+_CHARACTER_BYTES = 24  # while the names are compared
+_HEADER = re.compile(rb"\s*\*\s*#variable=\s*(\d{1,18})\s+#constraint=\s*(\d{1,18})")
+_NUMBERED = re.compile(r"x[1-9]\d{0,8}", re.ASCII)
+
+
+class Role(IntEnum):
+    """What a token is. ``_scan.pyx`` has the same numbers, up to `OTHER`."""
+
+    NUMBER = 0
+    NAME = 1
+    NEGATED = 2
+    AT_LEAST = 3
+    EQUAL = 4
+    AT_MOST = 5
+    END = 6
+    MIN = 7
+    MAX = 8
+    OTHER = 9
+    BOUND = 10  # a number after a relation
+
+
+_LITERALS = Role.NAME, Role.NEGATED
+_RELATIONS = Role.AT_LEAST, Role.EQUAL, Role.AT_MOST
+_SENSES = Role.MIN, Role.MAX
+# The grammar: after each of some roles, the roles that may follow, and their name in a message.
+_GRAMMAR = [
+    ((Role.END,), (Role.NUMBER, *_RELATIONS), "a coefficient"),
+    (_SENSES, (Role.NUMBER, Role.END), "a coefficient"),
+    ((Role.NUMBER,), (*_LITERALS, Role.END), "a variable"),
+    (_LITERALS, (Role.NUMBER, *_LITERALS, *_RELATIONS, Role.END), "a term, '>=', '=', '<=' or ';'"),
+    (_RELATIONS, (Role.BOUND,), "a number"),
+    ((Role.BOUND,), (Role.END,), "';'"),
+]
+
+
+def starts_opb(tokens: Tokens) -> bool:
+    """Return whether a file begins with the header or the objective of this format."""
+    return bool(_HEADER.match(tokens.text)) or tokens.word(0).startswith(("min:", "max:"))
+
+
+def read_opb(words: Tokens) -> Program:
+    """Read ``min: +2 x1 -1 x2 ~x3 ;``, if it is there, and constraints such as ``+1 x1 +3 x2 >= 1 ;``."""
+    tokens, roles, lengths = _tokenize(words)
+    _check_grammar(tokens, roles)
+    ends = np.flatnonzero(roles == Role.END)
+    first_row = int(ends[0]) + 1 if roles[0] in _SENSES else 0
+    is_literal = (roles == Role.NAME) | (roles == Role.NEGATED)
+    labels, numbers = _number_variables(tokens[is_literal], lengths[is_literal])
+    literals = np.zeros(len(tokens), np.int32)
+    literals[is_literal] = np.where(roles[is_literal] == Role.NAME, numbers, -numbers)
+    objective = _products(tokens[:first_row], roles[:first_row], literals[:first_row])
+    constraints = _constraints(tokens[first_row:], roles[first_row:], literals[first_row:])
+    if header := _HEADER.match(tokens.text):
+        # Some writers count an equality twice, and some count too few. Neither means that lines are lost.
+        n_found, n_declared = len(constraints.names), int(header[2])
+        if n_found + np.count_nonzero(roles == Role.EQUAL) < n_declared:
+            raise FormatError(
+                f"{tokens.path}, line 1: the header announces {n_declared} constraints, "
+                f"but the file has {n_found}"
+            )
+    return Program(labels, "max" if roles[0] == Role.MAX else "min", objective, constraints)
+
+
+def _tokenize(words: Tokens) -> tuple[Tokens, Bits, Indices]:
+    """Split the text again, as this format needs no space around its signs. Also return roles and lengths."""
+    count = _scan.count_opb(words.text)
+    if not count:
+        raise FormatError(f"{words.path}: the file holds no data")
+    require_memory(words.path, _TOKEN_BYTES * count)
+    kinds, roles = np.empty((2, count), np.uint8)
+    values, (lines, lengths) = np.empty(count, np.int64), np.empty((2, count), np.int32)
+    _scan.tokenize_opb(words.text, kinds, values, lines, roles, lengths)
+    roles[1:][np.isin(roles[:-1], _RELATIONS) & (roles[1:] == Role.NUMBER)] = Role.BOUND
+    return replace(words, kinds=kinds, values=values, lines=lines), roles, lengths
+
+
+def _check_grammar(tokens: Tokens, roles: Bits) -> None:
+    if tokens.word(0).startswith(("soft:", "[")):
+        tokens.fail(0, "soft constraints (the format WBO) are not supported")
+    may_follow = np.zeros((len(Role), len(Role)), bool)
+    for earlier, later, _ in _GRAMMAR:
+        may_follow[np.ix_(earlier, later)] = True
+    before = np.append(np.uint8(Role.END), roles[:-1])
+    is_right = may_follow[before, roles]
+    is_right[0] |= roles[0] in _SENSES
+    if not is_right.all():
+        index = int(is_right.argmin())
+        wanted = next(what for earlier, _, what in _GRAMMAR if before[index] in earlier)
+        if before[index] == Role.BOUND:  # the fault is on the line of the bound
+            tokens.fail(index - 1, "the constraint does not end with ';'")
+        tokens.expect(is_right, wanted)
+    if roles[-1] != Role.END:
+        tokens.fail(-1, "the last line does not end with ';'; is the file cut short?")
+    ends = np.flatnonzero(roles == Role.END)
+    has_bound = before[ends] == Role.BOUND
+    if roles[0] in _SENSES and has_bound[0]:
+        tokens.fail(0, "the objective does not end with ';'")
+    has_bound[0] |= roles[0] in _SENSES
+    tokens[ends].expect(has_bound, "'>=', '=' or '<='")
+
+
+def _number_variables(names: Tokens, lengths: Indices) -> tuple[Labels, Indices]:
+    """Return the labels, and the number from 1 of each name.
+
+    Names such as ``x7`` give their number. Where there are others, all count in the order of their first use.
+    """
+    require_memory(names.path, _CHARACTER_BYTES * int(lengths.sum()))
+    stops = names.values + lengths
+    letters = Ragged.from_slices(np.frombuffer(names.text, np.uint8), names.values, stops)
+    kinds, firsts = Ragged(letters.starts, letters.items.astype(np.int32)).kinds()
+    spans = zip(names.values[firsts].tolist(), stops[firsts].tolist(), strict=True)
+    labels = tuple(names.text[first:stop].decode() for first, stop in spans)
+    if not all(map(_NUMBERED.fullmatch, labels)):
+        return labels, kinds + 1
+    numbers = np.array([int(label[1:]) for label in labels], np.int32)
+    header = _HEADER.match(names.text)
+    n = max(int(numbers.max(initial=0)), int(header[1]) if header else 0)
+    if not 0 < n <= checks.MAX_VARIABLES:
+        raise FormatError(f"{names.path}: expected 1 to {checks.MAX_VARIABLES} variables, but found {n}")
+    require_memory(names.path, BIT_BYTES * n)
+    return tuple(f"x{number}" for number in range(1, n + 1)), numbers[kinds]
+
+
+def _products(tokens: Tokens, roles: Bits, literals: Indices) -> Products:
+    """Return the terms among some tokens."""
+    places, is_literal = np.flatnonzero(roles == Role.NUMBER), literals != 0
+    starts: Integers = np.append(np.cumsum(is_literal)[places], np.count_nonzero(is_literal))
+    return Products(tokens[places].numbers("a coefficient"), Ragged(starts, literals[is_literal]))
+
+
+def _constraints(tokens: Tokens, roles: Bits, literals: Indices) -> Constraints:
+    places = np.flatnonzero(roles == Role.BOUND)
+    bounds, relations = tokens[places].numbers("a bound"), roles[places - 1]
+    no_limit = UNBOUNDED if bounds.dtype == np.int64 else np.inf
+    bounds = bounds.clip(-no_limit, no_limit)
+    lows: Numbers = np.where(relations == Role.AT_MOST, -no_limit, bounds)
+    highs: Numbers = np.where(relations == Role.AT_LEAST, no_limit, bounds)
+    owners = np.cumsum(roles == Role.END)[roles == Role.NUMBER]
+    first_lines = tokens.lines[np.append(0, places + 2)[:-1]]
+    names = tuple(f"line {line}" for line in first_lines.tolist())
+    return Constraints(_products(tokens, roles, literals), owners, lows, highs, names)
+
+
+def write_opb(problem: AdditiveFunction) -> Iterator[bytes]:
+    """Refuse: the format is only read."""
+    raise FormatError("it is only read")
