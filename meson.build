@@ -54,7 +54,7 @@ kernels = [
   ['inference', '_mean_field', once],
   ['inference', '_messages', levels],
   ['inference', '_sweeps', levels, ['-fno-loop-unroll-and-jam']],
-  ['inference', '_slices', levels],
+  ['inference', '_state_chains', levels],
   ['learning', '_greedy', levels],
   ['learning', '_independence', levels],
   ['learning', '_spanning', once],

@@ -43,6 +43,14 @@ def test_a_frame_of_fields_goes_by_the_labels():
     assert problem.evaluate({"a": 2, "b": 2, "c": 1}) == -13
 
 
+def test_a_series_may_number_the_states_in_any_order():
+    assert ek.solve(ek.Potts({(0, 1): 1}, 3, pd.Series({2: 9, 0: 0, 1: 0}))).x.tolist() == [2, 2]
+
+
+def test_the_bound_counts_one_field_a_site():
+    assert ek.Potts({(0, 1): 1}, 3, [[1, 2, 3], [5, 0, 4]]).bound == -9
+
+
 def test_a_colouring_counts_each_edge_once_however_it_is_given():
     graph = nx.petersen_graph()
     matrix, x = nx.to_numpy_array(graph), np.arange(10) % 3
@@ -58,6 +66,8 @@ def test_a_colouring_counts_each_edge_once_however_it_is_given():
         (lambda: ek.Potts({(0, 1): 1}, 0), ValueError, "states must be"),
         (lambda: ek.Potts({(0, 1): 1}, 2.5), TypeError, "states must be an integer"),
         (lambda: ek.Potts({(0, 1): 1}, 3, [1, 2]), ValueError, r"field must have the shape \(3,\)"),
+        (lambda: ek.Potts({(0, 1): 1}, 3, [[1, 2, 3], [1, 2]]), ValueError, "field has rows of different"),
+        (lambda: ek.Potts({(0, 1): 1}, 3, [0, -np.inf, 0]), ValueError, "AdditiveFunction"),
         (lambda: ek.Potts({(0, 1): 1}, 3).evaluate([0, 3]), ValueError, "variable 1 the state 3"),
         (lambda: ek.Potts({(0, 1): 1}, 3).fix({0: 3}), ValueError, "from 0 to 2"),
         (lambda: ek.problems.graph_colouring({("a", "a"): 1}, 3), ValueError, "node 'a' to itself"),

@@ -26,6 +26,14 @@ def test_a_population_holds_and_counts_its_states(size):
     assert (space.distances(rows, rows[0]) == (points != points[0]).sum(axis=1)).all()
 
 
+def test_few_states_are_counted_alike():
+    states = np.array([3, 1, 2, 4, 5, 300, 7, 8])
+    points = np.random.default_rng(0).integers(states, size=(130, 8))
+    population = Population.from_points(points, Space.of(states))
+    assert population.count_majorities().tolist() == [np.bincount(column).max() for column in points.T]
+    assert population.diversity() == pytest.approx((points[:, None] != points).mean())
+
+
 def test_random_points_are_uniform():
     states = np.array([1, 2, 3, 5, 6, 8, 9])
     points = Population.random(60_000, Space.of(states), np.random.default_rng(0)).to_array()

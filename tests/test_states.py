@@ -274,3 +274,28 @@ def test_the_command_takes_evidence(tmp_path, capsys):
     assert "x          11 0\n" in capsys.readouterr().out
     assert main([*arguments, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["fun"] == pytest.approx(33)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_samples_find_one_good_cell_among_many(seed):
+    pair = ek.Potts({(0, 1): 1.0}, 700)
+    draws, weight = ek.inference.sample(pair, 10, rng=seed, sweeps=1), np.exp(10)
+    assert draws.log_partition == pytest.approx(np.log(700 * (weight + 699)), abs=0.4)
+    assert (draws.points[:, 0] == draws.points[:, 1]).mean() == pytest.approx(
+        weight / (weight + 699), abs=0.03
+    )
+
+
+@pytest.mark.parametrize("algorithm", [ek.SimulatedAnnealing(), ek.ExactMoves(), ek.IMKLH()])
+def test_penalties_of_several_sizes_blind_no_search(algorithm):
+    rng = np.random.default_rng(0)
+    scopes, tables = [rng.permutation(60)[:2] for _ in range(200)], rng.normal(size=(200, 4, 4))
+
+    def best():
+        return ek.solve(
+            ek.AdditiveFunction(scopes, tables, sense="min"), algorithm, rng=0, max_generations=9
+        ).fun
+
+    plain = best()
+    tables[0, 0, 1], tables[50, 0, 1], tables[99, 2, 2] = 1e30, 1e20, 1.5e60
+    assert best() < 0.9 * plain

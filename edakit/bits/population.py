@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 else:
     _packed = load_kernels("edakit.bits._packed")
 
+_MAX_SPLIT_DIGITS = 10  # splitting a population by state takes a pass for each; with more, sorting is faster
 _BITS = Space(0)  # stands for as many bits as a population has rows
 
 
@@ -142,8 +143,15 @@ class Population(Storable):
     def _agreement(self) -> Integers:
         """Return each variable's largest count of a state, and below it the sum of the squared counts."""
         agreement = np.zeros((2, self.n), np.int64)
-        groups = np.empty((self.space.max_digits + 1, n_words(self.size)), np.uint64)
-        _packed.count_agreement(self.words, self.size, self.space.starts, groups, agreement)
+        starts = self.space.starts
+        if self.space.max_digits <= _MAX_SPLIT_DIGITS:
+            groups = np.empty((self.space.max_digits + 1, n_words(self.size)), np.uint64)
+            _packed.count_agreement(self.words, self.size, starts, groups, agreement)
+            return agreement
+        for variable in range(self.n):
+            own = Population(self.words[starts[variable] : starts[variable + 1]], self.size).rows()[:, 0]
+            counts = np.unique(own, return_counts=True)[1]
+            agreement[:, variable] = counts.max(), counts @ counts
         return agreement
 
     def point(self, individual: int) -> Numbers:

@@ -231,7 +231,7 @@ def require_tables(sets: Ragged, states: Integers) -> None:
     n_cells = sets.reduce(np.add, np.log2(states)[sets.items], 0)
     n_bytes = 160 * np.exp2(np.minimum(n_cells, 500)).sum()
     job = f"a region graph with regions of up to {sets.lengths.max(initial=0)} variables"
-    memory.require(n_bytes, job, "use smaller regions, split the long clauses")
+    memory.require(n_bytes, job, "use smaller regions or fewer states, or split the long clauses")
 
 
 def _parents(edges: Rows, supersets: Ragged) -> Ragged:

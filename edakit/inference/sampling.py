@@ -15,8 +15,11 @@ from edakit.graphs.regions import Model, as_additive
 from edakit.inference.evidence import Evidence, observed_states
 from edakit.inference.potentials import LARGEST_LOG
 from edakit.inference.sweeps import softened, sweeper
+from edakit.problems.terms import Kind, Terms
 
 _MIN_POPULATION = 1024
+_FEW_CELLS = 32  # of a table, all of which the population has
+_MOST_GROWTH = 4
 _SPREAD = 0.3  # of the logarithms of one step's weights
 
 
@@ -42,7 +45,7 @@ def sample(
     """Draw from the Boltzmann distribution of a problem, however wide, and estimate log Z.
 
     A uniform population is cooled in small steps. Each is a Boltzmann selection (thesis Alg. 2.4), followed
-    by sweeps: Gibbs's on bits, and of slice sampling on other states. The errors vanish as `size` grows.
+    by Gibbs sweeps. The errors vanish as `size` grows.
 
     Parameters
     ----------
@@ -87,10 +90,12 @@ def sample(
     log_count = math.fsum(n_variables * [math.log(count) for count in n_states.tolist()])
     log_z = beta * problem.terms.total(problem.terms.highest) + log_count
     reached, n_steps = 0.0, 0
+    first_step, growth = _pace(logs)
     with Workers(workers) as pool:
         while reached < 1:
             values, n_steps = logs.evaluate(points), n_steps + 1
-            step = min(1 - reached, _SPREAD / (math.sqrt(moments(values)[1]) or 1e-300), 4 * reached or 1)
+            by_spread = _SPREAD / (math.sqrt(moments(values)[1]) or 1e-300)
+            step = min(1 - reached, by_spread, growth * reached or first_step)
             reached = 1 if step == 1 - reached else reached + step
             chosen, log_mean = resample(step * values, count, rng)
             points, ancestors, log_z = points.take(chosen), ancestors[chosen], log_z + log_mean
@@ -104,6 +109,20 @@ def sample(
     return Draws(
         points.take(chosen).to_array(), log_z + math.log(is_feasible.mean()), effective_size, n_steps
     )
+
+
+def _pace(logs: Terms) -> tuple[float, float]:
+    """Return the longest first step, and the longest later one as a multiple of the way so far.
+
+    The spread misses a cell that no point has. One among k takes over once its log weight is ln(k), and must
+    have shown itself by then: so around there, a step may add no more than 2 to it.
+    """
+    n_cells = int(np.diff(logs.score_starts).max(initial=1))
+    if logs.kind == Kind.EQUAL:
+        n_cells = int(logs.space.states[0])
+    if n_cells <= _FEW_CELLS:
+        return 1.0, _MOST_GROWTH
+    return 1 / max(-float(logs.scores.min(initial=0)), 1), 2 / math.log(n_cells)
 
 
 def resample(log_weights: Floats, count: int, rng: np.random.Generator) -> tuple[Numbers, float]:

@@ -12,7 +12,7 @@ from edakit.base.threads import Workers
 from edakit.base.types import Floats, Indices
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
-from edakit.inference.slices import Slices
+from edakit.inference.state_chains import StateChains
 from edakit.problems import AdditiveFunction
 from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Kind, Terms
@@ -117,9 +117,9 @@ class Polynomial:
         workers.map(sweep_group, range(len(groups)))
 
 
-def sweeper(terms: Terms, *, exact: bool) -> Polynomial | Slices:
+def sweeper(terms: Terms, *, exact: bool) -> Polynomial | StateChains:
     """Return what runs Markov chains on the `terms`."""
-    return Polynomial(terms, exact=exact) if terms.space.is_bits else Slices(terms)
+    return Polynomial(terms, exact=exact) if terms.space.is_bits else StateChains(terms)
 
 
 def _typical_gain(pairs: Pairs, products: _Products, kind: Kind) -> float:

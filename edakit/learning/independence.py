@@ -65,7 +65,9 @@ def check_test(alpha: float, test: Test) -> None:
 
 def require_memory(n: int, n_indicators: int) -> None:
     """Refuse more pairs of variables or states than there is room for. All pairs may become edges."""
-    memory.require(36 * n * n + 4 * n_indicators**2, f"testing the pairs of {n} variables", "use fewer")
+    memory.require(
+        36 * n * n + 4 * n_indicators**2, f"testing the pairs of {n} variables", "use fewer, or fewer states"
+    )
 
 
 def find_dependencies(sample: Population, alpha: float, test: Test) -> Graph:

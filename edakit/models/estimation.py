@@ -63,7 +63,9 @@ class Estimator:
         memory.require(
             16 * int(self._set_starts[-1] + self._table_starts[-1]),
             f"a model with tables of {largest} cells",
-            "lower max_size, max_parents or max_clique" if factorization.max_size > 1 else _FEWER_STATES,
+            "use fewer states, or lower max_size, max_parents or max_clique"
+            if factorization.max_size > 1
+            else _FEWER_STATES,
         )
         #: The binary logarithm of the cells of the largest set: on bits, its size.
         self.order = math.log2(largest)

@@ -15,9 +15,8 @@ cdef struct Lists:
 
 cdef struct View:
     Py_ssize_t n, n_terms
-    bint is_equal  # whether the terms are of the kind EQUAL, and not tables
+    bint is_equal  # whether the pairs are of the kind EQUAL, and not tables
     Lists scopes, agreements, pairs, large
-    const int32_t* pattern
     const int32_t* owners
     const int64_t* strides
     const int64_t* score_starts
@@ -56,7 +55,6 @@ cdef inline int open_terms(View* view, changes) except -1:
     terms = changes.terms
     view.n, view.n_terms, view.is_equal = terms.n, len(terms.scopes), terms.kind == EQUAL
     open_lists(&view.scopes, terms.scopes)
-    view.pattern = int32s(terms.pattern) if view.is_equal else NULL
     view.owners, view.strides = int32s(changes.owners), int64s(changes.strides)
     view.score_starts, view.scores = int64s(terms.score_starts), int64s(changes.scores)
     view.firsts, view.own_fields = int64s(changes.firsts), int64s(changes.own_fields)
@@ -91,8 +89,6 @@ cdef inline Py_ssize_t _score_place(const View* view, const int64_t* x, Py_ssize
     cdef Py_ssize_t item, place = view.score_starts[term]
     if view.is_equal and stop == first + 2:
         return place + (x[view.scopes.items[first]] == x[view.scopes.items[first + 1]])
-    if view.is_equal:
-        return place + (stop > first and x[view.scopes.items[first]] == view.pattern[first])
     for item in range(first, stop):
         place += view.strides[item] * x[view.scopes.items[item]]
     return place

@@ -52,12 +52,8 @@ def sort_out(changes, int64_t[::1] gains, uint8_t[::1] is_agreement):
             length = view.scopes.starts[term + 1] - item
             if length == 1:
                 variable = view.scopes.items[item]
-                if view.is_equal:
-                    offsets[variable] += scores[0]
-                    fields[view.firsts[variable] + view.pattern[item]] += scores[1] - scores[0]
-                else:
-                    for state in range(n_states(&view, variable)):
-                        fields[view.firsts[variable] + state] += scores[state]
+                for state in range(n_states(&view, variable)):
+                    fields[view.firsts[variable] + state] += scores[state]
             elif length == 2:
                 variable, other = view.scopes.items[item], view.scopes.items[item + 1]
                 size = n_states(&view, variable)

@@ -13,13 +13,3 @@ def add_terms(
     totals: Numbers,
     space: Space | None,
 ) -> None: ...
-def add_equalities(
-    starts: Integers,
-    variables: Indices,
-    pattern: Indices,
-    scores: Numbers,
-    n_bits: int,
-    words: Words,
-    n_individuals: int,
-    totals: Numbers,
-) -> None: ...

@@ -12,10 +12,10 @@ from edakit.bits._logic cimport (
     MAX_INPUTS, Lookup, Scope, bit_plane, init_lookup, prepare_lookup, scope_cells, scope_row,
 )
 from edakit.bits._states cimport (
-    CELL_WIDTH, MAX_LANES, Layout, list_rows, padded_cells, spell_bytes, state_cells,
+    CELL_WIDTH, MAX_LANES, Layout, list_rows, n_digits, padded_cells, spell_bytes, state_cells,
 )
 from edakit.bits._words cimport MAX_WIDTH, OutRow, lowest_bit, popcount, word
-from edakit.problems._terms cimport MATCH, PARITY, TABLE
+from edakit.problems._terms cimport EQUAL, MATCH, PARITY, TABLE
 
 cdef extern from *:
     """
@@ -254,10 +254,21 @@ cdef inline Py_ssize_t _first_cell(const Layout* layout, const int32_t* variable
     return cell
 
 
+cdef inline void _mark_equal(OutRow out, const Layout* layout, const Scope* scope) noexcept nogil:
+    """Mark the individuals in which the two variables of the scope have the same state."""
+    cdef const word* one = scope.first + layout.starts[scope.variables[0]] * scope.stride
+    cdef const word* other = scope.first + layout.starts[scope.variables[1]] * scope.stride
+    cdef Py_ssize_t digit, i
+    memset(out, 0xFF, scope.width * sizeof(word))
+    for digit in range(n_digits(layout, scope.variables[0])):
+        for i in range(scope.width):
+            out[i] &= ~(one[digit * scope.stride + i] ^ other[digit * scope.stride + i])
+
+
 def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables, const uint8_t[::1] pattern,
               const int64_t[::1] score_starts, const number[::1] scores, const word[:, ::1] words,
               Py_ssize_t n_individuals, number[::1] totals, space):
-    """Add each individual's scores to its total. The `space` is None for bits; else the terms are tables."""
+    """Add each individual's scores to its total. The `space` is None for bits."""
     cdef const int64_t[::1] states
     cdef const int64_t[::1] bit_starts
     cdef Layout layout = Layout(NULL, NULL)
@@ -279,7 +290,12 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
         if n_individuals == 1 and layout.states:  # the lanes would be nearly all idle
             for term in range(starts.shape[0] - 1):
                 size = starts[term + 1] - starts[term]
-                cell = _first_cell(&layout, &variables[starts[term]], size, &words[0, 0], words.shape[1])
+                if kind == EQUAL and size == 2:
+                    scope = Scope(&words[0, 0], words.shape[1], 1, &variables[starts[term]], size)
+                    _mark_equal(indicator, &layout, &scope)
+                    cell = indicator[0] & 1
+                else:
+                    cell = _first_cell(&layout, &variables[starts[term]], size, &words[0, 0], words.shape[1])
                 total += scores[score_starts[term] + cell]
                 check_halt(&work, 10)
             totals[0], column = total, 1
@@ -306,7 +322,10 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
                 scope.variables = &variables[starts[term]]
                 scope.size = starts[term + 1] - starts[term]
                 own = &scores[score_starts[term]]
-                if kind != TABLE:
+                if kind == EQUAL and scope.size == 2:
+                    _mark_equal(indicator, &layout, &scope)
+                    _add_binary(lanes, &counter, indicator, own, size, scope.width)
+                elif kind == PARITY or kind == MATCH:
                     _indicate(indicator, kind, &scope, &pattern[starts[term] if kind == MATCH else 0])
                     _add_binary(lanes, &counter, indicator, own, size, scope.width)
                 elif layout.states:
@@ -320,47 +339,3 @@ def add_terms(int kind, const int64_t[::1] starts, const int32_t[::1] variables,
             if number is int64_t:
                 _read_out(&counter, lanes, size)
             column += scope.width
-
-
-cdef inline void _mark_differences(OutRow out, const word* row, const word* other, word invert,
-                                   Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(width):
-        out[i] |= row[i] ^ other[i] ^ invert
-
-
-def add_equalities(const int64_t[::1] starts, const int32_t[::1] variables, const int32_t[::1] pattern,
-                   const number[::1] scores, Py_ssize_t n_bits, const word[:, ::1] words,
-                   Py_ssize_t n_individuals, number[::1] totals):
-    """Do as `add_terms`, for terms of the kind EQUAL on variables of `n_bits` each."""
-    cdef Counter counter
-    cdef word differs[MAX_WIDTH]
-    cdef word zeros[MAX_WIDTH]
-    cdef number swapped[2]
-    cdef Py_ssize_t column = 0, width, size, term, item, bit, work = 0
-    cdef const word* row
-    with nogil:
-        memset(zeros, 0, sizeof(zeros))
-        while 64 * column < n_individuals:
-            width = min(MAX_WIDTH, words.shape[1] - column)
-            size = min(64 * width, n_individuals - 64 * column)
-            counter.has_digits = counter.has_waiting = counter.constant = 0
-            for term in range(starts.shape[0] - 1):
-                item = starts[term]
-                memset(differs, 0, width * sizeof(word))
-                for bit in range(n_bits if starts[term + 1] > item else 0):
-                    row = &words[variables[item] * n_bits + bit, column]
-                    if starts[term + 1] == item + 2:
-                        _mark_differences(
-                            differs, row, &words[variables[item + 1] * n_bits + bit, column], 0, width
-                        )
-                    else:
-                        _mark_differences(
-                            differs, row, zeros, -<word>(pattern[item] >> (n_bits - 1 - bit) & 1), width
-                        )
-                swapped[0], swapped[1] = scores[2 * term + 1], scores[2 * term]
-                _add_binary(&totals[64 * column], &counter, differs, swapped, size, width)
-                check_halt(&work, (1 + n_bits) * (4 + 4 * width))
-            if number is int64_t:
-                _read_out(&counter, &totals[64 * column], size)
-            column += width

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from edakit.base import checks, memory
 from edakit.base.labels import as_labels, checked_labels
 from edakit.base.ragged import Ragged, Rows
-from edakit.base.types import Integers, Numbers, Sense
+from edakit.base.types import Bits, Integers, Numbers, Sense
 from edakit.bits import Population, Space
 from edakit.problems.blackbox import BlackBox
 from edakit.problems.fixed import Partial, condition
@@ -104,7 +104,7 @@ class AdditiveFunction(Problem):
         labels: Iterable[Hashable] | None,
         *,
         starts: Integers | None = None,
-        pattern: Numbers = NO_PATTERN,
+        pattern: Bits = NO_PATTERN,
     ) -> None:
         """Set the function from its terms' `values`: two for each, unless `starts` divides them.
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from edakit.base import memory
-from edakit.base.ragged import Ragged
+from edakit.base.ragged import Ragged, offsets
 from edakit.base.types import Integers, Numbers
 from edakit.bits import Space
 from edakit.problems.terms import Kind, Terms
@@ -50,33 +50,39 @@ def condition(terms: Terms, fixed: Partial) -> tuple[Terms, Integers]:
     kind, stays, table_starts, pattern = terms.kind, given < 0, None, terms.pattern
     if kind == Kind.TABLE:
         table_starts, places = _slice_tables(terms, given)
+    elif kind == Kind.EQUAL:
+        table_starts, places = _slice_equalities(terms, given)
+        kind = Kind.TABLE if space.is_bits else kind  # then no variable is left
     else:
         picks = np.tile([0, 1], (len(scopes), 1))
         if kind == Kind.PARITY:
             decided_pick = scopes.reduce(np.bitwise_xor, given.clip(0), 0)
             picks ^= decided_pick[:, None]
-        elif kind == Kind.MATCH:
+        else:
             decided_pick = ~scopes.reduce(np.logical_or, given == 1 - pattern, False)
             stays &= decided_pick.repeat(scopes.lengths)
-        else:
-            pattern = _compared_states(terms, given)
-            decided_pick = scopes.reduce(np.logical_and, given == pattern, False)
-            kind = Kind.PARITY if space.is_bits else kind  # then no variable is left
         is_decided = ~scopes.reduce(np.logical_or, stays, False)
         picks[is_decided] = decided_pick[is_decided, None]
         places = (2 * np.arange(len(scopes))[:, None] + picks).ravel()
     left = scopes.where(stays)
     renamed = (np.cumsum(fixed < 0) - 1).astype(np.int32)
     left = Ragged(left.starts, renamed[left.items])
-    pattern = pattern[stays] if kind in (Kind.MATCH, Kind.EQUAL) else np.zeros(0, np.uint8)
+    pattern = pattern[stays] if kind == Kind.MATCH else pattern
     return Terms(kind, space, left, table_starts, terms.scores[places], terms.constant, pattern), places
 
 
-def _compared_states(terms: Terms, given: Integers) -> Numbers:
-    """Return the state that each item of `Kind.EQUAL` is compared with. For a free partner, it is -1."""
-    firsts, compared = terms.scopes.starts[:-1][terms.scopes.lengths == 2], terms.pattern.copy()
-    compared[firsts], compared[firsts + 1] = given[firsts + 1], given[firsts]
-    return compared
+def _slice_equalities(terms: Terms, given: Integers) -> tuple[Integers, Integers]:
+    """Do as `_slice_tables` for `Kind.EQUAL`. A pair with one variable left becomes a table."""
+    scopes = terms.scopes
+    n_free = scopes.where(given < 0).lengths
+    sizes = np.array([1, terms.space.states[0], 2])[n_free]
+    memory.require(64 * float(sizes.sum()), "taking out the fixed variables", "fix fewer")
+    starts, owners = offsets(sizes), np.arange(len(scopes)).repeat(sizes)
+    cells = np.arange(starts[-1]) - starts[owners]
+    padded, items, lengths = np.append(given, [0, 0]), scopes.starts[owners], scopes.lengths[owners]
+    first, second = (np.where(padded[item] < 0, cells, padded[item]) for item in (items, items + 1))
+    picks = np.select([(lengths == 0) | (n_free[owners] == 2), lengths == 1], [cells, first], first == second)
+    return starts, terms.score_starts[owners] + picks
 
 
 def _slice_tables(terms: Terms, given: Integers) -> tuple[Integers, Integers]:

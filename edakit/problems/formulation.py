@@ -8,7 +8,7 @@ from typing import cast
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.changes import Changes
 from edakit.problems.pairs import Pairs
-from edakit.problems.penalties import tamed
+from edakit.problems.penalties import narrowed, tamed
 from edakit.problems.problem import Problem, UnfitError
 from edakit.problems.terms import Kind, Terms
 
@@ -56,7 +56,7 @@ class Formulation:
     @cached_property
     def changes(self) -> Changes:
         """The `terms` as searches on any states see them."""
-        return Changes(self.terms if self.terms.kind == Kind.EQUAL else self.terms.as_tables())
+        return Changes(narrowed(self.terms if self.terms.kind == Kind.EQUAL else self.terms.as_tables()))
 
     @property
     def needs_changes(self) -> bool:

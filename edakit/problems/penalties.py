@@ -14,6 +14,7 @@ from edakit.problems import _couplings
 from edakit.problems.terms import Terms, magnitude
 
 _WIDE_GAP = 12  # binary digits between the sizes of the large scores and of all the others
+_OVERWHELMING = 2.0**36  # times the usual range, beside which integers of 64 bits keep too few digits of that
 _MARGIN = 4  # the lowered penalty over the sum of all the rest
 
 
@@ -40,3 +41,19 @@ def tamed(terms: Terms) -> Terms:
     if not 0 < enough < penalty:
         return terms
     return replace(terms, scores=0 - (rests + multiples * enough), constant=terms.total(terms.highest))
+
+
+def narrowed(terms: Terms) -> Terms:
+    """Return terms in which the wide gaps between penalties of different sizes, and the rest, are closed up.
+
+    `tamed` leaves those. This keeps their order, but not that of all points, so it can only guide a search.
+    """
+    usual = terms.typical_range
+    if terms.scores.dtype != np.float64 or not (terms.highest - terms.lowest > usual * _OVERWHELMING).any():
+        return terms
+    memory.require(48 * len(terms.scores), "lowering the penalties", "use smaller ones")
+    losses = terms.highest.repeat(np.diff(terms.score_starts)) - terms.scores
+    exponents = np.frexp(np.maximum(losses, usual))[1]
+    present, places = np.unique(exponents, return_inverse=True)
+    shifts = np.cumsum(np.maximum(np.diff(present, prepend=present[0]) - _WIDE_GAP, 0))
+    return replace(terms, scores=0 - np.ldexp(losses, -shifts[places]), constant=terms.total(terms.highest))

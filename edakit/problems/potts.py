@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, memory
-from edakit.base.labels import Labels, axis_labels, is_frame, variable_order
-from edakit.base.types import Numbers
+from edakit.base.labels import Labels, axis_labels, is_frame, is_series, variable_order
+from edakit.base.ragged import Ragged, offsets
+from edakit.base.types import Integers, Numbers
 from edakit.bits import Space
 from edakit.problems import triangles
 from edakit.problems.additive import AdditiveFunction
 from edakit.problems.labelled import graph_setting, read_matrix
 from edakit.problems.matrices import Entries
+from edakit.problems.naming import counts_from_zero
 from edakit.problems.problem import Problem
 from edakit.problems.quadratic import fix_nodes, lay_out
 from edakit.problems.terms import Kind
@@ -57,39 +59,53 @@ class Potts(AdditiveFunction):
         weight: Hashable = "weight",
     ) -> None:
         states, offset = checks.integer("states", states, 1), graph_setting(couplings, "offset", offset, 0)
-        min_n = len(field) if field is not None and np.ndim(field) == 2 else 1  # type: ignore[arg-type]
+        table = _field_table(field)
+        min_n = len(table) if table is not None and table.ndim == 2 else 1
         matrix = read_matrix("couplings", couplings, n, labels, weight, min_n=min_n)
         Problem.__init__(self, matrix.n, "min")
         self.space = Space.checked(states, self.n)
-        singles = _field_entries(field, self.n, states, matrix.labels)
-        pairs = triangles.counted_once("couplings", matrix)
-        scopes, values = lay_out(pairs, singles, offset)
-        np.subtract(0, values, out=values)
-        if self.space.is_bits:  # then the searches for bits apply
-            # Two bits agree where their parity is even, and so does a single bit with the state 0.
-            is_even = np.concatenate([np.ones(pairs.n_pairs, bool), singles.columns == 0])
-            values[is_even] = values[is_even, ::-1]
-            self._define("couplings", Kind.PARITY, scopes, values, offset, matrix.labels)
-            self.symmetric = not len(singles.rows)
-        else:
-            pattern = np.concatenate([np.zeros(2 * pairs.n_pairs, np.int32), singles.columns], dtype=np.int32)
-            self._define("couplings", Kind.EQUAL, scopes, values, offset, matrix.labels, pattern=pattern)
+        sites, fields = _sites_with_fields(field, table, self.n, states, matrix.labels)
+        no_singles = Entries(self.n, *np.zeros((3, 0), np.int64))
+        scopes, weights = lay_out(triangles.counted_once("couplings", matrix), no_singles, offset)
+        starts: Integers | None
+        kind, starts = Kind.EQUAL, offsets(np.repeat([2, states], [len(scopes), len(sites)]))
+        if self.space.is_bits:  # then the searches for bits apply. Two agree where their parity is even
+            kind, starts, weights = Kind.PARITY, None, weights[:, ::-1]
+        values = 0 - np.concatenate([weights.ravel(), fields.ravel()])
+        scopes = scopes.followed_by(Ragged.from_lengths(np.ones_like(sites), sites))
+        self._define("couplings", kind, scopes, values, offset, matrix.labels, starts=starts)
+        self.symmetric = self.space.is_bits and not len(sites)
         fix_nodes(self, couplings)
 
 
-def _field_entries(field: Any, n: int, states: int, labels: Labels | None) -> Entries:
-    """Return the site, the state and the value of each entry of the argument `field` that is not 0."""
+def _field_table(field: Any) -> Numbers | None:
+    """Check the argument `field`. A Series, or the columns of a frame, may number the states in any order."""
     if field is None:
-        return Entries(n, *np.zeros((3, 0), np.int64))
-    values: Numbers = checks.numeric("field", field)
-    if values.shape not in ((states,), (n, states)):
-        raise ValueError(f"field must have the shape ({states},) or ({n}, {states}), not {values.shape}")
+        return None
+    if is_series(field) or is_frame(field):
+        axis = field.ndim - 1
+        if counts_from_zero(states := field.axes[axis], len(states)):
+            field = field.take(np.argsort(states), axis=axis)
+    table = checks.numeric("field", field, finite=False)
+    if np.isinf(table).any():
+        raise ValueError("field must be finite; to forbid states, use the tables of an AdditiveFunction")
+    return table
+
+
+def _sites_with_fields(
+    field: Any, table: Numbers | None, n: int, states: int, labels: Labels | None
+) -> tuple[Integers, Numbers]:
+    """Return the sites whose row of the `field`'s `table` is not all 0, and those rows."""
+    if table is None:
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    if table.shape not in ((states,), (n, states)):
+        raise ValueError(f"field must have the shape ({states},) or ({n}, {states}), not {table.shape}")
     if is_frame(field):
-        values = values[variable_order("field", axis_labels("field", field.index), labels)]
-    memory.require(64 * n * states, "reading field", "choose a smaller problem")
-    values = np.broadcast_to(values, (n, states))
-    sites, own_states = np.nonzero(values)
-    return Entries(n, sites, own_states, values[sites, own_states])
+        table = table[variable_order("field", axis_labels("field", field.index), labels)]
+    memory.require(32 * n * states, "reading field", "choose a smaller problem")
+    table = np.broadcast_to(table, (n, states))
+    sites = np.flatnonzero(table.any(axis=1))
+    return sites, table[sites]
 
 
 def graph_colouring(

@@ -76,13 +76,11 @@ class Problem(ABC):
         """Refuse a `method` that is about bits by nature, if this problem is not. Suggest one `instead`."""
         if not self.space.is_bits:
             variable = int(np.argmax(self.states != 2))
-            count = self.states[variable]
+            states = f"{self.states[variable]} states" if self.states[variable] > 1 else "one state"
             if self.taken_out is not None:
                 variable = int(np.flatnonzero(self.taken_out < 0)[variable])
             name = self.labels[variable] if self.labels else variable
-            raise UnfitError(
-                f"{method} works on bits, but variable {name!r} has {count} states; use {instead}"
-            )
+            raise UnfitError(f"{method} works on bits, but variable {name!r} has {states}; use {instead}")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n={self.n}, sense={self.sense!r})"

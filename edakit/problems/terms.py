@@ -11,7 +11,7 @@ import numpy as np
 
 from edakit.base import checks, memory
 from edakit.base.ragged import Ragged, group
-from edakit.base.types import Floats, Integers, Numbers
+from edakit.base.types import Bits, Floats, Integers, Numbers
 from edakit.bits import Population, Space
 from edakit.bits.simd import load_kernels
 
@@ -31,7 +31,7 @@ class Kind(IntEnum):
     TABLE = 0  # one score for each configuration, the last variable changing fastest
     PARITY = 1  # two scores: for an even and for an odd number of ones
     MATCH = 2  # two scores: for bits that differ from the term's pattern, and for those that equal it
-    EQUAL = 3  # two scores: for a state that differs from the other variable's, and for one that equals it
+    EQUAL = 3  # for a pair, two scores: for different states, and for equal ones. Other terms are tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +39,10 @@ class Terms:
     """A sum to be maximised: `constant` plus one score from each term. All scores are finite.
 
     Term ``t`` depends on row ``t`` of `scopes`, and its scores begin at ``score_starts[t]``.
-    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Only `Kind.TABLE` needs `table_starts`.
+    For `Kind.MATCH`, `pattern` has a bit for each item of `scopes`. Kinds with tables need `table_starts`.
 
-    `Kind.PARITY` and `Kind.MATCH` are on bits. `Kind.EQUAL` is on one or two variables that are not, and that
-    all have the same states. A single one is compared with its item's state in `pattern`.
+    `Kind.PARITY` and `Kind.MATCH` are on bits. `Kind.EQUAL` is on at most two variables, which are not, and
+    which all have the same states.
 
     `score_starts`, `lowest` and `highest` each take 8 bytes a term from their first use on. Making and
     evaluating a problem uses none of them.
@@ -54,7 +54,7 @@ class Terms:
     table_starts: Integers | None
     scores: Numbers
     constant: float
-    pattern: Numbers
+    pattern: Bits
 
     @property
     def n(self) -> int:
@@ -126,10 +126,7 @@ class Terms:
     def evaluate(self, population: Population) -> Numbers:
         """Return the sum for each individual. It does not depend on who else is in the population."""
         totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
-        if self.kind == Kind.EQUAL:
-            terms = self.scopes.starts, self.scopes.items, self.pattern, self.scores
-            _evaluate.add_equalities(*terms, self.space.starts[1], population.words, population.size, totals)
-        elif self.table_starts is not None:
+        if self.table_starts is not None:
             self._add(self.scopes.starts, self.table_starts, self.scores, population, totals)
         else:
             for first, stop in self._blocks():
@@ -185,17 +182,19 @@ class Terms:
         scopes = self.scopes
         advice = "split the long clauses" if self.space.is_bits else "use a method that needs no tables"
         memory.require(32 * self.n_cells, "writing each term as a table", advice)
-        starts, pairs = scopes.table_starts(self.space.states), self.scores.reshape(-1, 2)
+        starts = scopes.table_starts(self.space.states)
         sizes = np.diff(starts)
         if self.kind == Kind.PARITY:
             cells = np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
             scores = self.scores[np.repeat(self.score_starts[:-1], sizes) + (np.bitwise_count(cells) & 1)]
         elif self.kind == Kind.EQUAL:
-            scores, n_states = np.repeat(pairs[:, 0], sizes), self.space.states[0]
-            singles, doubles = np.flatnonzero(scopes.lengths == 1), np.flatnonzero(scopes.lengths == 2)
-            scores[starts[singles] + self.pattern[scopes.starts[singles]]] = pairs[singles, 1]
-            scores[starts[doubles, None] + (n_states + 1) * np.arange(n_states)] = pairs[doubles, 1:]
+            is_pair, firsts, n_states = scopes.lengths == 2, self.score_starts[:-1], self.space.states[0]
+            scores = np.repeat(self.scores[firsts], sizes)
+            diagonals = starts[:-1][is_pair, None] + (n_states + 1) * np.arange(n_states)
+            scores[diagonals] = self.scores[firsts[is_pair, None] + 1]
+            scores[(~is_pair).repeat(sizes)] = self.scores[(~is_pair).repeat(np.diff(self.score_starts))]
         else:
+            pairs = self.scores.reshape(-1, 2)
             scores = np.repeat(pairs[:, 0], sizes)
             matches = scopes.reduce(np.add, self.pattern * scopes.strides(np.full(self.n, 2)), 0)
             scores[starts[:-1] + matches] = pairs[:, 1]

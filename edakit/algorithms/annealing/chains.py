@@ -19,10 +19,10 @@ from edakit.search.strategy import Strategy
 
 if TYPE_CHECKING:
     from edakit.algorithms.annealing import _metropolis
-    from edakit.inference import _slices
+    from edakit.inference import _state_chains
 else:
     _metropolis = load_kernels("edakit.algorithms.annealing._metropolis")
-    _slices = load_kernels("edakit.inference._slices")
+    _state_chains = load_kernels("edakit.inference._state_chains")
 
 View = TypeVar("View", bound=Rows | Changes)
 
@@ -58,7 +58,7 @@ def anneal(
 ) -> Report:
     """Run the kernel of the same name."""
     if isinstance(rows, Changes):
-        return Report(*_slices.anneal(rows, x, best_x, temperatures, stage_work, peaks, seed))
+        return Report(*_state_chains.anneal(rows, x, best_x, temperatures, stage_work, peaks, seed))
     return Report(*_metropolis.anneal(rows, x, best_x, temperatures, stage_work, peaks, seed))
 
 

@@ -33,6 +33,12 @@ cdef enum:
     EXPANSION = 1  # one state, the same for all (Boykov et al. 2001)
     FUSION = 2  # its state in another point (Lempitsky et al. 2010)
 
+# How a table is looked up.
+cdef enum:
+    BY_OPTIONS = 0  # a message
+    BY_STATES = 1
+    BY_DIFFERENCE = 2  # a pair of the kind EQUAL, whose strides give the difference of its states
+
 cdef struct Plan:
     int kind
     Py_ssize_t n_options  # for LIKELY
@@ -283,11 +289,8 @@ cdef inline void _include(Move* move, Py_ssize_t index, int64_t stride) noexcept
         move.size *= node.n_options
 
 
-cdef inline void _add_included(Move* move, const int64_t* table, int64_t origin, bint is_term) noexcept nogil:
-    """Add a table of the included nodes to the joint one. A term goes by states, and a message by options.
-
-    For a term of the kind EQUAL, the strides give the difference of the two states.
-    """
+cdef inline void _add_included(Move* move, const int64_t* table, int64_t origin, int form) noexcept nogil:
+    """Add a table of the included nodes to the joint one."""
     cdef int64_t* places = move.places
     cdef int64_t* joint
     cdef int64_t shift
@@ -297,12 +300,12 @@ cdef inline void _add_included(Move* move, const int64_t* table, int64_t origin,
     for axis in range(move.n_axes):
         node = &move.nodes[move.axes[axis]]
         for option in range(node.n_options - 1, -1, -1):
-            shift = node.stride * (node.options[option] if is_term else option)
+            shift = node.stride * (option if form == BY_OPTIONS else node.options[option])
             joint = move.joint + option * size
             if axis < move.n_axes - 1:
                 for i in range(size):
                     places[option * size + i] = places[i] + shift
-            elif is_term and move.view.is_equal:
+            elif form == BY_DIFFERENCE:
                 for i in range(size):
                     joint[i] += table[places[i] + shift == 0]
             else:
@@ -322,7 +325,8 @@ cdef inline void _add_term(Move* move, Py_ssize_t term, Py_ssize_t rank, bint al
     cdef const View* view = &move.view
     cdef Py_ssize_t first = view.scopes.starts[term], stop = view.scopes.starts[term + 1]
     cdef Py_ssize_t item, index, n_planned = 0
-    cdef int64_t stride, origin = -view.pattern[first] if view.is_equal and stop == first + 1 else 0
+    cdef bint compares = view.is_equal and stop == first + 2
+    cdef int64_t stride, origin = 0
     for item in range(first, stop):
         index = move.node_of[view.scopes.items[item]]
         if _is_planned(move, index):
@@ -333,12 +337,14 @@ cdef inline void _add_term(Move* move, Py_ssize_t term, Py_ssize_t rank, bint al
         return
     for item in range(first, stop):
         index = move.node_of[view.scopes.items[item]]
-        stride = (1 if item == first else -1) if view.is_equal else view.strides[item]
+        stride = (1 if item == first else -1) if compares else view.strides[item]
         if _is_planned(move, index):
             _include(move, index, stride)
         else:
             origin += stride * move.point.x[view.scopes.items[item]]
-    _add_included(move, view.scores + view.score_starts[term], origin, True)
+    _add_included(
+        move, view.scores + view.score_starts[term], origin, BY_DIFFERENCE if compares else BY_STATES
+    )
 
 
 cdef void _fill_bucket(Move* move, Py_ssize_t rank) noexcept nogil:
@@ -359,7 +365,7 @@ cdef void _fill_bucket(Move* move, Py_ssize_t rank) noexcept nogil:
         for axis in range(sender.n_axes):
             _include(move, sender.axes[axis], stride)
             stride *= move.nodes[sender.axes[axis]].n_options
-        _add_included(move, move.messages + sender.start, 0, False)
+        _add_included(move, move.messages + sender.start, 0, BY_OPTIONS)
         message = sender.next_message
     move.work += 40 + 12 * (stop - first)
 

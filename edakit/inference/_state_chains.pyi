@@ -1,7 +1,7 @@
 from edakit.base.types import Floats, Indices
 from edakit.problems.changes import Changes
 
-def sweep(changes: Changes, points: Indices, order: Indices, temperatures: Floats, seed: int) -> None: ...
+def sweep(changes: Changes, points: Indices, order: Indices, betas: Floats, seed: int) -> None: ...
 def anneal(
     changes: Changes,
     x: Indices,

@@ -14,16 +14,16 @@ from edakit.problems.changes import Changes
 from edakit.problems.terms import Kind, Terms
 
 if TYPE_CHECKING:
-    from edakit.inference import _slices
+    from edakit.inference import _state_chains
 else:
-    _slices = load_kernels("edakit.inference._slices")
+    _state_chains = load_kernels("edakit.inference._state_chains")
 
 _GROUP = 64  # points that share a seed and a call: one word of each row
 _MULTIPLICATIONS_PER_NANOSECOND = 4
 
 
-class Slices:
-    """Does for any states what `Polynomial` does for bits, by slice sampling. The attributes are the same."""
+class StateChains:
+    """Does for any states what `Polynomial` does for bits, by Gibbs's rule. The attributes are the same."""
 
     def __init__(self, terms: Terms) -> None:
         self._changes = Changes(terms)
@@ -39,13 +39,12 @@ class Slices:
             workers.count * (24 * _GROUP * space.n_bits), "sweeping the points", "use fewer workers"
         )
         seeds = rng.bit_generator.random_raw(-(-points.size // _GROUP)).tolist()
-        with np.errstate(divide="ignore", over="ignore"):
-            temperatures = np.ldexp(1 / betas, changes.exponent).clip(max=1e300)
+        betas = np.ldexp(betas, -changes.exponent)
 
         def sweep_group(i: int) -> None:
             words, size = points.words[:, i : i + 1], min(_GROUP, points.size - _GROUP * i)
             states = Population(np.ascontiguousarray(words), size, space).to_array(np.int32)
-            _slices.sweep(changes, states, order, temperatures, seeds[i])
+            _state_chains.sweep(changes, states, order, betas, seeds[i])
             words[:] = Population.from_points(states, space).words
 
         workers.map(sweep_group, range(len(seeds)))
@@ -57,7 +56,7 @@ def _typical_gain(terms: Terms) -> float:
     scores, firsts = terms.scores / largest, terms.score_starts[:-1]  # scaled, so that no square overflows
     if terms.kind == Kind.EQUAL:
         chance = 1 / terms.space.states[0]
-        variances = chance * (1 - chance) * (scores[1::2] - scores[0::2]) ** 2
+        variances = chance * (1 - chance) * ((terms.highest - terms.lowest) / largest) ** 2
     else:
         sizes = np.diff(terms.score_starts)
         means = np.add.reduceat(scores, firsts) / sizes

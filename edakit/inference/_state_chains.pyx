@@ -1,18 +1,20 @@
-"""Markov chains on variables with any number of states, by slice sampling (Neal 2003).
+"""Markov chains on variables with any number of states.
 
-A variable draws a level below the field of its state, at an exponential distance, and takes any state that
-reaches the level. That keeps the Boltzmann distribution, and needs no exponential of each state's field.
+Samples follow Gibbs's rule. An anneal uses slice sampling (Neal 2003), which needs no exponential of each
+state's field: a variable draws a level below the field of its state, at an exponential distance, and takes
+any state that reaches the level. Both keep the Boltzmann distribution.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 import numpy as np
 
-from edakit.base._elementary cimport random_log
+from edakit.base._elementary cimport exp_below_zero, random_log
 from edakit.base._pace cimport check_halt, halt_due
 from edakit.bits._random cimport next_below, next_word
 from edakit.problems._changes cimport (
-    Point, View, change, copy_point, fields_of, improve_each, load, n_states, open_view, point_in, store,
+    Point, View, best_state, change, copy_point, fields_of, improve_each, load, n_states, open_view, point_in,
+    store,
 )
 
 cdef enum:
@@ -58,35 +60,50 @@ cdef inline void _visit(const View* view, Point* point, Chain* chain, Py_ssize_t
         chain.n_changes += 1
 
 
-cdef inline void _sweep_block(const View* view, Point* point, Chain* chain, const int32_t* order,
-                              Py_ssize_t size, double temperature) noexcept nogil:
-    """Visit the variables in `order`, but no more than a block of them."""
+cdef inline void _sweep_block(const View* view, Point* point, Chain* chain, Py_ssize_t first,
+                              double temperature) noexcept nogil:
     cdef int64_t depths[BLOCK]
-    cdef Py_ssize_t i
+    cdef Py_ssize_t variable
     _draw_depths(depths, chain, temperature)
-    for i in range(min(size, <Py_ssize_t>BLOCK)):
-        _visit(view, point, chain, order[i], depths[i])
+    for variable in range(first, min(first + BLOCK, view.n)):
+        _visit(view, point, chain, variable, depths[variable - first])
     chain.work += 3 * BLOCK
 
 
-def sweep(changes, int32_t[:, ::1] points, const int32_t[::1] order, const double[::1] temperatures,
-          uint64_t seed):
-    """Update the `points` in place: the variables in `order`, once for each temperature."""
+cdef inline int64_t _redraw(const View* view, Point* point, Py_ssize_t variable, double beta, double* weights,
+                            uint64_t* seed) noexcept nogil:
+    """Draw a variable's state from its distribution given all others. Return the work."""
+    cdef const int64_t* fields = fields_of(view, point, variable)
+    cdef Py_ssize_t state, size = n_states(view, variable)
+    cdef int64_t highest = fields[best_state(fields, size, 0)]
+    cdef double total = 0, drawn
+    for state in range(size):
+        weights[state] = beta * (fields[state] - highest)
+    for state in range(size):
+        weights[state] = exp_below_zero(weights[state])
+    for state in range(size):
+        total += weights[state]
+        weights[state] = total
+    drawn, state = total * (next_word(seed) >> 11) * 2.0**-53, 0
+    while state < size - 1 and weights[state] <= drawn:
+        state += 1
+    return 4 * size + (change(view, point, variable, state) if state != point.x[variable] else 0)
+
+
+def sweep(changes, int32_t[:, ::1] points, const int32_t[::1] order, const double[::1] betas, uint64_t seed):
+    """Update the `points` in place: the variables in `order`, once for each of the `betas`."""
     cdef View view
     open_view(&view, changes)
     room = changes.room()
     cdef Point point = point_in(&view, room)
-    cdef Chain chain = Chain(seed, 0, 0)
-    cdef Py_ssize_t row, turn, block, first, size = order.shape[0], work = 0, pass_work = changes.pass_work
+    cdef double[::1] weights = np.empty(changes.space.states.max())
+    cdef Py_ssize_t row, turn, i, work = 0, pass_work = changes.pass_work
     with nogil:
         for row in range(points.shape[0]):
             load(&view, &point, &points[row, 0])
-            for turn in range(temperatures.shape[0]):
-                for block in range((size + BLOCK - 1) // BLOCK):
-                    first = block * BLOCK
-                    _sweep_block(&view, &point, &chain, &order[first], size - first, temperatures[turn])
-                    check_halt(&work, chain.work)
-                    chain.work = 0
+            for turn in range(betas.shape[0]):
+                for i in range(order.shape[0]):
+                    check_halt(&work, _redraw(&view, &point, order[i], betas[turn], &weights[0], &seed))
             store(&view, &point, &points[row, 0])
             check_halt(&work, pass_work)
 
@@ -102,7 +119,6 @@ def anneal(changes, int32_t[::1] x, int32_t[::1] best_x, const double[::1] tempe
     rooms = changes.room(), changes.room()
     cdef Point point = point_in(&view, rooms[0]), peak = point_in(&view, rooms[1])
     cdef Chain chain = Chain(seed, changes.pass_work, 0)
-    cdef const int32_t[::1] order = np.arange(view.n, dtype=np.int32)
     cdef Py_ssize_t stage, first = 0, unpolled = 0
     cdef int64_t best, stop, before, n_before
     cdef bint halted = False
@@ -114,7 +130,7 @@ def anneal(changes, int32_t[::1] x, int32_t[::1] best_x, const double[::1] tempe
             stop = chain.work + stage_work
             while (chain.work < stop or first) and best < 0 and not halted:
                 before = chain.work
-                _sweep_block(&view, &point, &chain, &order[first], view.n - first, temperatures[stage])
+                _sweep_block(&view, &point, &chain, first, temperatures[stage])
                 first = first + BLOCK if first + BLOCK < view.n else 0
                 if not first and point.score > best:
                     best = point.score
