@@ -75,6 +75,7 @@ kernels = [
   ['algorithms/clauses', '_triples', levels],
   ['algorithms/clauses', '_surveys', once],
   ['algorithms/black_box', '_moves', once],
+  ['algorithms/constraints', '_exchanges', levels],
 ]
 foreach kernel : kernels
   package = kernel[0]

@@ -98,6 +98,7 @@ ON_STRUCTURE = {
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat", "weighting", "parallel", "surveys", "proving"}
 ON_PAIRS = {"tabu", "tabu with rivals", "chain", "bifurcation"}
+ON_ROWS = {ek.Exchanges}  # which need constraints, and have tests of their own
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 # On the small problems here, the default is exact.
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact", "proving"})
@@ -122,7 +123,7 @@ def outcome(result):
 def test_no_public_algorithm_is_left_out():
     named = [getattr(ek, name) for name in ek.__all__]
     public = {kind for kind in named if isinstance(kind, type) and issubclass(kind, ek.Algorithm)}
-    assert public - {ek.Algorithm, ek.PopulationAlgorithm} <= set(map(type, ALGORITHMS.values()))
+    assert public - {ek.Algorithm, ek.PopulationAlgorithm} - ON_ROWS <= set(map(type, ALGORITHMS.values()))
 
 
 @every_algorithm

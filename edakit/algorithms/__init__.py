@@ -16,6 +16,7 @@ from edakit.algorithms.clauses.survey_decimation import SurveyDecimation
 from edakit.algorithms.clauses.walksat import Walksat
 from edakit.algorithms.climbing.hillclimbers import FirstAscent, KernighanLin, SteepestAscent
 from edakit.algorithms.climbing.iterated import IMKLH, RSKLH
+from edakit.algorithms.constraints.exchanges import Exchanges
 from edakit.algorithms.eda.adaptive import AdaptiveEDA, Measures
 from edakit.algorithms.eda.beda import BEDA
 from edakit.algorithms.eda.bkda import BKDA
@@ -55,6 +56,7 @@ __all__ = [
     "DynamicProgramming",
     "EvolutionStrategy",
     "ExactMoves",
+    "Exchanges",
     "FirstAscent",
     "GeneralizedEDA",
     "KernighanLin",

@@ -1,0 +1,1 @@
+"""Searches on the linear constraints of `subject_to`."""

@@ -1,0 +1,129 @@
+"""Annealing by moves that keep the linear constraints."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edakit.algorithms.annealing import cooling
+from edakit.algorithms.annealing.chains import Report, setup_work
+from edakit.algorithms.annealing.rows import Rows
+from edakit.algorithms.annealing.simulated_annealing import _Anneals
+from edakit.algorithms.constraints.sides import Sides
+from edakit.base.types import Numbers
+from edakit.bits import Population
+from edakit.bits.simd import load_kernels
+from edakit.evaluation.record import Generation
+from edakit.problems.formulation import Formulation
+from edakit.problems.linear_rows import LinearRows
+from edakit.problems.pairs import Pairs
+from edakit.problems.problem import UnfitError
+from edakit.search import Algorithm
+from edakit.search.strategy import Strategy
+
+if TYPE_CHECKING:
+    from edakit.algorithms.constraints import _exchanges
+else:
+    _exchanges = load_kernels("edakit.algorithms.constraints._exchanges")
+
+_GROWTH = 1.5  # of the length from one anneal to the next
+_SHORTEST_STAGE_PER_BIT = 100  # nanoseconds, in which a few moves are tried from each
+_REPAIR_PASSES = 50  # over the rows, that a search for a feasible point may take at least
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchanges(Algorithm):
+    """Anneal by moves that keep every constraint, so that no penalty stands between good points.
+
+    For linear and quadratic objectives of bits with `subject_to`. A move flips one bit, and up to three that
+    make up for it: a swap within a count, a knapsack or a one-hot group, or two swaps where groups cross, as
+    in an assignment. The temperatures are learnt as in `SimulatedAnnealing`. Each anneal begins at a random
+    point that has been repaired, or at a better one that another member of a portfolio has found.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> path = ek.MaxCut({(i, i + 1): -1 for i in range(9)})  # each edge that is cut costs 1
+    >>> ek.solve(path.subject_to(ek.Count(low=5, high=5)), ek.Exchanges(), rng=1).fun
+    -1
+    """
+
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        rows = formulation.require_rows("Exchanges")
+        if (size := len(formulation.additive.terms.size_counts) - 1) > 2:
+            raise UnfitError(f"Exchanges takes terms of at most 2 variables, not {size}; use RowWeighting")
+        return FeasibleAnneals(formulation.pairs, rows)
+
+    def setup_work(self, formulation: Formulation) -> float:
+        return 2 * setup_work(formulation)
+
+
+class FeasibleAnneals(_Anneals):
+    """Until it has a feasible point, each generation is a search for one."""
+
+    _rows: Rows
+    takes_hints = True
+
+    def __init__(self, pairs: Pairs, rows: LinearRows) -> None:
+        super().__init__(Rows(_in_order(pairs)), _GROWTH)
+        self._constraints, self._sides = rows, Sides(rows)
+        self._shortest_stage += _SHORTEST_STAGE_PER_BIT * pairs.n
+        self._shortest_step = max(self._shortest_step, 4 * self._sides.load_work)
+        self._longest_step = max(self._longest_step, self._shortest_stage, 16 * self._sides.load_work)
+        self._length = max(self._length, 16.0 * self._shortest_stage)
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        points, setting_out = self._points.copy(), 0
+        if not len(self._peaks):
+            is_feasible, setting_out = self._set_out(points, rng)
+            if not is_feasible or not self._age:
+                self._reached = points, np.zeros(0)
+                return self._proposal(points, [Report(0, setting_out, 0, False)])
+        n_stages, first = self._n_stages, len(self._peaks)
+        stage_work = int(self._length / len(points) / n_stages)
+        stages = np.arange(first, min(first + max(self._step_work // stage_work, 1), n_stages))
+        temperatures = cooling.temperatures(self._schedule, (stages + 0.5) / n_stages)
+        seeds = rng.bit_generator.random_raw(len(points)).tolist()
+        bests, peaks = np.empty_like(points), np.zeros((len(points), len(temperatures)))
+
+        def step(i: int) -> Report:
+            chain = points[i], bests[i], temperatures, stage_work, peaks[i], seeds[i]
+            return Report(*_exchanges.anneal(self._rows, self._sides, *chain))
+
+        proposal = self._proposal(bests, self.workers.map(step, range(len(points))))
+        self._reached = points, peaks.mean(axis=0)
+        self.work += setting_out
+        return proposal
+
+    def _set_out(self, points: Numbers, rng: np.random.Generator) -> tuple[bool, int]:
+        """Put the chains where an anneal begins. Return whether that is feasible, and the work."""
+        known = [*self.hints, self.generation] if self._age else []
+        best = max(reversed(known), key=lambda one: one.scores.max(), default=None)
+        start = None if best is None else self._checked(best.points.point(int(best.scores.argmax()))[None])
+        has_start = start is not None and not self._constraints.broken(start).any()
+        if has_start and best is not self.generation:
+            points[:] = start
+            return True, self._sides.load_work
+        # Moves may not connect all feasible points, so each anneal has a start of its own if one is found.
+        fresh = (rng.random(self._rows.n) < rng.random() ** 2).astype(np.uint8)
+        work = max(self._step_work // (4 if has_start else 1), _REPAIR_PASSES * self._sides.load_work)
+        is_found, work = _exchanges.repair(self._sides, fresh, work, rng.bit_generator.random_raw())
+        points[:] = start if has_start and not is_found else fresh
+        return is_found or has_start, work
+
+    def _carry_on(self, climbed: Generation) -> None:
+        if len(self._reached[1]):
+            super()._carry_on(climbed)
+
+
+def _in_order(pairs: Pairs) -> Pairs:
+    """Return the same sum with each pair once, in ascending order. The kernel looks them up by bisection."""
+    ends = pairs.ends
+    keys = ends.min(axis=1).astype(np.int64) << 32 | ends.max(axis=1)
+    if (keys[1:] > keys[:-1]).all():
+        return pairs
+    order = np.argsort(keys, kind="stable")
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return Pairs(
+        pairs.constant, pairs.fields, ends[order[firsts]], np.add.reduceat(pairs.couplings[order], firsts)
+    )
