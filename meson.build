@@ -72,6 +72,7 @@ kernels = [
   ['algorithms/tabu', '_state_tabu', levels],
   ['algorithms/graphical', '_subsets', once],
   ['algorithms/graphical', '_max_product', levels],
+  ['algorithms/constraints', '_weighting', once],
   ['algorithms/clauses', '_triples', levels],
   ['algorithms/clauses', '_surveys', once],
   ['algorithms/black_box', '_moves', once],

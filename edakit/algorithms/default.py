@@ -12,6 +12,7 @@ from edakit.algorithms.clauses.survey_decimation import SurveyDecimation
 from edakit.algorithms.clauses.walksat import Walksat
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.algorithms.climbing.iterated import IMKLH
+from edakit.algorithms.constraints.weighting import RowWeighting
 from edakit.algorithms.eda.fda import FDA
 from edakit.algorithms.eda.umda import UMDA
 from edakit.algorithms.exact import DynamicProgramming
@@ -60,7 +61,7 @@ _MEMBERS = {
 }
 # fmt: on
 
-_ON_ROWS = Portfolio([UMDA(restarts=True)], presolve=True)
+_ON_ROWS = Portfolio([RowWeighting(), UMDA(restarts=True)], shares=[1, 1 / 64], presolve=True)
 
 _DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the neighbours of a variable, and their share of all
 _SATISFIABLE_RATIO = 5.2  # of clauses to variables; beyond it, random 3-SAT expects less than one solution

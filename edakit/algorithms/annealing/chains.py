@@ -1,14 +1,14 @@
-"""What the searches on `Rows` or `Changes` share: chains side by side, in steps of growing length."""
+"""What the searches with incremental gains share: chains side by side, in steps of growing length."""
 
 from abc import abstractmethod
 from collections import Counter
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from edakit.algorithms.annealing.rows import Rows
 from edakit.base.types import Floats, Numbers
-from edakit.bits import Population
+from edakit.bits import Population, Space
 from edakit.bits.simd import load_kernels
 from edakit.evaluation.record import Generation, Record
 from edakit.problems import changes
@@ -24,7 +24,6 @@ else:
     _metropolis = load_kernels("edakit.algorithms.annealing._metropolis")
     _state_chains = load_kernels("edakit.inference._state_chains")
 
-View = TypeVar("View", bound=Rows | Changes)
 
 _MAX_CHAINS = 16
 _MAX_BITS = 1 << 22  # of more than two chains together, to bound the memory
@@ -36,6 +35,25 @@ _LONG_STEP = 20_000_000
 _PASSES_PER_STEP = 16  # that a long step has at least, since each begins by working out the fields
 # Evaluating a step's point takes about 4 for each pair, which should be the smaller part.
 _SHORT_STEP_PER_PAIR, _LONG_STEP_PER_PAIR = 16, 64
+
+
+class Arranged(Protocol):
+    """What `Chains` needs to know of a problem as a kernel sees it."""
+
+    @property
+    def space(self) -> Space:
+        """Its variables."""
+
+    @property
+    def n_pairs(self) -> int:
+        """A measure of what evaluating a point takes."""
+
+    @property
+    def pass_work(self) -> int:
+        """The nanoseconds that starting from a new point takes."""
+
+
+View = TypeVar("View", bound=Arranged)
 
 
 class Report(NamedTuple):
@@ -76,7 +94,7 @@ class Chains(Strategy, Generic[View]):
 
     def __init__(self, rows: View) -> None:
         self._rows = rows
-        self._max_chains = min(max(_MAX_BITS // rows.n, 2), _MAX_CHAINS)
+        self._max_chains = min(max(_MAX_BITS // rows.space.n, 2), _MAX_CHAINS)
         self._age = 0  # the work so far
         self._shortest_step = _SHORT_STEP_PER_PAIR * rows.n_pairs
         self._longest_step = max(

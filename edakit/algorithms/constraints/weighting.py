@@ -1,0 +1,127 @@
+"""The weighting search on rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edakit.algorithms.annealing.chains import Chains, Report
+from edakit.algorithms.constraints import _weighting
+from edakit.algorithms.constraints.weighted_rows import WeightedRows
+from edakit.base.types import Bits
+from edakit.bits import Population
+from edakit.evaluation.record import Generation
+from edakit.problems.formulation import Formulation
+from edakit.search import Algorithm
+from edakit.search.strategy import Strategy
+
+_LONGEST_TENURES = 2, 3, 5, 10, 20  # a step draws one; short ones suit covers and packings, long ones knapsacks
+_PRICE_STEPS = 1, 0.3, 0.1  # likewise, in first weights of a row for each usual gain
+_FADING, _FADING_WORK = 0.9, 10_000_000  # what is left of a raised weight after so many nanoseconds
+_FADING_PASSES = 50  # or after so many passes, if those take longer
+_RIVAL_TURN = 3  # every so many steps are for the regime that did not find the best point
+_RIPE_WORK = 400_000_000  # nanoseconds, after which a second walk joins
+_SETUP_CALLS, _SETUP_PASSES = 300_000, 60
+
+
+@dataclass(frozen=True)
+class RowWeighting(Algorithm):
+    """Flip bits to mend broken rows and to improve the objective, and raise the weights of rows that stay broken.
+
+    It takes any additive objective of bits, with the constraints of ``subject_to``. Hard clauses and forbidden
+    cells become rows too. Two regimes take turns, and the one that found the best point gets more. One keeps
+    the objective better than the best so far, which suits covers and packings. The other trades the objective
+    against the rows at a price, which suits equalities. In a `Portfolio`, they go on from the others' records.
+
+    Examples
+    --------
+    >>> import edakit as ek
+    >>> from scipy.optimize import LinearConstraint
+    >>> covers = LinearConstraint([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1], [1, 0, 0, 1]], lb=1)
+    >>> ek.solve(ek.Linear([2, 3, 2, 4], sense="min").subject_to(covers), ek.RowWeighting(), rng=1).x
+    array([1, 0, 1, 0])
+    """
+
+    def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        rows = formulation.require_rows("RowWeighting")
+        return _Walks(WeightedRows(formulation.additive, rows), formulation.problem.floor)
+
+    def setup_work(self, formulation: Formulation) -> float:
+        return _SETUP_CALLS + _SETUP_PASSES * formulation.size
+
+
+class Plan(NamedTuple):
+    """What one call of the kernel is to do."""
+
+    on_budget: bool
+    work: int
+    longest_tenure: int
+    price_step: float
+
+
+class _Walks(Chains[WeightedRows]):
+    """The walks of the regime on a budget have the even rows of the state, and those by price the odd ones."""
+
+    _saved = *Chains._saved, "_points", "_weights", "_n_steps", "_leader"
+    takes_hints = True
+
+    def __init__(self, view: WeightedRows, floor: float) -> None:
+        super().__init__(view)
+        self._floor = floor
+        self._first_weights = np.append(view.steps, 0)  # and the price
+        self._points, self._weights = np.zeros((2, view.n), np.uint8), np.tile(self._first_weights, (2, 1))
+        self._n_steps, self._leader = 0, 0
+        self._shortest_step = max(self._shortest_step, 4 * view.pass_work)
+        self.work += self._shortest_step
+
+    def propose(self, rng: np.random.Generator) -> Population:
+        view, work = self._rows, self._step_work + self._rows.pass_work
+        regime = self._leader ^ (self._n_steps % _RIVAL_TURN == 1)
+        n_walks = max(2 * self.n_side_by_side(self._age / _RIPE_WORK, self._max_chains), len(self._points))
+        copied = np.arange(n_walks) % len(self._points)
+        points, weights, own = self._points[copied], self._weights[copied], range(regime, n_walks, 2)
+        incumbent = self._take_best(points[regime])
+        kept = _FADING ** (work / max(_FADING_WORK, _FADING_PASSES * view.pass_work))
+        weights[regime::2] = self._first_weights + kept * (weights[regime::2] - self._first_weights)
+        tenures = rng.choice(_LONGEST_TENURES, n_walks).tolist()
+        price_steps = (rng.choice(_PRICE_STEPS, n_walks) / view.usual_gain).tolist()
+        bests, seeds = np.empty_like(points), rng.bit_generator.random_raw(n_walks).tolist()
+
+        def step(i: int) -> Report:
+            plan = Plan(not regime, work, tenures[i], price_steps[i])
+            n_broken, value, spent, n_flips, halted = _weighting.search(
+                view, points[i], weights[i], incumbent, bests[i], plan, seeds[i]
+            )
+            return Report(value - n_broken * 2**64, spent, n_flips, halted)
+
+        reports = self.workers.map(step, own)
+        self._reached = points, weights, regime
+        return self._proposal(bests[regime::2], reports)
+
+    @property
+    def _known(self) -> list[Generation]:
+        """Its own best generation, once it has one, and then those of the other members."""
+        return [self.generation, *self.hints] if self._age else list(self.hints)
+
+    def _take_best(self, x: Bits) -> Bits | None:
+        """Return the best feasible point that any member has. If that is news, the walk at `x` goes there."""
+        known = self._known
+        best = max(known, key=lambda generation: generation.scores.max(), default=None)
+        if best is None or best.scores.max() < self._floor:
+            return None
+        incumbent = best.points.point(int(best.scores.argmax()))
+        if best is not known[0] or not self._age:
+            x[:] = incumbent
+        return incumbent
+
+    def _carry_on(self, climbed: Generation) -> None:
+        self._points, self._weights, regime = self._reached
+        self._n_steps += 1
+        if all(climbed.scores.max() > known.scores.max() for known in self._known):
+            self._leader = regime
+        if self.adopted is not None:  # the user's points come in here
+            self._points[:] = climbed.points.point(int(climbed.scores.argmax()))
+
+    def fits(self, state: dict[str, Any]) -> bool:
+        shape = len(state.get("_points", ())), len(self._first_weights)  # which the kernel trusts
+        return super().fits(state) and np.shape(state["_weights"]) == shape
