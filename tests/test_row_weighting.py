@@ -11,13 +11,18 @@ from edakit.algorithms.constraints import _weighting
 from edakit.algorithms.constraints.weighted_rows import WeightedRows
 from edakit.algorithms.constraints.weighting import Plan
 from edakit.bits import Population
+from edakit.presolve.pipeline import presolve
+from edakit.problems.formulation import Formulation
 
 POINTS = np.indices([2] * 10).reshape(10, -1).T
 
 
 def forbidding(rng, n, real):
     scopes = [rng.permutation(n)[: rng.integers(1, 4)] for _ in range(n)]
-    tables = [np.where(rng.random((2,) * len(own)) < 0.08, np.inf, rng.normal(size=(2,) * len(own))) for own in scopes]
+    tables = [
+        np.where(rng.random((2,) * len(own)) < 0.08, np.inf, rng.normal(size=(2,) * len(own)))
+        for own in scopes
+    ]
     return ek.AdditiveFunction(scopes, tables, sense="min", n=n), None
 
 
@@ -28,7 +33,9 @@ def test_the_best_feasible_point_is_found(objective, seed):
     problem = constrained(np.random.default_rng(seed), 10, seed % 2, objective)[0]
     best = problem.score(POINTS).max()
     is_feasible = best >= problem.floor
-    limits = {"target": problem.value_of(best), "max_generations": 60} if is_feasible else {"max_generations": 8}
+    limits = (
+        {"target": problem.value_of(best), "max_generations": 60} if is_feasible else {"max_generations": 8}
+    )
     result = ek.solve(problem, ek.RowWeighting(), rng=seed, **limits)
     assert result.feasible == is_feasible
     assert not is_feasible or problem.score(result.x) == pytest.approx(best)
@@ -68,3 +75,22 @@ def test_a_checkpoint_and_workers_change_nothing(tmp_path):
 def test_a_problem_without_rows_is_refused():
     with pytest.raises(ValueError, match="subject_to"):
         ek.solve(ek.problems.onemax(3), ek.RowWeighting())
+
+
+@pytest.mark.parametrize("objective", [None, forbidding, *KINDS])
+@pytest.mark.parametrize("seed", range(25))
+def test_presolve_keeps_the_best_feasible_point(objective, seed):
+    problem = constrained(np.random.default_rng(seed), 10, seed % 2, objective)[0]
+    if (reduction := presolve(Formulation(problem))) is not None:
+        left = reduction.problem
+        points = np.indices(left.states).reshape(left.n, -1).T
+        lifted = reduction.lift(Population.from_points(points, left.space)).to_array()
+        best, floor = problem.score(POINTS).max(), problem.floor
+        assert max(problem.score(lifted).max(), floor) == pytest.approx(max(best, floor))
+        assert (left.feasible(points) == problem.feasible(lifted)).all()
+
+
+def test_rows_force_bits_one_after_the_other():
+    chain = LinearConstraint([[5, 1, 1, 0, 0], [1, 0, 0, 1, 0], [0, 0, 0, 1, 1]], [0, 1, 0], [2, 1, 1])
+    reduction = presolve(Formulation(ek.Linear([9, 1, 1, -4, 3], sense="max").subject_to(chain)))
+    assert reduction.lift(Population.zeros(1, 1)).to_array().tolist() == [[0, 1, 1, 1, 0]]

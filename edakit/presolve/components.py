@@ -15,7 +15,10 @@ def fix_small_parts(formulation: Formulation) -> Fixing | None:
     problem = formulation.additive
     scopes, roots = problem.terms.scopes, np.arange(problem.n, dtype=np.int32)
     _grouping.join_rows(scopes.starts, scopes.items, roots)
-    is_small = np.bincount(roots, np.diff(problem.space.starts))[roots] <= _MAX_BITS
+    sizes = np.bincount(roots, np.diff(problem.space.starts))
+    if problem.rows is not None:  # a row ties a part to others
+        sizes[roots[problem.rows.variables.items]] = np.inf
+    is_small = sizes[roots] <= _MAX_BITS
     if not is_small.any():
         return None
     parts = problem.without(np.where(is_small, -1, 0))  # the states of the rest make no difference to them

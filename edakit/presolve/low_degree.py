@@ -39,6 +39,8 @@ def eliminate(formulation: Formulation) -> Reduction | None:
     """
     if not (formulation.is_additive and formulation.space.is_bits) or len(formulation.terms.size_counts) > 3:
         return None
+    if formulation.problem.rows is not None:
+        return None
     pairs, n = formulation.pairs, formulation.n
     n_pairs = len(pairs.ends)
     memory.require(40 * n, "looking for variables to remove", "choose a smaller problem")

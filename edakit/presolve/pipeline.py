@@ -74,8 +74,6 @@ def presolve(formulation: Formulation) -> Presolved | None:
     """Return a smaller problem with the same optimum, if there is one that is worth it."""
     if formulation.additive.is_rounded:  # what holds for its terms may not hold for itself
         return None
-    if formulation.problem.rows is not None:
-        return None
     n_original, steps = _n_states(formulation), []
     for reduce, max_passes in _REDUCTIONS:
         for _ in range(max_passes):

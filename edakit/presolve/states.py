@@ -22,7 +22,7 @@ def remove_states(formulation: Formulation) -> Reduction | None:
     """Remove the states that can be told from each variable's own tables. That may expose further ones."""
     problem = formulation.additive
     terms = problem.terms
-    if problem.space.is_bits or terms.kind != Kind.TABLE:
+    if problem.space.is_bits or terms.kind != Kind.TABLE or problem.rows is not None:
         return None
     memory.require(_SCORE_BYTES * len(terms.scores), "comparing the states", "choose a smaller problem")
     axes = _Axes(terms)

@@ -90,7 +90,8 @@ cdef inline double _excess(double below, double above, double shift) noexcept no
 
 cdef inline void _add_reliefs(Search* search, Py_ssize_t number, double weight) noexcept nogil:
     cdef const Row* row = &search.rows[number]
-    cdef double below = row.low - row.activity, above = row.activity - row.high, now = _excess(below, above, 0)
+    cdef double below = row.low - row.activity, above = row.activity - row.high
+    cdef double now = _excess(below, above, 0)
     cdef Py_ssize_t item
     for item in range(search.row_starts[number], search.row_starts[number + 1]):
         search.reliefs[search.variables[item]] += weight * (now - _excess(below, above, search.shifts[item]))
@@ -137,14 +138,16 @@ cdef void _flip(Search* search, Py_ssize_t variable) noexcept nogil:
         _insert(&search.gaining, variable)
     search.step += 1
     search.flipped_at[variable] = search.step
-    search.work += search.gain_work + 3 * (search.column_starts[variable + 1] - search.column_starts[variable])
+    search.work += search.gain_work
+    search.work += 3 * (search.column_starts[variable + 1] - search.column_starts[variable])
 
 
 cdef inline bint _is_tabu(const Search* search, Py_ssize_t variable) noexcept nogil:
     return search.step - search.flipped_at[variable] < search.tenure
 
 
-cdef inline void _offer(const Search* search, Choice* choice, Py_ssize_t variable, double worth) noexcept nogil:
+cdef inline void _offer(const Search* search, Choice* choice, Py_ssize_t variable,
+                        double worth) noexcept nogil:
     """Among equals, the variable that has waited longest wins."""
     if worth < choice.worth or _is_tabu(search, variable):
         return
@@ -260,9 +263,9 @@ def search(view, uint8_t[::1] x, double[::1] weights, const uint8_t[::1] incumbe
            plan, uint64_t seed):
     """Go on from `x` and the rows' `weights`, both in place. The last weight is the price.
 
-    The `incumbent` is the feasible point to beat, or None. Write the best point to `best_x`: one that breaks the
-    fewest rows, and if that is none, the best of those. Return its broken rows, its value less that of all
-    zeros, the work, the flips, and whether halted.
+    The `incumbent` is the feasible point to beat, or None. Write the best point to `best_x`: one that breaks
+    the fewest rows, and if that is none, the best of those. Return its broken rows, its value less that of
+    all zeros, the work, the flips, and whether halted.
     """
     landscape, terms = view.landscape, view.landscape.terms
     cdef Py_ssize_t n = x.shape[0], n_rows = weights.shape[0] - 1, number, variable, unpolled = 0
@@ -277,8 +280,8 @@ def search(view, uint8_t[::1] x, double[::1] weights, const uint8_t[::1] incumbe
         shape=landscape.shape, n=n, n_terms=states.shape[0], link_starts=int64s(landscape.links.starts),
         links=int32s(landscape.links.items), values=int64s(landscape.values), scores=int64s(landscape.scores),
         scope_starts=int64s(terms.scopes.starts), variables=int32s(terms.scopes.items),
-        score_starts=int64s(terms.score_starts), x=&x[0], states=&states[0], keys=&keys[0], shift=0, tree=NULL,
-        locked=NULL, n_leaves=0,
+        score_starts=int64s(terms.score_starts), x=&x[0], states=&states[0], keys=&keys[0], shift=0,
+        tree=NULL, locked=NULL, n_leaves=0,
     )
     cdef Search search = Search(
         objective=objective, value=0, best=INT64_MIN, is_linear=view.is_linear, on_budget=plan.on_budget,
@@ -306,8 +309,8 @@ def search(view, uint8_t[::1] x, double[::1] weights, const uint8_t[::1] incumbe
             memcpy(&best_x[0], &incumbent[0], n)
         for number in range(n_rows):
             search.rows[number] = Row(
-                activity=0, low=lows[number], high=highs[number], reach=reaches[number], weight=weights[number],
-                step=steps[number],
+                activity=0, low=lows[number], high=highs[number], reach=reaches[number],
+                weight=weights[number], step=steps[number],
             )
         _begin(&search, n_rows)
         while True:

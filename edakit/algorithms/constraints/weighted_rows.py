@@ -43,7 +43,10 @@ class WeightedRows:
         halt.check()
 
         least, most = rows.extremes(problem.states)
-        can_break, can_hold = (rows.lows > least) | (rows.highs < most), (rows.lows <= most) & (rows.highs >= least)
+        can_break, can_hold = (
+            (rows.lows > least) | (rows.highs < most),
+            (rows.lows <= most) & (rows.highs >= least),
+        )
         matters = can_break & can_hold
         self.variables = rows.variables.take(np.flatnonzero(matters))
         self.coefficients = rows.coefficients[matters.repeat(rows.variables.lengths)]
@@ -59,7 +62,9 @@ class WeightedRows:
         sizes = np.abs(np.concatenate([self.landscape.scores, self.landscape.values]).astype(np.float64))
         self.usual_gain = float(sizes[sizes > 0].mean()) if sizes.any() else 1.0
         self.n_pairs = len(terms.scopes) + len(self.coefficients) // 4
-        self.pass_work = _ITEM_WORK * (len(self.coefficients) + len(terms.scopes.items) + len(self.lows) + self.n)
+        self.pass_work = _ITEM_WORK * (
+            len(self.coefficients) + len(terms.scopes.items) + len(self.lows) + self.n
+        )
 
 
 def _forbidding_rows(problem: AdditiveFunction) -> LinearRows:

@@ -15,7 +15,13 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
-_LONGEST_TENURES = 2, 3, 5, 10, 20  # a step draws one; short ones suit covers and packings, long ones knapsacks
+_LONGEST_TENURES = (
+    2,
+    3,
+    5,
+    10,
+    20,
+)  # a step draws one; short ones suit covers and packings, long ones knapsacks
 _PRICE_STEPS = 1, 0.3, 0.1  # likewise, in first weights of a row for each usual gain
 _FADING, _FADING_WORK = 0.9, 10_000_000  # what is left of a raised weight after so many nanoseconds
 _FADING_PASSES = 50  # or after so many passes, if those take longer
@@ -26,12 +32,13 @@ _SETUP_CALLS, _SETUP_PASSES = 300_000, 60
 
 @dataclass(frozen=True)
 class RowWeighting(Algorithm):
-    """Flip bits to mend broken rows and to improve the objective, and raise the weights of rows that stay broken.
+    """Flip bits to mend broken rows and to gain, and raise the weights of the rows that stay broken.
 
-    It takes any additive objective of bits, with the constraints of ``subject_to``. Hard clauses and forbidden
-    cells become rows too. Two regimes take turns, and the one that found the best point gets more. One keeps
-    the objective better than the best so far, which suits covers and packings. The other trades the objective
-    against the rows at a price, which suits equalities. In a `Portfolio`, they go on from the others' records.
+    It takes any additive objective of bits, with the constraints of ``subject_to``. Hard clauses and
+    forbidden cells become rows too. Two regimes take turns, and the one that found the best point gets more.
+    One keeps the objective better than the best so far, which suits covers and packings. The other trades the
+    objective against the rows at a price, which suits equalities. In a `Portfolio`, they go on from the other
+    members' records.
 
     Examples
     --------
@@ -60,7 +67,7 @@ class Plan(NamedTuple):
 
 
 class _Walks(Chains[WeightedRows]):
-    """The walks of the regime on a budget have the even rows of the state, and those by price the odd ones."""
+    """The walks on a budget have the even rows of the state, and those by price the odd ones."""
 
     _saved = *Chains._saved, "_points", "_weights", "_n_steps", "_leader"
     takes_hints = True
