@@ -17,6 +17,7 @@ from edakit.algorithms.clauses.walksat import Walksat
 from edakit.algorithms.climbing.hillclimbers import FirstAscent, KernighanLin, SteepestAscent
 from edakit.algorithms.climbing.iterated import IMKLH, RSKLH
 from edakit.algorithms.constraints.exchanges import Exchanges
+from edakit.algorithms.constraints.relaxation import Relaxation
 from edakit.algorithms.constraints.weighting import RowWeighting
 from edakit.algorithms.eda.adaptive import AdaptiveEDA, Measures
 from edakit.algorithms.eda.beda import BEDA
@@ -69,6 +70,7 @@ __all__ = [
     "PopulationAnnealing",
     "Proportional",
     "Pyramid",
+    "Relaxation",
     "Renormalization",
     "Result",
     "RowWeighting",

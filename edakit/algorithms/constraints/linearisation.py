@@ -1,0 +1,203 @@
+"""An additive problem of bits as a linear program, with one more variable for each product."""
+
+import math
+import sys
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from edakit.algorithms.constraints.program import Program
+from edakit.base import memory
+from edakit.base.ragged import Ragged
+from edakit.base.types import Bits, Integers, Numbers
+from edakit.problems.formulation import Formulation
+from edakit.problems.linear_rows import LinearRows
+from edakit.problems.pairs import Pairs
+from edakit.problems.problem import UnfitError
+from edakit.problems.terms import Kind, Terms, magnitude
+
+_MAX_PRODUCTS = 5000  # beyond one for each variable; the relaxation of more is slow, and says little
+_ITEM_BYTES = 250  # of the program, its parts and HiGHS's copies
+_COST_BITS = 58  # the scores may add up to this, and floats are scaled to it
+_FLOAT_STEP = 2 ** (_COST_BITS - 40)  # so floats within about 1e-12 of that total count as equal
+_STEPS_PER_COST = 10**4  # that the smallest cost must have, or that tolerance would hide it
+
+
+class Cubes(NamedTuple):
+    """Each has its `weights` where its `variables` equal its `pattern`, which has a bit for each item."""
+
+    variables: Ragged
+    pattern: Bits
+    weights: Numbers
+
+    def where(self, chosen: Numbers) -> "Cubes":
+        """Return those of a mask."""
+        pattern = self.pattern[chosen.repeat(self.variables.lengths)]
+        return Cubes(self.variables.take(np.flatnonzero(chosen)), pattern, self.weights[chosen])
+
+    @property
+    def signs(self) -> Integers:
+        """Each item's literal is ``sign * x + (1 - pattern)``."""
+        return 2 * self.pattern.astype(np.int64) - 1
+
+    @property
+    def most(self) -> Integers:
+        """The sum ``signs @ x`` of each cube where it holds. Elsewhere it is lower."""
+        return self.variables.reduce(np.add, self.pattern.astype(np.int64), 0)
+
+
+class Linearisation:
+    """The `program` whose first variables are the problem's, and whose values rank its feasible points.
+
+    Attributes
+    ----------
+    step : int
+        The least gain in value that counts.
+    can_prove : bool
+        Whether a point that cannot gain a `step` is optimal.
+    """
+
+    def __init__(self, formulation: Formulation, rows: LinearRows) -> None:
+        problem, self.n = formulation.additive, formulation.n
+        memory.require(_ITEM_BYTES * formulation.size, "the linear relaxation", "use another method")
+        terms = formulation.terms
+        if terms.kind != Kind.MATCH and terms.n_cells > 16 * (_MAX_PRODUCTS + self.n):
+            raise UnfitError("the objective has too many products for a linear relaxation")
+        banned = _cubes_of_none()
+        if problem.forbidden is not None:
+            terms = replace(problem.terms, scores=np.where(problem.forbidden, 0, problem.terms.scores))
+            banned = _forbidden_cubes(problem.violations)
+        scores, self._exponent = _as_integers(terms.scores)
+        constant, cubes = _weighted_cubes(replace(terms, scores=scores, constant=0))
+        self.products = cubes.where(cubes.variables.lengths > 1)
+        if len(self.products.weights) > _MAX_PRODUCTS + self.n:
+            raise UnfitError("the objective has too many products for a linear relaxation")
+        singles, costs = cubes.where(cubes.variables.lengths == 1), np.zeros(self.n, np.int64)
+        np.add.at(costs, singles.variables.items, singles.signs * singles.weights)
+        costs = np.concatenate([costs, self.products.weights])
+        self._constant = constant + int(singles.weights[singles.pattern == 0].sum())
+        self._unit = int(np.gcd.reduce(costs)) or 1
+        self.program = _program(costs // self._unit, rows, banned, self.products, formulation.n_best > 1)
+
+        self._terms = terms
+        self._is_exact = terms.scores.dtype == np.int64 and self._exponent == 0
+        self.step = 1 if self._is_exact else -(-_FLOAT_STEP // self._unit)
+        smallest = np.abs(costs[costs != 0]).min(initial=2**_COST_BITS)
+        is_fine = self.step == 1 or smallest >= _STEPS_PER_COST * _FLOAT_STEP
+        is_whole = np.array_equal(scores != 0, terms.scores != 0)
+        self.can_prove = self._is_exact or bool(terms.scores.dtype != np.int64 and is_fine and is_whole)
+
+    def extended(self, x: Numbers) -> Bits:
+        """Return a point of the problem with its products."""
+        variables, pattern, _ = self.products
+        holds = variables.reduce(np.logical_and, x[variables.items] == pattern, True)
+        return np.concatenate([x[: self.n], holds]).astype(np.uint8)
+
+    def with_products(self, free: Integers) -> Integers:
+        """Return some of the problem's variables, and the products that they are in."""
+        is_free = np.zeros(self.n, bool)
+        is_free[free] = True
+        variables = self.products.variables
+        is_touched = variables.reduce(np.logical_or, is_free[variables.items], False)
+        return np.concatenate([free, self.n + np.flatnonzero(is_touched)])
+
+    def score_above(self, value: int) -> float:
+        """Return a score that no feasible point with at most this `value` in the program beats."""
+        total, terms = self._constant + value * self._unit, self._terms
+        if self._is_exact:
+            return terms.constant + total
+        n_roundings = 4 * (len(terms.scores) + 1)  # of the scaling, and of the problem's own sum
+        rounding = n_roundings * sys.float_info.epsilon * (abs(terms.constant) + magnitude(terms.scores))
+        bound = terms.constant + math.ldexp(total, -self._exponent) + rounding
+        return math.floor(bound) if terms.scores.dtype == np.int64 else bound
+
+
+def _as_integers(scores: Numbers) -> tuple[Integers, int]:
+    """Return the scores times a power of two, and its exponent."""
+    total = magnitude(scores)
+    if scores.dtype == np.int64 and total < 2**_COST_BITS:
+        return scores, 0
+    exponent = _COST_BITS - math.frexp(total)[1]
+    return np.rint(np.ldexp(scores, exponent)).astype(np.int64), exponent
+
+
+def _cubes_of_none() -> Cubes:
+    return Cubes(Ragged.singles(0), np.zeros(0, np.uint8), np.zeros(0, np.int64))
+
+
+def _weighted_cubes(terms: Terms) -> tuple[int, Cubes]:
+    """Return a constant and cubes, which add up to integer terms."""
+    if terms.kind == Kind.MATCH:
+        others, matches = terms.scores[0::2], terms.scores[1::2]
+        cubes = Cubes(terms.scopes, terms.pattern, matches - others)
+        return int(others.sum()), cubes.where(cubes.weights != 0)
+    if len(terms.size_counts) > 3:
+        tables = terms.as_tables()
+        changes = tables.scores - tables.highest.repeat(np.diff(tables.score_starts))
+        return int(tables.highest.sum()), _cells(tables, changes)
+    pairs = Pairs.of(terms)
+    variables = Ragged.singles(terms.n).followed_by(
+        Ragged.from_lengths(np.full(len(pairs.ends), 2), pairs.ends.ravel())
+    )
+    weights = np.concatenate([pairs.fields, pairs.couplings])
+    cubes = Cubes(variables, np.ones(len(variables.items), np.uint8), weights)
+    return int(pairs.constant), cubes.where(weights != 0)
+
+
+def _forbidden_cubes(violations: Terms) -> Cubes:
+    """Return the cubes that no feasible point is in."""
+    if violations.kind == Kind.MATCH:  # only a match is ever forbidden
+        cubes = Cubes(violations.scopes, violations.pattern, violations.scores[1::2])
+        return cubes.where(cubes.weights != 0)
+    tables = violations.as_tables()
+    return _cells(tables, tables.scores)
+
+
+def _cells(tables: Terms, weights: Numbers) -> Cubes:
+    """Return a cube for each cell of the tables that has a weight."""
+    cells = np.flatnonzero(weights)
+    owners = tables.score_starts.searchsorted(cells, "right") - 1
+    variables = tables.scopes.take(owners)
+    numbers = (cells - tables.score_starts[owners]).repeat(variables.lengths)
+    pattern = numbers // variables.strides(np.full(tables.n, 2)) % 2
+    return Cubes(variables, pattern.astype(np.uint8), weights[cells])
+
+
+def _program(costs: Integers, rows: LinearRows, banned: Cubes, products: Cubes, is_listed: bool) -> Program:
+    """Return the program with all its rows.
+
+    A product is only held on the side to which its weight pulls it. But if the points are to be listed, it is
+    held on both, so that each point comes once.
+    """
+    from scipy import sparse
+
+    n, n_products = rows.n, len(products.weights)
+
+    def block(variables: Ragged, coefficients: Integers) -> sparse.csr_array:
+        return sparse.csr_array(
+            (coefficients, variables.items, variables.starts), (len(variables), len(costs))
+        )
+
+    def singles(columns: Numbers, coefficients: Integers) -> sparse.csr_array:
+        return block(Ragged.from_lengths(np.ones(len(columns), np.int64), columns), coefficients)
+
+    # Common divisors go, which tightens the bounds, and turns many rows of floats into small integers.
+    divisors = rows.variables.reduce(np.gcd, np.abs(rows.coefficients), 1)
+    stated = block(rows.variables, rows.coefficients // divisors.repeat(rows.variables.lengths))
+    # A product z that costs is 1 where its cube holds: signs @ x - z <= most - 1.
+    is_costly, columns = (products.weights < 0) | is_listed, n + np.arange(n_products)
+    costly = products.where(is_costly)
+    own = singles(columns[is_costly], np.ones(len(costly.weights), np.int64))
+    from_below = block(costly.variables, costly.signs) - own
+    # One that gains is at most each literal: z - sign * x <= 1 - pattern.
+    is_gainful = (products.weights > 0) | is_listed
+    gainful = products.where(is_gainful)
+    own = singles(columns[is_gainful].repeat(gainful.variables.lengths), abs(gainful.signs))
+    from_above = own - singles(gainful.variables.items, gainful.signs)
+
+    matrix = sparse.vstack([stated, block(banned.variables, banned.signs), from_below, from_above], "csr")
+    highs = np.concatenate([rows.highs // divisors, banned.most - 1, costly.most - 1, 1 - gainful.pattern])
+    lows = np.full(len(highs), -(2**62))
+    lows[: len(rows)] = -(-rows.lows // divisors)
+    return Program.of(costs, sparse.csr_array(matrix), lows, highs, n_products)

@@ -1,0 +1,215 @@
+"""The linear relaxation: its proofs against brute force, and how its calls of HiGHS end."""
+
+import _thread
+import pickle
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from reference import KINDS, all_points, constrained, mixed_tables
+from scipy.optimize import LinearConstraint, linprog, milp
+
+import edakit as ek
+from edakit.algorithms.constraints import highs, highs_process, relaxation
+from edakit.algorithms.constraints.linearisation import Linearisation
+from edakit.algorithms.constraints.prices import Prices, descend
+from edakit.algorithms.constraints.tree import Tree
+from edakit.base import halt
+from edakit.problems.formulation import Formulation
+
+N = 10
+POINTS = all_points(N)
+N_SEEDS = 60
+
+
+def scaled_linear(rng, n, real):
+    if real:
+        scale = rng.choice([1e-100, 1e-9, 0.1, 1, 1e9, 1e100])
+        costs, offset = scale * rng.normal(size=n), scale * rng.choice([0, 0.3, -1e6])
+    else:
+        costs = rng.integers(-9, 10, n) * rng.choice([1, 7, 2**40, 2**54]) + rng.integers(-1, 2, n)
+        offset = int(rng.choice([0, -(10**15)]))
+    return ek.Linear(costs, sense=["min", "max"][rng.integers(2)], offset=offset), None
+
+
+def forbidding(rng, n, real):
+    scopes = [rng.permutation(n)[: rng.integers(1, 4)] for _ in range(n)]
+    tables = [rng.normal(size=(2,) * len(scope)) for scope in scopes]
+    tables = [np.where(rng.random(table.shape) < 0.05, np.inf, table) for table in tables]
+    return ek.AdditiveFunction(scopes, tables, sense="min", n=n), None
+
+
+def small_problem(seed):
+    rng = np.random.default_rng(seed)
+    kinds = [None, scaled_linear, scaled_linear, scaled_linear, forbidding, *KINDS]
+    problem = constrained(rng, N, rng.integers(2), kinds[rng.integers(len(kinds))])[0]
+    if rng.random() < 0.5:  # a row whose bound some point meets exactly
+        row = rng.choice([1e-30, 1, 1e30]) * rng.normal(size=N)
+        row = row if rng.random() < 0.6 else rng.integers(-(10**12), 10**12, N)
+        problem = problem.subject_to(LinearConstraint(row, ub=row @ rng.integers(2, size=N)))
+    return problem
+
+
+def knapsack(n_rows, n, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(1, 1000, (n_rows, n))
+    profits = weights.sum(axis=0) // n_rows + rng.integers(500, size=n)
+    rows = LinearConstraint(weights, ub=weights.sum(axis=1) // 4)
+    return ek.Linear(profits, sense="max").subject_to(rows), rows
+
+
+def linearised(problem):
+    return Linearisation(Formulation(problem), problem.rows)
+
+
+@pytest.fixture(params=["tree", "branch", "enumeration"])
+def prover(request, monkeypatch):
+    """Leave the proofs to one method, which tiny problems would otherwise never need."""
+    if request.param != "enumeration":
+        monkeypatch.setattr(relaxation, "_is_tiny", lambda _: False)
+        list_jobs = relaxation._Jobs._list_jobs
+
+        def in_turn(self):
+            jobs = list_jobs(self)
+            first, second = jobs["relax"]._replace(first_work=0), jobs[request.param]._replace(first_work=1)
+            return jobs | {
+                "tree": jobs["tree"]._replace(first_work=1e8),
+                "relax": first,
+                request.param: second,
+            }
+
+        monkeypatch.setattr(relaxation._Jobs, "_list_jobs", in_turn)
+
+
+@pytest.mark.usefixtures("prover")
+def test_brute_force_confirms_every_proof_and_bound():
+    statuses = []
+    for seed in range(N_SEEDS):
+        problem = small_problem(seed).fix({v: v % 2 for v in range(seed % 3)})
+        keep, steps = None if seed % 4 else 5, []
+        result = ek.solve(problem, ek.Relaxation(), rng=seed, keep=keep, callback=steps.append)
+        scores = np.sort(problem.score(POINTS)[problem.feasible(POINTS)])[::-1]
+        statuses.append(result.status)
+        assert result.feasible == bool(len(scores)), seed
+        if not result.feasible:
+            assert result.status == "infeasible", seed
+            continue
+        assert all(problem.signed(step.bound) >= scores[0] for step in steps), seed
+        assert not result.optimal or problem.signed(result.fun) == scores[0], seed
+        if keep and result.optimal:
+            assert problem.signed(result.archive.values).tolist() == scores[:keep].tolist(), seed
+    assert min(statuses.count("optimal"), statuses.count("infeasible")) > N_SEEDS / 10
+    assert statuses.count("optimal") + statuses.count("infeasible") > 0.9 * N_SEEDS
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(20))
+def test_the_tree_lists_exactly_the_good_points_whatever_the_prices(seed):
+    rng = np.random.default_rng(seed)
+    program = linearised(constrained(rng, N, False)[0]).program
+    prices = Prices(program, rng.normal(size=program.n_rows) / program.largest * (seed % 3))
+    values = {tuple(x): program.value(x) for x in POINTS if program.is_feasible(x)}
+    assert max(values.values(), default=-np.inf) <= prices.top
+    needed = int(np.median([0, *values.values()]))
+    tree, listed, is_complete = Tree(program, prices, rng.random(N)), [], False
+    position = tree.start()
+    while not is_complete:
+        points, is_complete, _ = tree.search(position, needed, 0, 3, rng.choice([1, 10**6]))
+        listed += map(tuple, points)
+    assert sorted(listed) == sorted(x for x, value in values.items() if value >= needed)
+    best = tree.search(tree.start(), needed, 1, 1, 10**9).points
+    assert [program.value(x) for x in best] == sorted(map(values.get, listed))[-1:]
+
+
+def test_the_bound_is_that_of_the_relaxation_rounded_down():
+    problem, rows = knapsack(10, 200)
+    relaxed = -linprog(-problem.coefficients, rows.A, rows.ub, bounds=(0, 1)).fun
+    assert ek.solve(problem, ek.Relaxation(), rng=0, max_generations=3).bound == int(relaxed)
+    program = linearised(problem).program
+    assert relaxed <= Prices(program, descend(program, 400)[0]).top < 1.01 * relaxed
+
+
+@pytest.mark.parametrize("scale", [1, 1e-7])
+def test_a_knapsack_is_proven_as_highs_would(scale):
+    problem, rows = knapsack(3, 40)
+    best = -milp(-problem.coefficients, integrality=1, bounds=(0, 1), constraints=rows).fun
+    result = ek.solve(ek.Linear(scale * problem.coefficients, sense="max").subject_to(rows), ek.Relaxation())
+    assert (result.status, result.fun) == ("optimal", pytest.approx(scale * best, rel=1e-9))
+
+
+def test_an_infeasible_relaxation_is_a_proof():
+    pigeons = np.arange(31 * 30).reshape(31, 30)
+    holes = [ek.Count(hole, high=1) for hole in pigeons.T]
+    problem = ek.Linear(np.ones(pigeons.size), sense="min").subject_to(ek.OneHot(pigeons), holes)
+    assert ek.solve(problem, ek.Relaxation(), rng=0).status == "infeasible"
+
+
+def test_tiny_problems_of_many_states_are_enumerated():
+    problem = mixed_tables(np.random.default_rng(0), 8, True)[0].subject_to(
+        LinearConstraint(np.ones(8), 5, 7)
+    )
+    points = np.indices(problem.states).reshape(8, -1).T
+    result = ek.solve(problem, ek.Relaxation())
+    assert (result.status, problem.score(result.x)) == ("optimal", problem.score(points).max())
+
+
+def test_a_checkpoint_and_a_pickle_carry_on_alike(tmp_path):
+    problem = knapsack(10, 100)[0]
+    whole = ek.solve(problem, ek.Relaxation(), rng=0, max_generations=12)
+    for limit in 5, 12:
+        resumed = ek.solve(
+            problem, ek.Relaxation(), rng=0, max_generations=limit, checkpoint=tmp_path / "run"
+        )
+    search = ek.Relaxation().start(problem, rng=0, max_generations=12)
+    while not search.done:
+        search.tell(points := search.ask(), problem.evaluate(points))
+        search = pickle.loads(pickle.dumps(search))
+    for result in resumed, search.result():
+        assert (result.history["best"].tolist(), result.bound) == (
+            whole.history["best"].tolist(),
+            whole.bound,
+        )
+
+
+def test_a_halt_ends_an_endless_call_and_the_next_call_works():
+    endless, easy = (linearised(knapsack(*shape)[0]).program for shape in ((30, 500), (2, 10)))
+    polls = iter(range(30, -1, -1))
+    with halt.when(lambda: not next(polls)), pytest.raises(halt.Halted):
+        highs.branch(endless, None, 10**9, 0)
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        highs.branch(endless, None, 10**9, 0)
+    assert highs.branch(easy, None, 10**9, 0).is_complete
+
+
+def test_without_a_child_process_the_search_goes_on(monkeypatch):
+    highs_process._close_all()
+    monkeypatch.setattr(sys, "executable", "")
+    problem = knapsack(10, 100)[0]
+    assert not highs.branch(linearised(problem).program, None, 10, 0).is_complete
+    assert ek.solve(problem, ek.Relaxation(), rng=0, max_generations=60).feasible
+
+
+def test_the_interpreter_ends_silently_after_a_time_limit():
+    script = (
+        "import numpy as np, edakit as ek; from scipy.optimize import LinearConstraint\n"
+        "w = np.random.default_rng(0).integers(1, 1000, (30, 500))\n"
+        "p = ek.Linear(w.sum(0), sense='max').subject_to(LinearConstraint(w, ub=w.sum(1) // 4))\n"
+        "assert ek.solve(p, ek.Relaxation(), time_limit=0.5).status == 'time_limit'"
+    )
+    ended = subprocess.run([sys.executable, "-X", "dev", "-P", "-c", script], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        (ek.problems.onemax(30), "subject_to"),
+        (ek.Qubo(np.ones((200, 200))).subject_to(ek.Count(low=9)), "too many products"),
+    ],
+)
+def test_what_it_does_not_take_is_refused(problem, message):
+    with pytest.raises(ValueError, match=message):
+        ek.solve(problem, ek.Relaxation())
