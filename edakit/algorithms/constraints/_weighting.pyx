@@ -22,7 +22,7 @@ from edakit.problems._changes cimport int32s, int64s
 
 cdef enum:
     NONE = -1
-    MAX_LOOKS = 512  # at the variables of one row, or at those that gain
+    MAX_LOOKS = 2048  # at the variables of one row, or at those that gain
     MAX_RAISED = 16  # rows at a time, so that a step far from feasibility stays cheap
 
 cdef struct Set:  # of numbers below some limit

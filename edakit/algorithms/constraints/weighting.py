@@ -15,15 +15,11 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
-_LONGEST_TENURES = (
-    2,
-    3,
-    5,
-    10,
-    20,
-)  # a step draws one; short ones suit covers and packings, long ones knapsacks
-_PRICE_STEPS = 1, 0.3, 0.1  # likewise, in first weights of a row for each usual gain
-_FADING, _FADING_WORK = 0.9, 10_000_000  # what is left of a raised weight after so many nanoseconds
+# A step draws its longest tenure. Short ones suit covers and packings, long ones knapsacks and equalities.
+_LONGEST_TENURES = (1, 1, 1, 2, 3, 10), (2, 3, 5, 10, 20)  # on a budget, and by price
+_PRICE_STEPS = 1, 0.3, 0.1  # drawn likewise, in first weights of a row for each usual gain
+_FADING = 0.99, 0.9  # what each regime has left of a raised weight
+_FADING_WORK = 10_000_000  # after so many nanoseconds
 _FADING_PASSES = 50  # or after so many passes, if those take longer
 _RIVAL_TURN = 3  # every so many steps are for the regime that did not find the best point
 _RIPE_WORK = 400_000_000  # nanoseconds, after which a second walk joins
@@ -88,9 +84,9 @@ class _Walks(Chains[WeightedRows]):
         copied = np.arange(n_walks) % len(self._points)
         points, weights, own = self._points[copied], self._weights[copied], range(regime, n_walks, 2)
         incumbent = self._take_best(points[regime])
-        kept = _FADING ** (work / max(_FADING_WORK, _FADING_PASSES * view.pass_work))
+        kept = _FADING[regime] ** (work / max(_FADING_WORK, _FADING_PASSES * view.pass_work))
         weights[regime::2] = self._first_weights + kept * (weights[regime::2] - self._first_weights)
-        tenures = rng.choice(_LONGEST_TENURES, n_walks).tolist()
+        tenures = rng.choice(_LONGEST_TENURES[regime], n_walks).tolist()
         price_steps = (rng.choice(_PRICE_STEPS, n_walks) / view.usual_gain).tolist()
         bests, seeds = np.empty_like(points), rng.bit_generator.random_raw(n_walks).tolist()
 
