@@ -12,6 +12,8 @@ from edakit.algorithms.clauses.survey_decimation import SurveyDecimation
 from edakit.algorithms.clauses.walksat import Walksat
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.algorithms.climbing.iterated import IMKLH
+from edakit.algorithms.constraints.exchanges import Exchanges
+from edakit.algorithms.constraints.relaxation import Relaxation
 from edakit.algorithms.constraints.weighting import RowWeighting
 from edakit.algorithms.eda.fda import FDA
 from edakit.algorithms.eda.umda import UMDA
@@ -28,13 +30,15 @@ class Shape(IntEnum):
 
     SPARSE = 0  # pairs, of few neighbours each
     DENSE = 1  # pairs of a large share of all bits
-    LARGE_FULL = 2  # most of all pairs
+    FULL = 2  # most of all pairs, of many bits
     TERMS = 3  # of more than two bits
     FORMULA = 4
     SAT = 5  # clauses of three literals, few enough to be satisfiable
     LARGE_SAT = 6
     STATES = 7  # any variable that is no bit
     FORBIDDING = 8  # tables of more than two bits, with forbidden states
+    LINEAR = 9  # with rows. Searches that take none join once presolve has turned the rows into states
+    ROWS = 10  # the same with any other objective
 
 
 _UMDA = UMDA(local_search=KernighanLin(), restarts=True)
@@ -43,25 +47,27 @@ _FDA = FDA(local_search=KernighanLin(), restarts=True)
 #: Each member's first share of the work, in 64ths, by shape. Its results decide the later ones.
 # fmt: off
 _MEMBERS = {
-    #                       SPARSE  DENSE  LARGE_FULL   TERMS  FORMULA  SAT  LARGE_SAT   STATES  FORBIDDING
-    Renormalization():      (64,    8,     2,           64,    2,       0,   0,          0,      8),
-    SimulatedAnnealing():   (3,     8,     8,           0,     1,       0,   0,          64,     4),
-    SimulatedBifurcation(): (0,     4,     64,          0,     0,       0,   0,          0,      0),
-    TabuSearch():           (1,     64,    12,          0,     1,       0,   0,          32,     8),
-    ExactMoves():           (0,     0,     0,           0,     0,       0,   0,          64,     64),
-    MaxProduct():           (0,     0,     0,           0,     0,       0,   0,          32,     16),
-    ClauseWeighting():      (0,     0,     0,           0,     64,      8,   2,          0,      0),
-    ParallelWalk():         (0,     0,     0,           0,     1,       64,  1,          0,      0),
-    Walksat():              (0,     0,     0,           0,     1,       2,   4,          0,      0),
-    SurveyDecimation():     (0,     0,     0,           0,     0,       1,   64,         0,      0),
-    _UMDA:                  (0,     4,     1,           0,     0,       0,   0,          0,      0),
-    _FDA:                   (1,     0,     0,           2,     0,       0,   0,          0,      0),
-    IMKLH():                (0,     0,     0,           3,     0,       0,   0,          0,      0),
-    DynamicProgramming():   (64,    64,    64,          64,    64,      64,  64,         64,     64),
+    #                       SPARSE     FULL        FORMULA     LARGE_SAT   FORBIDDING  ROWS
+    #                             DENSE      TERMS       SAT         STATES      LINEAR
+    Renormalization():      (64,  8,    2,    64,   2,    0,    0,    0,    8,    0,    0),
+    SimulatedAnnealing():   (3,   8,    8,    0,    1,    0,    0,    64,   4,    8,    32),
+    SimulatedBifurcation(): (0,   4,    64,   0,    0,    0,    0,    0,    0,    0,    0),
+    TabuSearch():           (1,   64,   12,   0,    1,    0,    0,    32,   8,    8,    32),
+    ExactMoves():           (0,   0,    0,    0,    0,    0,    0,    64,   64,   16,   16),
+    MaxProduct():           (0,   0,    0,    0,    0,    0,    0,    32,   16,   0,    0),
+    ClauseWeighting():      (0,   0,    0,    0,    64,   8,    2,    0,    0,    0,    0),
+    ParallelWalk():         (0,   0,    0,    0,    1,    64,   1,    0,    0,    0,    0),
+    Walksat():              (0,   0,    0,    0,    1,    2,    4,    0,    0,    0,    0),
+    SurveyDecimation():     (0,   0,    0,    0,    0,    1,    64,   0,    0,    0,    0),
+    RowWeighting():         (0,   0,    0,    0,    0,    0,    0,    0,    0,    64,   32),
+    Exchanges():            (0,   0,    0,    0,    0,    0,    0,    0,    0,    8,    64),
+    Relaxation():           (0,   0,    0,    0,    0,    0,    0,    0,    0,    48,   8),
+    _UMDA:                  (0,   4,    1,    0,    0,    0,    0,    0,    0,    0,    0),
+    _FDA:                   (1,   0,    0,    2,    0,    0,    0,    0,    0,    0,    0),
+    IMKLH():                (0,   0,    0,    3,    0,    0,    0,    0,    0,    0,    0),
+    DynamicProgramming():   (64,  64,   64,   64,   64,   64,   64,   64,   64,   64,   64),
 }
 # fmt: on
-
-_ON_ROWS = Portfolio([RowWeighting(), UMDA(restarts=True)], shares=[1, 1 / 64], presolve=True)
 
 _DENSE_DEGREE, _DENSE_SHARE = 16, 0.04  # the neighbours of a variable, and their share of all
 _SATISFIABLE_RATIO = 5.2  # of clauses to variables; beyond it, random 3-SAT expects less than one solution
@@ -70,8 +76,8 @@ _MANY_VARIABLES = 1500  # from which one long search does better than many short
 
 def default_portfolio(problem: AdditiveFunction) -> Portfolio:
     """Return the default for an additive problem. It does not depend on the limits."""
-    if problem.rows is not None:
-        return _ON_ROWS
+    if problem.rows is not None and not problem.space.is_bits:  # the searches on rows take only bits
+        return Portfolio([UMDA(restarts=True)])
     return _portfolio(_shape(problem))
 
 
@@ -84,6 +90,8 @@ def _portfolio(shape: Shape) -> Portfolio:
 def _shape(problem: AdditiveFunction) -> Shape:
     n, counts = problem.n, problem.terms.size_counts
     largest = len(counts) - 1
+    if problem.rows is not None:
+        return Shape.LINEAR if largest <= 1 else Shape.ROWS
     if not problem.space.is_bits:
         return Shape.STATES
     if isinstance(problem, MaxSat):
@@ -94,5 +102,5 @@ def _shape(problem: AdditiveFunction) -> Shape:
         return Shape.TERMS if problem.forbidden is None else Shape.FORBIDDING
     degree = 2 * counts[2] / n if largest == 2 else 0
     if degree >= n / 2 and n >= _MANY_VARIABLES:
-        return Shape.LARGE_FULL
+        return Shape.FULL
     return Shape.DENSE if degree >= max(_DENSE_DEGREE, _DENSE_SHARE * n) else Shape.SPARSE

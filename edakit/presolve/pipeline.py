@@ -8,6 +8,7 @@ from edakit.bits import Population
 from edakit.presolve.components import fix_small_parts
 from edakit.presolve.forced import fix_forced
 from edakit.presolve.low_degree import eliminate
+from edakit.presolve.one_hot import merge_groups
 from edakit.presolve.reduction import Reduction
 from edakit.presolve.states import remove_states
 from edakit.problems.formulation import Formulation
@@ -15,6 +16,7 @@ from edakit.problems.terms import Kind
 
 #: Each with the most times that it is applied in a row. The last goes on to its own end.
 _REDUCTIONS: list[tuple[Callable[[Formulation], Reduction | None], int]] = [
+    (merge_groups, 1),
     (remove_states, 8),
     (fix_forced, 8),
     (fix_small_parts, 1),
