@@ -87,7 +87,7 @@ def test_presolve_keeps_the_best_feasible_point(objective, seed):
         lifted = reduction.lift(Population.from_points(points, left.space)).to_array()
         best, floor = problem.score(POINTS).max(), problem.floor
         assert max(problem.score(lifted).max(), floor) == pytest.approx(max(best, floor))
-        assert (left.feasible(points) == problem.feasible(lifted)).all()
+        assert ((left.score(points) >= floor * reduction.scale) == problem.feasible(lifted)).all()
 
 
 def test_rows_force_bits_one_after_the_other():
