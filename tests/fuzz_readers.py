@@ -21,6 +21,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["edakit"]):
     from test_io import SAMPLES
+    from test_programs import LP, MPS
     from test_writing import assert_identical
 
     import edakit as ek
@@ -44,6 +45,10 @@ NUMBERS = [
     5e-324,
 ]
 WORDS = [*map(str, NUMBERS), "", "\n", " ", "h", "p", "%", "c", "-0.0", "size:", "1 1", "0 0", "9" * 400]
+WORDS += [";", ">=", "=", "~x1", "x9", "*", "[", "]", "inf", "free", "RANGES", "FR", "MI"]
+OPB = "* #variable= 3 #constraint= 2\nmin: +2 x1 -1 x2 ~x3 ;\n+1 x1 +3 ~x2 x3 >= 1 ;\n+1*x2 -1*x3 = 0;\n"
+PROGRAMS = {"opb": OPB, "lp": LP, "mps": MPS}
+SAMPLES = SAMPLES | {format: (text, None) for format, text in PROGRAMS.items()}
 TEXTS = [text.encode() for text, _ in SAMPLES.values()] + [b"h 1 2 0\n3 -1 0\n", b"2 1 0 4 2", b"1\n1 3 0"]
 RESULTS = [dict(np.load(path)) for path in sorted(Path(__file__).parent.glob("samples/*.npz"))]
 
@@ -67,9 +72,25 @@ def check_text(data):
         read = ek.io.read_evidence(path) if target == "evidence" else ek.read(path, format)
     except (ek.FormatError, ek.TooLargeError):
         return
-    if format and read.n < 10**4 and len(read.terms.scopes):  # without terms, nothing tells int from float
+    if format in PROGRAMS:
+        check_program(read, format)
+    elif format and read.n < 10**4 and len(read.terms.scopes):  # without terms, nothing tells int from float
         ek.io.write(read, path, format)
         assert_identical(ek.read(path, format), read)
+
+
+def check_program(problem, format):
+    """A copy has the same feasible points, of the same values."""
+    if problem.n > 10**3:
+        return
+    try:
+        ek.io.write(problem, path, format)
+    except ek.FormatError:  # such as decimals in OPB
+        return
+    copy, points = ek.read(path, format), np.random.default_rng(0).integers(2, size=(64, problem.n))
+    assert np.array_equal(copy.feasible(points), problem.feasible(points))
+    scale = np.abs(problem.terms.scores).sum() + abs(problem.offset)
+    assert np.allclose(copy.evaluate(points), problem.evaluate(points), rtol=0, atol=1e-12 * scale)
 
 
 def damage(thing, rng):

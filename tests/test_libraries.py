@@ -97,7 +97,7 @@ def test_odd_models(vartype):
     with pytest.raises(ValueError, match="bqm must not hold nan"):
         from_dimod(dimod.BQM({"a": np.nan}, {}, 0, vartype))
     with pytest.raises(TypeError, match="bqm must be"):
-        from_dimod(dimod.ConstrainedQuadraticModel())
+        from_dimod(dimod.QuadraticModel())
 
 
 def quadratic_problems():

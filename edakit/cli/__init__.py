@@ -54,7 +54,7 @@ def _run(options: argparse.Namespace) -> int:
             report = options.run(options)
     except BaseException as error:
         if isinstance(so_far := getattr(error, "result", None), ek.Result):
-            _print(solve.report(so_far, options.json))
+            _print(solve.report(so_far, options.json, getattr(options, "loaded", None)))
         raise
     _print(report)
     return 0

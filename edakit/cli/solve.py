@@ -39,6 +39,7 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "parallel": ek.ParallelWalk,
     "surveys": ek.SurveyDecimation,
 }
+_MOST_NAMES = 10  # of broken rows in the text; JSON has all
 _JSON_FIELDS = (
     "fun optimal feasible violation bound gap status message nit nfev nfev_best counters elapsed seed version"
 )
@@ -66,7 +67,7 @@ def _number(text: str) -> float:
 
 def run(options: argparse.Namespace) -> str:
     """Return the report of a run."""
-    problem = loading.load(options)
+    problem = options.loaded = loading.load(options)  # for the report of a run that is interrupted
     result = ek.solve(
         problem.fix(loading.load_evidence(options, problem)),
         _ALGORITHMS[options.algorithm]() if options.algorithm else None,
@@ -77,30 +78,43 @@ def run(options: argparse.Namespace) -> str:
         workers=options.workers,
         checkpoint=options.checkpoint,
     )
-    return report(result, options.json)
+    return report(result, options.json, problem)
 
 
-def report(result: ek.Result, as_json: bool) -> str:
-    """Return a result as text."""
+def report(result: ek.Result, as_json: bool, problem: ek.AdditiveFunction | None = None) -> str:
+    """Return a result as text. With the `problem`, it names a model's variables and any broken rows."""
+    broken = [] if problem is None else problem.broken(result.x)
+    variables = problem.decode(result.x) if isinstance(problem, ek.io.Program) else None
     if as_json:
         fields = {name: getattr(result, name) for name in _JSON_FIELDS.split()}
         for name in "fun", "bound", "gap":
             fields[name] = fields[name] if fields[name] is not None and math.isfinite(fields[name]) else None
         methods = {"algorithm": repr(result.algorithm), "found_by": result.found_by and repr(result.found_by)}
-        return json.dumps({"x": result.x.tolist(), **fields, **methods})
+        named = {} if variables is None else {"variables": variables, "broken": broken}
+        return json.dumps({"x": result.x.tolist(), **named, **fields, **methods})
     quality = "proven optimal" if result.optimal else "the best found" if result.feasible else "infeasible"
     value = result.fun if isinstance(result.fun, int) else f"{result.fun:.12g}"
     if result._population.space.is_bits:
         x = (result.x + ord("0")).astype("u1").tobytes().decode()
     else:
         x = " ".join(map(str, result.x.tolist()))
-    return "\n".join(
-        [
-            f"value      {value} ({quality})",
-            f"x          {x}",
-            f"algorithm  {result.found_by or result.algorithm!r}",
-            f"seed       {result.seed}",
-            f"work       {result.nit + 1} generations, {result.nfev} evaluations, {result.elapsed:.2f} s",
-            f"end        {result.message}",
-        ]
-    )
+    lines = [f"value      {value} ({quality})"]
+    if not result.feasible:
+        lines.append(f"violation  {_violation(result, broken)}")
+    lines.append(f"x          {x}")
+    if variables is not None:
+        non_zero = " ".join(f"{name}={number}" for name, number in variables.items() if number)
+        lines.append(f"non-zero   {non_zero or 'none'}")
+    lines += [
+        f"algorithm  {result.found_by or result.algorithm!r}",
+        f"seed       {result.seed}",
+        f"work       {result.nit + 1} generations, {result.nfev} evaluations, {result.elapsed:.2f} s",
+        f"end        {result.message}",
+    ]
+    return "\n".join(lines)
+
+
+def _violation(result: ek.Result, broken: list[str]) -> str:
+    verdict = "no feasible point exists" if result.status == "infeasible" else "no feasible point was found"
+    names = ", ".join(broken[:_MOST_NAMES]) + ", ..." * (len(broken) > _MOST_NAMES)
+    return f"{verdict}; x breaks {result.violation} of the constraints" + f": {names}" * bool(broken)

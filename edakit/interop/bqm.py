@@ -6,24 +6,32 @@ import numpy as np
 
 from edakit.base import checks, optional
 from edakit.base.types import Floats
+from edakit.interop.cqm import from_cqm
+from edakit.io.program import Program
 from edakit.io.triples import entries_of
 from edakit.problems import AdditiveFunction, Ising, MaxCut, Qubo
 from edakit.problems.matrices import Entries
 
 
-def from_dimod(bqm: Any) -> Ising | Qubo:
+def from_dimod(bqm: Any) -> Ising | Qubo | Program:
     """Return the problem whose value is the model's energy: `Ising` for SPIN, and `Qubo` for BINARY.
 
     Its ``labels`` are ``bqm.variables``, in their order. The bit 0 stands for the spin -1.
+    A constrained model gives a `Program`, whose ``decode`` turns a point into a sample.
 
     Parameters
     ----------
-    bqm : dimod.BinaryQuadraticModel
-        With at least one variable.
+    bqm : dimod.BinaryQuadraticModel or dimod.ConstrainedQuadraticModel
+        With at least one variable. Integers need narrow bounds; real variables and soft constraints are
+        refused.
     """
-    require_bqm(bqm, "from_dimod")
-    if not bqm.num_variables:
+    dimod = optional.require("dimod", "from_dimod")
+    kinds = dimod.BinaryQuadraticModel | dimod.ConstrainedQuadraticModel
+    checks.instance("bqm", bqm, kinds, "a dimod.BinaryQuadraticModel or ConstrainedQuadraticModel")
+    if not len(bqm.variables):
         raise ValueError("bqm has no variables, but a problem needs one; DimodSampler takes such a model")
+    if isinstance(bqm, dimod.ConstrainedQuadraticModel):
+        return from_cqm(bqm)
     linear, (rows, columns, quadratic), offset = bqm.to_numpy_vectors(sort_labels=False)
     linear, quadratic, offset = (
         checks.numeric("bqm", np.asarray(biases, np.float64)) for biases in (linear, quadratic, offset)
@@ -67,12 +75,6 @@ def to_dimod(problem: AdditiveFunction) -> Any:
         "SPIN" if isinstance(problem, Ising | MaxCut) else "BINARY",
         variable_order=problem.labels,
     )
-
-
-def require_bqm(bqm: Any, user: str) -> None:
-    """Refuse an argument `bqm` that is none, such as a constrained model."""
-    kind = optional.require("dimod", user).BinaryQuadraticModel
-    checks.instance("bqm", bqm, kind, "a dimod.BinaryQuadraticModel")
 
 
 def _of_matrix(problem: Ising | MaxCut | Qubo) -> tuple[Entries, float]:

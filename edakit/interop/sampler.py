@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from dimod.binary.binary_quadratic_model import BinaryQuadraticModel
+from dimod.constrained.constrained import ConstrainedQuadraticModel
 from dimod.core.initialized import Initialized
 from dimod.core.sampler import Sampler
 from dimod.sampleset import SampleSet
@@ -15,7 +17,9 @@ from edakit.base import checks, memory, optional
 from edakit.base.callbacks import require_callable
 from edakit.base.labels import in_order, is_frame, split_frame
 from edakit.base.types import Numbers, Seed
-from edakit.interop.bqm import from_dimod, require_bqm
+from edakit.interop.bqm import from_dimod
+from edakit.interop.cqm import from_cqm
+from edakit.problems import AdditiveFunction
 from edakit.search import Algorithm, Result
 from edakit.search.driver import integer_seed
 
@@ -100,7 +104,7 @@ class DimodSampler(Sampler, Initialized):
             ``seed`` that repeats the call, and the ``algorithm`` as text.
         """
         self.remove_unknown_kwargs(**unknown)
-        require_bqm(bqm, "DimodSampler")
+        checks.instance("bqm", bqm, BinaryQuadraticModel, "a dimod.BinaryQuadraticModel (or use sample_cqm)")
         require_callable("interrupt_function", interrupt_function)
         schedule = None if time_limit is None else _Schedule(checks.real("time_limit", time_limit, 0))
         checks.generator(seed, "seed")  # so that an error names this argument
@@ -116,32 +120,74 @@ class DimodSampler(Sampler, Initialized):
             "max_generations": max_generations,
             "max_evaluations": max_evaluations,
         }
-        problem, n_done = from_dimod(bqm), 0
-        repeats_optimum = algorithm is None or isinstance(algorithm, DynamicProgramming)
-        first = algorithm
+        problem, first = from_dimod(bqm), algorithm
         if all(choice is None for choice in (algorithm, time_limit, *options.values())):
             # So short a read would end before the default's own proof.
             options["max_generations"] = _DEFAULT_GENERATIONS
             first = SearchThenProve(search=default_portfolio(problem), generations=_DEFAULT_GENERATIONS)
-        options |= {"rng": np.random.default_rng(seed), "workers": workers, "progress": False}
-        points, optimal = np.empty((num_reads, problem.n), np.int8), np.empty(num_reads, bool)
-        while n_done < num_reads:
-            if schedule is not None:
-                options |= schedule.next_read(num_reads - n_done)
-            x0 = starts[n_done] if n_done < len(starts) else None
-            result = solve(problem, algorithm if n_done else first, x0=x0, **options)
-            if n_done and schedule is not None and result.status == "time_limit" and not schedule.has_begun:
-                break
-            stop = num_reads if repeats_optimum and result.optimal else n_done + 1
-            points[n_done:stop], optimal[n_done:stop], n_done = result.x, result.optimal, stop
-            if result.status == "time_limit" or (interrupt_function is not None and interrupt_function()):
-                break
-        return _sample_set(
-            bqm,
-            points[:n_done],
-            optimal[:n_done],
-            {"seed": seed, "algorithm": repr(algorithm or default_portfolio(problem))},
+        options |= {"rng": np.random.default_rng(seed), "workers": workers}
+        points, optimal = _read(
+            problem, num_reads, starts, (first, algorithm), options, schedule, interrupt_function
         )
+        info = {"seed": seed, "algorithm": repr(algorithm or default_portfolio(problem))}
+        return _sample_set(bqm, points, optimal, info)
+
+    def sample_cqm(
+        self,
+        cqm: Any,
+        *,
+        num_reads: int = 1,
+        seed: Seed = None,
+        time_limit: float | None = None,
+        interrupt_function: Callable[[], bool] | None = None,
+        algorithm: Algorithm | None = None,
+        target: float | None = None,
+        max_generations: int | None = None,
+        max_evaluations: int | None = None,
+        workers: int = 1,
+        **unknown: Any,
+    ) -> SampleSet:
+        """Search for feasible states of low energy. With no limit, a read ends when `solve` would.
+
+        Parameters
+        ----------
+        cqm : dimod.ConstrainedQuadraticModel
+            As `from_dimod` takes it.
+        num_reads, seed, time_limit, interrupt_function, algorithm, target, max_generations, max_evaluations
+        workers, **unknown
+            As in `sample`.
+
+        Returns
+        -------
+        dimod.SampleSet
+            As that of `sample`, and with the vectors ``is_feasible`` and ``is_satisfied``, whose columns are
+            ``info["constraint_labels"]``. A read without a feasible point breaks the fewest rows.
+        """
+        self.remove_unknown_kwargs(**unknown)
+        checks.instance("cqm", cqm, ConstrainedQuadraticModel, "a dimod.ConstrainedQuadraticModel")
+        require_callable("interrupt_function", interrupt_function)
+        schedule = None if time_limit is None else _Schedule(checks.real("time_limit", time_limit, 0))
+        checks.generator(seed, "seed")
+        seed, num_reads = integer_seed(seed), checks.integer("num_reads", num_reads, 1)
+        make: Callable[..., SampleSet] = SampleSet.from_samples_cqm
+        if not len(cqm.variables):
+            empty = np.empty((num_reads, 0), np.int8)
+            return make((empty, []), cqm, info={"seed": seed}, optimal=np.ones(num_reads, bool))
+        problem = from_cqm(cqm)
+        read_bytes = 32 * problem.n + 16 * len(cqm.constraints) + 32
+        memory.require(num_reads * read_bytes, f"{num_reads} reads", "lower num_reads")
+        options = {
+            "target": target,
+            "max_generations": max_generations,
+            "max_evaluations": max_evaluations,
+            "rng": np.random.default_rng(seed),
+            "workers": workers,
+        }
+        points, optimal = _read(
+            problem, num_reads, np.empty(0), (algorithm, algorithm), options, schedule, interrupt_function
+        )
+        info = {"seed": seed, "algorithm": repr(algorithm or default_portfolio(problem))}
+        return make((problem._variables.values(points), cqm.variables), cqm, info=info, optimal=optimal)
 
     def _starts(self, bqm: Any, states: Any, generator: str, num_reads: int | None) -> tuple[Numbers, int]:
         """Return the bits from which the first reads start, and the number of all reads."""
@@ -184,6 +230,33 @@ class _Schedule:
             return result.elapsed >= seconds / n_left
 
         return {"time_limit": seconds, "callback": has_had_share}
+
+
+def _read(
+    problem: AdditiveFunction,
+    num_reads: int,
+    starts: Numbers,
+    algorithms: tuple[Algorithm | None, Algorithm | None],
+    options: dict[str, Any],
+    schedule: _Schedule | None,
+    interrupt_function: Callable[[], bool] | None,
+) -> tuple[Numbers, Numbers]:
+    """Return the point of each read, and whether it is optimal. The first read has its own algorithm."""
+    first, later = algorithms
+    repeats_proof = later is None or isinstance(later, DynamicProgramming)
+    points, optimal, n_done = np.empty((num_reads, problem.n), np.int8), np.empty(num_reads, bool), 0
+    while n_done < num_reads:
+        if schedule is not None:
+            options |= schedule.next_read(num_reads - n_done)
+        x0 = starts[n_done] if n_done < len(starts) else None
+        result = solve(problem, later if n_done else first, x0=x0, progress=False, **options)
+        if n_done and schedule is not None and result.status == "time_limit" and not schedule.has_begun:
+            break
+        stop = num_reads if repeats_proof and result.optimal else n_done + 1
+        points[n_done:stop], optimal[n_done:stop], n_done = result.x, result.optimal, stop
+        if result.status == "time_limit" or (interrupt_function is not None and interrupt_function()):
+            break
+    return points[:n_done], optimal[:n_done]
 
 
 def _with_labels(states: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from edakit.io import dimacs, maxcut, opb, qubo, spinglass, uai
+from edakit.io import dimacs, highs, lp, maxcut, opb, qubo, spinglass, uai
 from edakit.problems import AdditiveFunction, Ising, MaxCut, MaxSat, Qubo
 
 Compression = Literal["gz", "xz", "bz2", "zst"]
@@ -19,6 +19,11 @@ class Format(NamedTuple):
     holds: type[AdditiveFunction]
     extensions: tuple[str, ...]
     names_itself: bool = True  # whether the written text tells the format, whatever the extension
+    has_rows: bool = False  # whether it holds constraints, and so fixed variables, and an offset too
+
+
+def _with_rows(read: Callable[..., Any], write: Callable[[Any], Iterator[bytes]], extension: str) -> Format:
+    return Format(read, write, AdditiveFunction, (extension,), names_itself=False, has_rows=True)
 
 
 # A problem's own format is the first that holds its class.
@@ -32,7 +37,9 @@ FORMATS = {
     "biqmac": Format(qubo.read_biqmac, qubo.write_biqmac, Qubo, (".sparse",), names_itself=False),
     "uai": Format(uai.read_uai, uai.write_uai, AdditiveFunction, (".uai",)),
     "lg": Format(uai.read_lg, uai.write_lg, AdditiveFunction, (".lg",), names_itself=False),
-    "opb": Format(opb.read_opb, opb.write_opb, AdditiveFunction, (".opb",)),
+    "opb": _with_rows(opb.read_opb, opb.write_opb, ".opb"),
+    "lp": _with_rows(highs.read_lp, lp.write_lp, ".lp"),
+    "mps": _with_rows(highs.read_mps, lp.write_mps, ".mps"),
 }
 
 

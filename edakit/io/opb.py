@@ -1,7 +1,7 @@
 """OPB, the format of the pseudo-Boolean competitions: sums of products of literals."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum
 
@@ -10,15 +10,21 @@ import numpy as np
 from edakit.base import checks
 from edakit.base.labels import Labels
 from edakit.base.ragged import Ragged
-from edakit.base.types import Bits, Indices, Integers, Numbers
+from edakit.base.types import Bits, Indices, Integers, Numbers, Sense
 from edakit.io import _scan
+from edakit.io.printing import print_line
 from edakit.io.program import BIT_BYTES, UNBOUNDED, Constraints, Products, Program
+from edakit.io.statement import Statement
 from edakit.io.tokens import FormatError, Tokens, require_memory
+from edakit.io.variables import Variables
 from edakit.problems import AdditiveFunction
+from edakit.problems.terms import check_total
 
 _TOKEN_BYTES = 130  # at the peak of making the problem
 _CHARACTER_BYTES = 24  # while the names are compared
 _HEADER = re.compile(rb"\s*\*\s*#variable=\s*(\d{1,18})\s+#constraint=\s*(\d{1,18})")
+# The format only minimises, and has no constant. So `write_opb` notes both in the second line.
+_NOTE = re.compile(rb"\s*\*.*\s+\*\s*edakit:\s+sense\s+(min|max)\s+offset\s+([-+]?\d{1,30})\s")
 _NUMBERED = re.compile(r"x[1-9]\d{0,8}", re.ASCII)
 
 
@@ -68,7 +74,8 @@ def read_opb(words: Tokens) -> Program:
     literals = np.zeros(len(tokens), np.int32)
     literals[is_literal] = np.where(roles[is_literal] == Role.NAME, numbers, -numbers)
     objective = _products(tokens[:first_row], roles[:first_row], literals[:first_row])
-    constraints = _constraints(tokens[first_row:], roles[first_row:], literals[first_row:])
+    row_terms = _products(tokens[first_row:], roles[first_row:], literals[first_row:])
+    constraints = _constraints(tokens[first_row:], roles[first_row:])
     if header := _HEADER.match(tokens.text):
         # Some writers count an equality twice, and some count too few. Neither means that lines are lost.
         n_found, n_declared = len(constraints.names), int(header[2])
@@ -77,7 +84,15 @@ def read_opb(words: Tokens) -> Program:
                 f"{tokens.path}, line 1: the header announces {n_declared} constraints, "
                 f"but the file has {n_found}"
             )
-    return Program(labels, "max" if roles[0] == Role.MAX else "min", objective, constraints)
+    sense: Sense = "max" if roles[0] == Role.MAX else "min"
+    if note := _NOTE.match(tokens.text):
+        offset = int(note[2])
+        check_total("objective", abs(offset))
+        sign = -1 if note[1] == b"max" else 1
+        sense = "max" if (sense == "max") != (sign < 0) else "min"
+        coefficients = np.append(sign * objective.coefficients, offset)
+        objective = Products(coefficients, objective.literals.followed_by(Ragged.from_rows("offset", [[]])))
+    return Program(Variables.of_bits(labels), sense, objective, row_terms, constraints)
 
 
 def _tokenize(words: Tokens) -> tuple[Tokens, Bits, Indices]:
@@ -147,7 +162,7 @@ def _products(tokens: Tokens, roles: Bits, literals: Indices) -> Products:
     return Products(tokens[places].numbers("a coefficient"), Ragged(starts, literals[is_literal]))
 
 
-def _constraints(tokens: Tokens, roles: Bits, literals: Indices) -> Constraints:
+def _constraints(tokens: Tokens, roles: Bits) -> Constraints:
     places = np.flatnonzero(roles == Role.BOUND)
     bounds, relations = tokens[places].numbers("a bound"), roles[places - 1]
     no_limit = UNBOUNDED if bounds.dtype == np.int64 else np.inf
@@ -157,9 +172,41 @@ def _constraints(tokens: Tokens, roles: Bits, literals: Indices) -> Constraints:
     owners = np.cumsum(roles == Role.END)[roles == Role.NUMBER]
     first_lines = tokens.lines[np.append(0, places + 2)[:-1]]
     names = tuple(f"line {line}" for line in first_lines.tolist())
-    return Constraints(_products(tokens, roles, literals), owners, lows, highs, names)
+    return Constraints(owners, lows, highs, names)
 
 
 def write_opb(problem: AdditiveFunction) -> Iterator[bytes]:
-    """Refuse: the format is only read."""
-    raise FormatError("it is only read")
+    """Yield the competitions' strict form: the names ``x1`` and so on, ``min:``, ``>=`` and ``=``."""
+    statement = Statement.of(problem)
+    products, rows = statement.products, statement.rows
+    header = f"* #variable= {problem.n} #constraint= {len(rows)}"
+    if len(products.literals):
+        header += f" #product= {len(products.literals)} sizeproduct= {len(products.literals.items)}"
+    yield print_line(header)
+    offset = _whole("the objective", statement.offset)
+    if problem.sense == "max" or offset:
+        yield print_line("* edakit: sense", problem.sense, "offset", offset)
+    sign, bits = -1 if problem.sense == "max" else 1, np.flatnonzero(statement.linear)
+    if len(bits) or len(products.literals):
+        factors = Ragged.from_lengths(np.ones_like(bits), bits + 1).followed_by(products.literals)
+        monomials = (" ".join(f"{'~' * (k < 0)}x{abs(k)}" for k in literals) for literals in factors.tolist())
+        coefficients = np.append(statement.linear[bits], products.coefficients).tolist()
+        yield print_line("min:", _sum("the objective", sign, coefficients, monomials), ";")
+    elif not rows:  # a file needs a line that is no comment
+        yield print_line("min: +0 x1 ;")
+    for row in rows:
+        sign, owner = -1 if row.relation == "<=" else 1, f"the row {row.name}"
+        terms = _sum(owner, sign, row.coefficients, (f"x{variable + 1}" for variable in row.variables))
+        yield print_line(terms, row.relation.replace("<", ">"), sign * _whole(owner, row.bound), ";")
+
+
+def _sum(owner: str, sign: int, coefficients: Iterable[float], monomials: Iterable[str]) -> str:
+    terms = zip(coefficients, monomials, strict=True)
+    return " ".join(f"{sign * _whole(owner, coefficient):+} {monomial}" for coefficient, monomial in terms)
+
+
+def _whole(owner: str, number: float) -> int:
+    whole = int(number)
+    if whole != number or abs(whole) > checks.INT64_MAX:
+        raise FormatError(f"it is for integers of 64 bits, but {owner} has {number}; use 'lp' or 'mps'")
+    return whole

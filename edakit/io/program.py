@@ -1,13 +1,16 @@
 """A problem on bits from sums of products, which is how modelling formats state one."""
 
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from edakit.base import memory
-from edakit.base.labels import Labels
+from edakit.base import checks, memory
+from edakit.base.labels import Labels, in_order
 from edakit.base.ragged import Ragged
-from edakit.base.types import Bits, Integers, Numbers, Sense
+from edakit.base.types import Floats, Integers, Numbers, Sense
+from edakit.io.variables import Variables
 from edakit.problems import AdditiveFunction
 from edakit.problems.constraints import from_matrix
 from edakit.problems.linear_rows import Block, LinearRows
@@ -16,8 +19,10 @@ from edakit.problems.problem import Problem
 from edakit.problems.terms import Kind, check_total, magnitude
 
 BIT_BYTES = 250  # at the peak of making a problem, with the bit's label
-_ROW_LIMIT = 2.0**60  # as in `LinearRows`
 UNBOUNDED = 2**62  # an integer bound that no row can reach, and to which a row's constant can be added
+EXACT_FLOATS = 2**53
+_ROW_LIMIT = 2.0**60  # as in `LinearRows`
+_OBJECTIVE = "coefficients of the objective"
 
 
 class Products(NamedTuple):
@@ -30,69 +35,117 @@ class Products(NamedTuple):
 class Constraints(NamedTuple):
     """``lows[r] <= (the sum of the terms whose owner is r) <= highs[r]``."""
 
-    terms: Products
     owners: Integers
     lows: Numbers
     highs: Numbers
     names: tuple[str, ...]
 
 
-class Program(AdditiveFunction):
-    """A polynomial of bits under constraints, as `read` makes it of a model.
+class Quadratic(NamedTuple):
+    """Each term is a coefficient times a row of two `factors`, each a variable or -1 for none."""
 
-    Each different product in the constraints gets a bit of its own, after those of the model's variables.
-    Rows tie it to its factors, so a feasible point of the model is exactly one feasible point here. The
-    objective never depends on these bits.
+    coefficients: Floats
+    factors: Integers
+
+
+class Program(AdditiveFunction):
+    """A polynomial of bits under constraints, as `read` and `from_dimod` make it of a model.
+
+    The bits of the model's variables come first, in their order. After them, each different product in the
+    constraints has a bit, which rows tie to its factors. The objective never depends on these.
     """
 
-    def __init__(self, labels: Labels, sense: Sense, objective: Products, constraints: Constraints) -> None:
-        n_own = len(labels)
-        terms = _Monomials.of(constraints.terms, n_own)
-        owners = constraints.owners[terms.kept]
-        _require_small_rows(terms.coefficients, owners, constraints.names)
-        is_product = terms.scopes.lengths > 1
-        products, numbers = _distinct(terms.signed().take(np.flatnonzero(is_product)))
-        Problem.__init__(self, n_own + len(products), sense)
+    def __init__(
+        self,
+        variables: Variables,
+        sense: Sense,
+        objective: Products,
+        row_terms: Products,
+        constraints: Constraints,
+    ) -> None:
+        n_own = len(variables.labels)
+        terms = _Simplified.of(row_terms, n_own)
+        Problem.__init__(self, n_own + len(terms.products), sense)
         memory.require(BIT_BYTES * self.n, "building the problem", "choose a smaller one")
-        product_labels = _product_labels(products, labels)
-        self._products = products
-        self._define_objective(_Monomials.of(objective, n_own), labels + product_labels)
-        if len(constraints.names):
-            literals = terms.first_literals()
-            literals[is_product] = n_own + 1 + numbers
-            self._add_constraint(self._rows(constraints, owners, terms.coefficients, literals))
-        if len(products):
+        self._variables, self._products = variables, terms.products
+        product_labels = _product_labels(terms.products, variables.labels)
+        self._define_objective(_Simplified.of(objective, n_own), variables.labels + product_labels)
+        if constraints.names:
+            constraints = constraints._replace(owners=constraints.owners[terms.kept])
+            self._add_constraint(self._rows(terms.coefficients, terms.literals, constraints))
+        if product_labels:
             self._add_constraint(self._defining_rows(product_labels))
+        if variables.fixed:
+            self.fixed = self.fix(variables.fixed).fixed
 
-    def _define_objective(self, terms: "_Monomials", labels: Labels) -> None:
-        """Add up equal products, and give each bit one term of its own."""
-        check_total("coefficients of the objective", magnitude(terms.coefficients))
-        is_product, dtype = terms.scopes.lengths > 1, terms.coefficients.dtype
-        products, numbers = _distinct(terms.signed().take(np.flatnonzero(is_product)))
-        literals, coefficients = terms.first_literals()[~is_product], terms.coefficients[~is_product]
-        values = np.zeros((len(products) + self.n, 2), dtype)
-        np.add.at(values[:, 1], numbers, terms.coefficients[is_product])
-        places = len(products) + np.abs(literals[literals != 0]) - 1
-        np.add.at(values[:, 1], places, (np.sign(literals) * coefficients)[literals != 0])
+    @classmethod
+    def of_integers(
+        cls,
+        variables: Variables,
+        sense: Sense,
+        objective: Quadratic,
+        row_terms: Quadratic,
+        constraints: Constraints,
+    ) -> Self:
+        """Make the problem of a model in floats. An objective of whole numbers becomes exact."""
+        if not np.isfinite(objective.coefficients).all():
+            raise ValueError("the objective has a coefficient that is not finite")
+        is_right = constraints.lows <= constraints.highs
+        is_right[constraints.owners[~np.isfinite(row_terms.coefficients)]] = False
+        if not is_right.all():
+            name = constraints.names[is_right.argmin()]
+            raise ValueError(f"the constraint {name!r} has crossed bounds, or a number that is not finite")
+        costs, cost_bits, _ = variables.expand(*objective)
+        is_exact = magnitude(costs) <= EXACT_FLOATS and (costs == np.floor(costs)).all()
+        in_bits = Products(costs.astype(np.int64 if is_exact else np.float64), cost_bits)
+        coefficients, bits, origins = variables.expand(*row_terms)
+        constraints = constraints._replace(owners=constraints.owners[origins])
+        return cls(variables, sense, in_bits, Products(coefficients, bits), constraints)
+
+    def decode(self, x: ArrayLike) -> dict[Hashable, int]:
+        """Return the value of each of the model's variables at a point, by name."""
+        point = self.space.check("x", self.in_order("x", x))
+        if point.ndim != 1:
+            raise ValueError(f"x must be one point, of shape ({self.n},), not {point.shape}")
+        return dict(zip(self._variables.names, self._variables.values(point[None])[0].tolist(), strict=True))
+
+    def encode(self, values: Mapping[Any, float] | ArrayLike) -> Integers:
+        """Return the point at which the model's variables have these `values`, by name or in their order."""
+        names = self._variables.names
+        numbers = checks.numeric("values", in_order("values", values, names))
+        if numbers.shape != (len(names),):
+            raise ValueError(f"values must be {len(names)} numbers, not of shape {numbers.shape}")
+        own, literals = self._variables.point(numbers.clip(-EXACT_FLOATS, EXACT_FLOATS)), self._products.items
+        holds = own[np.abs(literals) - 1] == (literals > 0)
+        return np.concatenate([own, self._products.reduce(np.logical_and, holds, True)])
+
+    def _define_objective(self, terms: "_Simplified", labels: Labels) -> None:
+        """Give each different product one term, and then each bit."""
+        check_total(_OBJECTIVE, magnitude(terms.coefficients))
+        products, n_own = terms.products, len(self._variables.labels)
+        coefficients, literals = terms.coefficients, terms.literals
+        # The places are those of the literals: the constant, the bits, the products.
+        sums = np.zeros(1 + n_own + len(products), coefficients.dtype)
+        np.add.at(sums, np.abs(literals), np.sign(literals) * coefficients)
         offset = coefficients[literals <= 0].sum().item()
+        values = np.zeros((len(products) + self.n, 2), coefficients.dtype)
+        values[: len(products) + n_own, 1] = np.roll(sums[1:], len(products))
         scopes = Ragged(products.starts, np.abs(products.items) - 1).followed_by(Ragged.singles(self.n))
         pattern = np.concatenate([products.items > 0, np.ones(self.n, bool)]).astype(np.uint8)
-        name = "coefficients of the objective"
-        self._define(name, Kind.MATCH, scopes, values, offset, labels, pattern=pattern)
+        self._define(_OBJECTIVE, Kind.MATCH, scopes, values, offset, labels, pattern=pattern)
 
-    def _rows(
-        self, constraints: Constraints, owners: Integers, coefficients: Numbers, literals: Integers
-    ) -> LinearRows:
+    def _rows(self, coefficients: Numbers, literals: Integers, constraints: Constraints) -> LinearRows:
         """Return rows whose terms have one literal each, or 0 for a constant."""
         from scipy.sparse import coo_array
 
-        n_rows, varies = len(constraints.names), literals != 0
-        constants = np.zeros(n_rows, coefficients.dtype)
+        owners, lows, highs, names = constraints
+        _require_small_rows(coefficients, owners, names)
+        constants, varies = np.zeros(len(names), coefficients.dtype), literals != 0
         np.add.at(constants, owners[literals <= 0], coefficients[literals <= 0])
         places = owners[varies], np.abs(literals[varies]) - 1
-        matrix = coo_array(((np.sign(literals) * coefficients)[varies], places), (n_rows, self.n))
-        lows, highs = constraints.lows - constants, constraints.highs - constants
-        return from_matrix(Block("the model", n_rows, constraints.names), matrix, lows, highs, self.states)
+        matrix = coo_array(((np.sign(literals) * coefficients)[varies], places), (len(names), self.n))
+        block = Block("the model", len(names), names)
+        return from_matrix(block, matrix, lows - constants, highs - constants, self.states)
 
     def _defining_rows(self, labels: tuple[str, ...]) -> LinearRows:
         """Return ``factor - product >= 0`` for each factor, and ``product - sum(factors) >= 1 - k``."""
@@ -106,39 +159,32 @@ class Program(AdditiveFunction):
         lows = np.concatenate([np.zeros(n_factors, np.int64), 1 - products.lengths])
         own_names = [f"the definition of {label}" for label in labels]
         names = (*map(own_names.__getitem__, product_of.tolist()), *own_names)
-        terms = Products(coefficients, Ragged.singles(0))
-        rows = Constraints(terms, owners, lows, np.full(len(lows), UNBOUNDED), names)
-        return self._rows(rows, owners, coefficients, literals)
+        rows = Constraints(owners, lows, np.full(len(lows), UNBOUNDED), names)
+        return self._rows(coefficients, literals, rows)
 
 
-class _Monomials(NamedTuple):
-    """Products in which no bit occurs twice. Those that are always 0 are not `kept`."""
+class _Simplified(NamedTuple):
+    """Terms of one literal each, or 0 for a constant. The different `products` count on from the last bit.
+
+    A term that is always 0 is not `kept`.
+    """
 
     coefficients: Numbers
-    scopes: Ragged
-    is_negated: Bits
+    literals: Integers
+    products: Ragged
     kept: Numbers
 
     @classmethod
-    def of(cls, terms: Products, n: int) -> "_Monomials":
-        scopes, is_negated, kept = _simplify(terms.literals, n)
-        return cls(terms.coefficients[kept], scopes, is_negated, kept)
-
-    def signed(self) -> Ragged:
-        """Return the literals of each, in the order of their bits."""
-        numbers = self.scopes.items + 1
-        return Ragged(self.scopes.starts, np.where(self.is_negated, -numbers, numbers))
-
-    def first_literals(self) -> Integers:
-        """Return the first literal of each, or 0 for a constant."""
-        firsts = np.append(self.signed().items, 0)[self.scopes.starts[:-1]]
-        return np.where(self.scopes.lengths > 0, firsts, 0).astype(np.int64)
-
-
-def _distinct(rows: Ragged) -> tuple[Ragged, Integers]:
-    """Return the different rows, and the place of each row among them."""
-    numbers, firsts = rows.kinds()
-    return rows.take(firsts), numbers.astype(np.int64)
+    def of(cls, terms: Products, n_bits: int) -> "_Simplified":
+        scopes, is_negated, kept = _simplify(terms.literals, n_bits)
+        signed = Ragged(scopes.starts, np.where(is_negated, -1 - scopes.items, 1 + scopes.items))
+        literals = np.zeros(len(signed), np.int64)
+        is_single, is_product = signed.lengths == 1, signed.lengths > 1
+        literals[is_single] = signed.items[signed.starts[:-1][is_single]]
+        products = signed.take(np.flatnonzero(is_product))
+        numbers, firsts = products.kinds()
+        literals[is_product] = n_bits + 1 + numbers
+        return cls(terms.coefficients[kept], literals, products.take(firsts), kept)
 
 
 def _product_labels(products: Ragged, labels: Labels) -> tuple[str, ...]:
@@ -160,3 +206,5 @@ def _require_small_rows(coefficients: Numbers, owners: Integers, names: tuple[st
         if (totals >= _ROW_LIMIT).any():
             name = names[totals.argmax()]
             raise OverflowError(f"the coefficients of {name} add up to more than 60 bits; scale them down")
+    else:
+        check_total("coefficients of the constraints", magnitude(coefficients))

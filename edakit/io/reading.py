@@ -4,7 +4,7 @@ import os
 
 from edakit.base import checks
 from edakit.base.types import Sense
-from edakit.io import opb, spinglass, uai
+from edakit.io import highs, opb, spinglass, uai
 from edakit.io.formats import FORMATS, format_of
 from edakit.io.tokens import WORD, FormatError, Tokens
 from edakit.problems import AdditiveFunction
@@ -22,8 +22,9 @@ def read(
     Parameters
     ----------
     path : str or path
-    format : {"cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai", "lg", "opb"}, optional
-        Needed if neither the header nor the extension tells the objective.
+    format : str, optional
+        "cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai", "lg", "opb", "lp" or "mps".
+        Needed only if neither the header nor the extension tells the objective.
     sense : {"min", "max"}, optional
         For the format "qubo", which does not say; by default "min", unless `write` has noted "max".
     index : int, optional
@@ -58,10 +59,12 @@ def _detect(tokens: Tokens) -> str:
         return "lg" if format_of(tokens.path) == "lg" or tokens.follows_comment(uai.LG_COMMENT) else "uai"
     if spinglass.header_field(first) or tokens.follows_comment(spinglass.COMMENT):
         return "spinglass"
-    if opb.starts_opb(tokens):
-        return "opb"
     if named := format_of(tokens.path):
         return named
+    if opb.starts_opb(tokens):
+        return "opb"
+    if modelling := highs.format_of_text(tokens.text):
+        return modelling
     if tokens[tokens.starting_with("h")].word(0) == "h":
         return "wcnf"
     if first.kinds[0] == WORD:

@@ -15,15 +15,16 @@ from edakit.problems import AdditiveFunction
 def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str | None = None) -> None:
     """Write a problem to a text file, from which `read` gives the same function, size and sense.
 
-    Labels are not written. A failure leaves any old file as it was.
+    Only "lp" and "mps" hold labels. A failure leaves any old file as it was.
 
     Parameters
     ----------
     problem : AdditiveFunction
     path : str or path
         An ending ``.gz``, ``.xz``, ``.bz2`` or ``.zst`` compresses the file.
-    format : {"cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai", "lg"}, optional
-        By default that of the extension, or else that of the problem's class.
+    format : str, optional
+        "cnf", "wcnf", "spinglass", "maxcut", "qubo", "orlib", "biqmac", "uai", "lg", "opb", "lp" or "mps".
+        By default that of the extension, or else that of the problem's class; with constraints, "lp".
 
     Raises
     ------
@@ -34,6 +35,7 @@ def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str |
     path = os.fsdecode(path)
     named = format_of(path)
     own = next(name for name, known in FORMATS.items() if isinstance(problem, known.holds))
+    own = own if problem.rows is None else "lp"
     format = (named or own) if format is None else format
     checks.choice("format", format, FORMATS)
     chosen = FORMATS[format]
@@ -43,11 +45,11 @@ def write(problem: AdditiveFunction, path: str | os.PathLike[str], format: str |
         # The two share their header, so the extension alone tells "lg" from "uai".
         if (named not in (None, format) and not chosen.names_itself) or (named, format) == ("lg", "uai"):
             raise FormatError(f"the file would be read as {named!r}; change its extension")
-        if problem.rows is not None:
-            raise FormatError("it has no place for the constraints of subject_to")
-        if problem.fixed is not None:
+        if problem.rows is not None and not chosen.has_rows:
+            raise FormatError("it has no place for the constraints of subject_to; use 'opb', 'lp' or 'mps'")
+        if problem.fixed is not None and not chosen.has_rows:
             raise FormatError("it has no place for fixed variables; write the problem without them")
-        if problem.offset and format not in ("uai", "lg"):
+        if problem.offset and format not in ("uai", "lg") and not chosen.has_rows:
             raise FormatError(f"it has no place for the offset {problem.offset}; build the problem without")
         # toulbar2 needs the extension and takes no comment, so only a file without the one gets the other.
         comments = [print_line(uai.LG_COMMENT)] if (named, format) == (None, "lg") else []
