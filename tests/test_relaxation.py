@@ -73,12 +73,8 @@ def prover(request, monkeypatch):
 
         def in_turn(self):
             jobs = list_jobs(self)
-            first, second = jobs["relax"]._replace(first_work=0), jobs[request.param]._replace(first_work=1)
-            return jobs | {
-                "tree": jobs["tree"]._replace(first_work=1e8),
-                "relax": first,
-                request.param: second,
-            }
+            turns = {"tree": 1e9, "relax": 0, request.param: 1}
+            return {name: jobs[name]._replace(first_work=work) for name, work in turns.items()}
 
         monkeypatch.setattr(relaxation._Jobs, "_list_jobs", in_turn)
 
