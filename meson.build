@@ -41,6 +41,7 @@ kernels = [
   ['problems', '_evaluate', levels],
   ['problems', '_couplings', once],
   ['problems', '_changes', once],
+  ['problems', '_repair', once],
   ['graphs', '_factorization', once],
   ['graphs', '_triangulation', once],
   ['graphs', '_regions', once],

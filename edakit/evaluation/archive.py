@@ -3,8 +3,10 @@
 import copy
 import heapq
 import math
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +41,7 @@ class Archive(Storable):
     _sense: Sense = "max"
     _floor: float = -math.inf  # the lowest score of a feasible point
     _fixed: Partial | None = None  # of which the keys lack the fixed variables
+    _broken: Set[bytes] = frozenset()  # the keys that are infeasible whatever their scores
 
     def __len__(self) -> int:
         return self._length
@@ -65,7 +68,7 @@ class Archive(Storable):
         checks.integer("count", count, 1)
         checks.integer("min_distance", min_distance, 1)
         scores, margins = self._scores_by_point()
-        keys = [key for key in scores if scores[key] >= self._floor]
+        keys = [key for key in scores if scores[key] >= self._floor and key not in self._broken]
         keys.sort(key=lambda key: margins.get(key, 0) - scores[key])
         rows = from_keys(keys, self._space.n_bits)
         chosen: list[int] = []
@@ -114,7 +117,7 @@ class Archive(Storable):
             "sense": self._sense,
             "floor": self._floor,
             "fixed": self._fixed,
-        }
+        } | ({"broken": np.array([key in self._broken for key in self.entries()[0]])} if self._broken else {})
 
     @classmethod
     def _from_contents(cls, **contents: Any) -> Self:
@@ -124,8 +127,10 @@ class Archive(Storable):
         if rows.shape != (len(scores), n_words(space.n_bits)):
             raise ValueError("the archive's points do not fit their values")
         space.require_in_range(rows)
+        keys = to_keys(rows)
+        broken = set(compress(keys, contents.get("broken", ())))
         return cls(
-            space, to_keys(rows), scores, len(scores), contents["sense"], contents["floor"], contents["fixed"]
+            space, keys, scores, len(keys), contents["sense"], contents["floor"], contents["fixed"], broken
         )
 
     @classmethod
@@ -151,6 +156,8 @@ class EvaluationLog:
         self._keys: list[bytes] = []
         self._scores: list[float] = []
         self._overflow: BestPoints | None = None
+        #: The points that break a nonlinear constraint. Their scores here are the function's own.
+        self.broken: set[bytes] = set()
 
     def add(self, keys: list[bytes], scores: list[float]) -> None:
         """Note some packed points."""

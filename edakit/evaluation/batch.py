@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from itertools import filterfalse, islice
+from itertools import compress, filterfalse, islice
+from operator import ne
 from typing import cast
 
 import numpy as np
@@ -10,12 +11,16 @@ import numpy as np
 from edakit.base import memory
 from edakit.base.types import Words
 from edakit.bits.rows import to_keys
+from edakit.evaluation.archive import EvaluationLog
 from edakit.evaluation.record import Record
 from edakit.problems import BlackBox
+from edakit.problems.counting import PointCount
 
 _CACHE_SHARE = 1 / 3  # of what the batch leaves of the memory limit
 _BYTES_IN_CACHE = 150  # for each point, besides its bits: two objects, and an entry in a dict that grows
 _BYTES_IN_BATCH = 400  # the same in the lists and dicts of a batch
+# Feasible points are counted over a few variables at once, and over one more for every few repeated points.
+_FIRST_COUNTED, _REPEATS_PER_COUNTED = 12, 4
 
 
 def bytes_in_batch(n_words: int) -> int:
@@ -34,6 +39,8 @@ class Batch:
         self._told: dict[bytes, list[float]] = {}  # the batch's scores, if there is no cache
         self._best_key: bytes | None = None  # of the run's best point, if it is in this batch
         self._cache: dict[bytes, float] | None = {} if cache else None
+        self._count = PointCount(box.rows, box.space) if cache and box.rows is not None else None
+        self._n_opened = 0  # points, known or not
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -56,6 +63,7 @@ class Batch:
         if cache is None:
             self._waiting, self._told = Counter(self._batch), {}
             return
+        self._n_opened += n_points
         cache_bytes = (len(cache) + n_points) * (_BYTES_IN_CACHE + 8 * rows.shape[1])
         if not memory.fits(cache_bytes / _CACHE_SHARE + batch_bytes):
             cache.clear()
@@ -89,6 +97,10 @@ class Batch:
         scores, waiting = cast(list[float], answers), self._waiting
         if n_failures := answers.count(None):
             scores = [-math.inf if answer is None else answer for answer in answers]
+        own_scores = scores
+        if self.box.nonlinear:
+            scores = self.box.ranked(self.box.space.from_keys(keys, self.box.space.dtype), scores)
+        if n_failures:
             record.counters["failures"] += n_failures
         if self._cache is None:
             for key, score in zip(keys, scores, strict=True):
@@ -104,12 +116,16 @@ class Batch:
         if score >= record.target:
             record.note_hit(scores)
         if record.improves(score) or (score == record.score and self._best_key is not None):
-            self._offer(keys, scores.index(score), score, record)
+            index = scores.index(score)
+            self._offer(keys, index, score, own_scores[index], record)
         record.nfev += len(keys)
-        if record.archive is not None:
+        if isinstance(record.archive, EvaluationLog) and self.box.nonlinear:
+            record.archive.add(keys, own_scores)
+            record.archive.broken.update(compress(keys, map(ne, scores, own_scores)))
+        elif record.archive is not None:
             record.archive.add(keys, scores)
 
-    def _offer(self, keys: list[bytes], index: int, score: float, record: Record) -> None:
+    def _offer(self, keys: list[bytes], index: int, score: float, own_score: float, record: Record) -> None:
         """Among equals the first in the batch wins, in whatever order they are told."""
         key = keys[index]
         if record.improves(score) or self._place(key) < self._place(cast(bytes, self._best_key)):
@@ -117,20 +133,18 @@ class Batch:
             self.box.check_bound(score)
             x = self.box.space.from_keys([key], self.box.space.dtype)[0]
             record.set_best(x, score, record.nfev + index + 1)
+            if own_score != score:
+                record.value = self.box.signed(own_score)
 
     def covers_all_points(self) -> bool:
-        """Return whether every feasible point has been evaluated."""
+        """Return whether every point that keeps the rows has been evaluated."""
         if not self._cache:
             return False
+        if self._count is not None:
+            n_repeats = self._n_opened - len(self._cache)
+            self._count.advance(_FIRST_COUNTED + n_repeats // _REPEATS_PER_COUNTED)
+            return len(self._cache) == self._count.total
         space = self.box.space
-        if not space.is_bits:
-            may_be_all = np.log2(space.states).sum() < 64
-            return may_be_all and len(self._cache) == math.prod(space.states.tolist())
-        n, (low, high), n_left = self.box.n, self.box.ones, len(self._cache)
-        for n_ones in range(low, high + 1):
-            if min(n_ones, n - n_ones) > 64:
-                return False
-            n_left -= math.comb(n, n_ones)
-            if n_left < 0:
-                return False
-        return True
+        if space.is_bits:
+            return space.n < 64 and len(self._cache) == 2**space.n
+        return np.log2(space.states).sum() < 64 and len(self._cache) == math.prod(space.states.tolist())

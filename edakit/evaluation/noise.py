@@ -10,6 +10,7 @@ from edakit.base._numerics import moments
 from edakit.base.types import Bits, Words
 from edakit.evaluation.batch import bytes_in_batch
 from edakit.evaluation.record import Generation, Record
+from edakit.problems import BlackBox
 
 _N_FINALISTS = 8
 _DEFAULT_EVALUATIONS = 120
@@ -44,8 +45,13 @@ class Reevaluation:
         """Return the first batch to evaluate."""
         self.reserve = min(self.reserve, max(self._least, math.ceil(record.nfev / 9)))
         generation = cast(Generation, record.generation) if self._best is None else self._best[1]
-        ranked = generation.points.rows()[np.argsort(-generation.scores, kind="stable")]
-        ranked = np.insert(ranked, 1, record.problem.space.pack(cast(Bits, record.x)), axis=0)
+        order = np.argsort(-generation.scores, kind="stable")
+        if cast(BlackBox, record.problem).nonlinear:  # such scores are no values, of which to take a mean
+            order = order[generation.scores[order] >= record.problem.floor]
+        ranked = generation.points.rows()[order]
+        ranked = np.insert(
+            ranked, min(len(ranked), 1), record.problem.space.pack(cast(Bits, record.x)), axis=0
+        )
         n_fitting = int(memory.limit() / 2 / bytes_in_batch(ranked.shape[1]))  # the run holds the other half
         self.reserve = min(self.reserve, max(2, n_fitting))
         firsts = np.sort(np.unique(ranked, axis=0, return_index=True)[1])

@@ -39,7 +39,7 @@ class Series:
         self._box = problem if isinstance(problem, BlackBox) else None
         self._own = own_code(problem, algorithm, options)
         box_options = dict(vars(self._box)) if self._box else {}
-        for name in "space", "named":  # which are in the problem's identity
+        for name in "space", "named", "rows", "nonlinear":  # which are in the problem's identity
             box_options.pop(name, None)
         settings = [box_options, algorithm, options, seed]
         self._released_stem = storage.digest([problem.identity(), _traits(settings, _RELEASED_DEPTH)])
@@ -115,6 +115,8 @@ class Series:
 
 def gives_its_value(box: BlackBox, result: Result) -> bool:
     """Return whether the function, here and now, has the result's value at the result's point."""
+    if not result.nfev:  # no point kept the rows, and f must see no other
+        return True
     try:
         return confirming.find_change(box, result.x[None], [box.signed(result.fun)]) is None
     except Exception:  # running the trial will show it
@@ -139,6 +141,8 @@ def _archives_hold(box: BlackBox, results: list[Result]) -> bool:
 def own_code(problem: Problem, algorithm: Algorithm | None, options: dict[str, Any]) -> types.SimpleNamespace:
     """Return those arguments of a trial that hold a function or an object of the user's."""
     arguments = {"f": problem.f if isinstance(problem, BlackBox) else None, "algorithm": algorithm, **options}
+    if isinstance(problem, BlackBox) and problem.nonlinear:
+        arguments["constraints"] = [one.function for one in problem.nonlinear]
     return types.SimpleNamespace(**{name: one for name, one in arguments.items() if not _is_plain(one)})
 
 

@@ -12,11 +12,10 @@ from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.base import checks, memory
 from edakit.base.labels import Labels, aligned, are_positions, axis_labels, is_frame, is_keyed
 from edakit.base.types import Floats, Integers, Numbers, Seed, Words
-from edakit.bits.rows import pack, unpack
+from edakit.bits.rows import pack
 from edakit.bits.space import MAX_STATES
 from edakit.models.information import pairwise_mutual_information
 from edakit.problems import BlackBox
-from edakit.problems.fixed import complete, strip
 from edakit.problems.problem import Problem, require_problem
 from edakit.search.climber import Climber
 
@@ -115,21 +114,14 @@ def local_optima(
     generator = checks.generator(rng)
     space = problem.space
     starts = generator.integers(2 if space.is_bits else space.states, size=(size, space.n), dtype=space.dtype)
-    if isinstance(problem, BlackBox) and space.is_bits:
-        starts = _with_allowed_ones(problem, starts, generator)
     points = climber.climb(problem, starts, rng=generator, workers=workers)
     scores = problem.score(points)
     order = np.argsort(-scores, kind="stable")
-    return LocalOptima(problem, points[order], problem.to_value(scores[order]))
-
-
-def _with_allowed_ones(box: BlackBox, points: Numbers, rng: np.random.Generator) -> Numbers:
-    """Return the points with random free bits flipped, until their number of ones is in range."""
-    if (fixed := box.fixed) is not None:
-        return complete(fixed, _with_allowed_ones(box.without(fixed), strip(fixed, points), rng))
-    rows = pack(points)
-    box.repair(rows, rng)
-    return unpack(rows, box.n, np.uint8)
+    values = problem.to_value(scores)
+    is_constrained = problem.rows is not None or (isinstance(problem, BlackBox) and problem.nonlinear)
+    if is_constrained and (is_infeasible := scores < problem.floor).any():  # such scores tell no values
+        values[is_infeasible] = problem.evaluate(points[is_infeasible])
+    return LocalOptima(problem, points[order], values[order])
 
 
 def distance_to_nearest(points: ArrayLike, optima: ArrayLike, *, symmetric: bool = False) -> Integers:

@@ -22,6 +22,7 @@ from edakit.experiments.folder import Series, gives_its_value, own_code
 from edakit.experiments.study import Study, Trial
 from edakit.problems import BlackBox, Problem
 from edakit.problems.problem import require_problem
+from edakit.problems.repair import Repair
 from edakit.search import Algorithm, Result
 from edakit.search.driver import integer_seed
 from edakit.search.limits import Limits
@@ -194,7 +195,8 @@ def _needing_this_process(kinds: dict[tuple[str, str], _Job], n_workers: int) ->
             problem = problem.without(problem.fixed)
         rng = np.random.default_rng(0)
         rows = Population.random(1, problem.space, rng).rows()
-        problem.repair(rows, rng)
+        if problem.rows is not None and not Repair(problem.rows, problem.space).mend(rows, rng)[0]:
+            return True  # without a point, nothing shows that a copy of the function would do
         point = problem.space.unpack(rows, problem.space.dtype)
         options = worker_safety.first_call(problem, point, n_workers)[1]
         return bool(options) and processes.uses_threads(options)

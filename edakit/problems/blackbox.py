@@ -5,6 +5,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from time import perf_counter
@@ -13,13 +14,15 @@ from typing import Any, Literal, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from edakit.base import checks, halt, memory, storage
+from edakit.base import checks, memory, optional, storage
 from edakit.base.labels import is_keyed
-from edakit.base.types import Integers, Numbers, Sense, Words
+from edakit.base.types import Floats, Integers, Numbers, Sense
 from edakit.bits import Space
-from edakit.bits.rows import flip, unpack
+from edakit.problems.constraints import Count, as_rows
 from edakit.problems.fixed import Partial, complete, n_left, space_left
+from edakit.problems.linear_rows import Block
 from edakit.problems.named import NamedSpace
+from edakit.problems.nonlinear import RANK_FLOOR, Nonlinear, ranks
 from edakit.problems.problem import Problem
 
 # The usual results, which need no further check unless they are huge.
@@ -31,6 +34,10 @@ _SHARE_OF_POINTS = 1 / 8  # of the memory limit, which the cache, the batch and 
 
 class BlackBox(Problem):
     """Any function of `n` variables.
+
+    With `subject_to`, linear constraints are met before the function is called, and a point that breaks one
+    has the worst infinity for its value. SciPy's ``NonlinearConstraint`` gets single points as `f` does.
+    Points that break it rank by the amount, and then by their values.
 
     Parameters
     ----------
@@ -51,7 +58,7 @@ class BlackBox(Problem):
     dtype : dtype, default int64
         The type of the points that `f` gets; ``bool`` gives masks.
     ones : (int, int), optional
-        The fewest and the most ones in a feasible point of bits. `f` sees no others.
+        Short for ``subject_to(Count(low=..., high=...))``.
     noisy : bool, default False
         Whether `f` gives different values for the same point. If so, nothing is cached, and a run
         ends by evaluating its finalists again.
@@ -72,6 +79,7 @@ class BlackBox(Problem):
     """
 
     named: NamedSpace | None = None
+    nonlinear: tuple[Nonlinear, ...] = ()
 
     def __init__(
         self,
@@ -101,7 +109,7 @@ class BlackBox(Problem):
         checks.flags(vectorized=vectorized, noisy=noisy, cache=cache)
         _require_room(np.dtype(dtype), self.space)
         if ones is not None and not (self.space.is_bits if named is None else named.has_only_masks):
-            raise ValueError("ones counts bits, and not all variables are; let f return the worst infinity")
+            raise ValueError("ones counts bits, and not all variables are; use subject_to(Count(...))")
         if ones is not None and np.shape(ones) != (2,):
             raise TypeError(f"ones must be a pair (low, high), not {ones!r}")
         low, high = (0, n) if ones is None else ones
@@ -112,6 +120,9 @@ class BlackBox(Problem):
         if named is not None:
             # Fingerprints look into a partial, and so see both the function and the choices.
             self.f, self.named, self.labels = partial(_call_decoded, f, named), named, named.labels
+        if self.ones != (0, n):
+            count = as_rows(Count(low=self.ones[0], high=self.ones[1]), 0, self.states, None)
+            self.rows = replace(count, blocks=(Block(f"ones={self.ones}", 1),))
 
     def identity(self) -> list[Any]:
         owner = getattr(self.f, "__self__", None)
@@ -120,7 +131,11 @@ class BlackBox(Problem):
             function = [storage.name_of(cast(partial[Any], self.f).args[0]), self.named.identity()]
         fixed = [] if self.fixed is None else [self.fixed]
         states = [] if self.space.is_bits else [self.space]
-        return [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function, *states, *fixed]
+        constraints = [one.identity() for one in self.nonlinear]
+        if self.rows is not None and len(self.rows) > (self.ones != (0, self.n)):  # `ones` stands for its row
+            constraints.append(self.rows.identity())
+        own = [self.n, self.sense, self.ones, bool(self.noisy), self.dtype.name, function]
+        return [*own, *states, *fixed, *constraints]
 
     def decode(self, x: ArrayLike) -> Any:
         """Return one point or many as `f` gets them: with a `space`, as a dict or a list of dicts.
@@ -148,11 +163,52 @@ class BlackBox(Problem):
         """Return this problem."""
         return self
 
+    def _add_constraint(self, constraint: Any) -> None:
+        if not optional.is_instance(constraint, "scipy.optimize", "NonlinearConstraint"):
+            super()._add_constraint(constraint)
+            return
+        added = Nonlinear.of(f"nonlinear constraint {len(self.nonlinear)}", constraint)
+        if self.named is not None:
+            added = replace(added, function=partial(_call_decoded, added.function, self.named))
+        self.nonlinear, self.floor = (*self.nonlinear, added), max(self.floor, RANK_FLOOR)
+
+    def violation(self, x: ArrayLike) -> Any:
+        """See `Problem.violation`. Where the rows hold, nonlinear constraints add the amount of theirs."""
+        counts = super().violation(x)
+        if not self.nonlinear:
+            return counts
+        points = np.atleast_2d(self.space.check("x", self.in_order("x", x)))
+        amounts, allowed = np.atleast_1d(counts).astype(float), self.allows(points)
+        amounts[allowed] += self.excesses(points[allowed])
+        return amounts if np.ndim(counts) else amounts.item()
+
+    def broken(self, x: ArrayLike) -> list[str]:
+        """Return the names of the rows that a point breaks, or else those of the nonlinear constraints."""
+        point = self.space.check("x", self.in_order("x", x))
+        return super().broken(point) or [c.name for c in self.nonlinear if c.excess(point.astype(self.dtype))]
+
+    def excesses(self, points: Numbers) -> Floats:
+        """Return by how much each of some checked points breaks the nonlinear constraints."""
+        return np.array([sum(one.excess(x.astype(self.dtype)) for one in self.nonlinear) for x in points])
+
+    def ranked(self, points: Numbers, scores: list[float]) -> list[float]:
+        """Turn the scores of the function into those of the points, by the nonlinear constraints."""
+        excesses = self.excesses(points)
+        lowered = ranks(excesses, np.array(scores, float)).tolist()
+        return [low if excess else own for own, low, excess in zip(scores, lowered, excesses, strict=True)]
+
+    def to_value(self, scores: Numbers) -> Numbers:
+        """Turn scores into values. A score by a nonlinear constraint tells none, and gives the worst."""
+        if self.nonlinear and (is_ranked := scores < RANK_FLOOR).any():
+            scores = np.where(is_ranked, -math.inf, scores)
+        return self.signed(scores)
+
     def _violations(self, points: Numbers) -> Integers:
-        counts = self._stray_ones(self.space.check("x", points))
-        if self.floor != Problem.floor:  # an additive problem in disguise keeps its constraints
-            counts = np.maximum(counts, self.score(points) < self.floor)
-        return counts
+        points = self.space.check("x", points)
+        if self.floor <= RANK_FLOOR:
+            return np.zeros(len(points), np.int64)
+        # An additive problem in disguise keeps its constraints.
+        return ((self._objective_scores(points) < self.floor) & self.allows(points)).astype(np.int64)
 
     def _stray_ones(self, points: Numbers) -> Integers:
         """Return how many ones each point has too many or too few."""
@@ -162,23 +218,39 @@ class BlackBox(Problem):
 
     def without(self, fixed: Partial) -> Self:
         n_free, n_ones = int(np.count_nonzero(fixed < 0)), int(np.count_nonzero(fixed > 0))
-        low, high = max(self.ones[0] - n_ones, 0), min(self.ones[1] - n_ones, n_free)
-        if low > high:
+        if self.ones != (0, self.n) and not self.ones[0] - n_free <= n_ones <= self.ones[1]:
             raise ValueError(f"no point with the fixed variables has ones={self.ones}")
         left = copy.copy(self)
-        left.f, left.n, left.ones = partial(_call_with_fixed, self.f, fixed), n_left(fixed), (low, high)
+        left.f, left.n = partial(_call_with_fixed, self.f, fixed), n_left(fixed)
+        left.ones, left.rows = (0, left.n), None if self.rows is None else self.rows.without(fixed)
+        left.nonlinear = tuple(
+            replace(one, function=partial(_call_with_fixed, one.function, fixed)) for one in self.nonlinear
+        )
         left.space = space_left(self.space, fixed)
         left.labels, left.named, left.fixed, left.taken_out = None, None, None, fixed
         return left
 
-    def allows(self, n_ones: Numbers) -> Numbers:
-        """Return whether points with these numbers of ones may be evaluated."""
-        return (self.ones[0] <= n_ones) & (n_ones <= self.ones[1])
+    def allows(self, points: Numbers) -> Numbers:
+        """Return which of some checked points keep the rows, so that they may be evaluated."""
+        return np.ones(len(points), bool) if self.rows is None else self.rows.count_broken(points) == 0
+
+    def evaluate(self, x: ArrayLike) -> Any:
+        x = self.in_order("x", x)
+        values = self.to_value(self._objective_scores(np.atleast_2d(self.space.check("x", x))))
+        return values if np.ndim(x) == 2 else values.item()
 
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
         points = np.atleast_2d(self.space.check("x", self.in_order("x", x)))
-        allowed = self.allows(np.count_nonzero(points, axis=1))
+        scores = self._objective_scores(points)
+        if self.nonlinear:
+            allowed, scores = self.allows(points), scores.astype(object)
+            scores[allowed] = self.ranked(points[allowed], scores[allowed].tolist())
+            return np.array(scores.tolist())
+        return scores
+
+    def _objective_scores(self, points: Numbers) -> Numbers:
+        allowed = self.allows(points)
         answers = iter(self.call_in_batches(points if allowed.all() else points[allowed]))
         scores = [next(answers) if asked else None for asked in allowed]
         return np.array([-math.inf if score is None else score for score in scores])
@@ -236,15 +308,6 @@ class BlackBox(Problem):
             raise ValueError(
                 f"bound is {self.bound}, but the value {self.signed(score)} beats it; use a target"
             )
-
-    def repair(self, rows: Words, rng: np.random.Generator) -> None:
-        """Bring the number of ones of packed points into range, by flipping random bits in place."""
-        n_ones = np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
-        surplus = n_ones - np.clip(n_ones, *self.ones)
-        for row in np.flatnonzero(surplus):
-            halt.check()
-            candidates = np.flatnonzero(unpack(rows[row], self.n, bool) == (surplus[row] > 0))
-            flip(rows, np.array(row), rng.choice(candidates, abs(surplus[row]), replace=False))
 
     def call_each(self, points: Numbers, scores: list[float | None], deadline: float = math.inf) -> None:
         """Append the score of each point in turn, until `perf_counter` passes the `deadline`."""

@@ -4,19 +4,25 @@ It is a saved `Result` with more in it. On an additive problem, that is the stat
 on a black box is replayed from its journal instead, which works even in the middle of a climb.
 """
 
+import math
 import os
 import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from edakit.base import checks, storage
 from edakit.base.types import Seed
+from edakit.bits import Population
+from edakit.bits.rows import to_keys
 from edakit.evaluation import confirming, fingerprint
 from edakit.evaluation.journal import Journal
+from edakit.evaluation.record import Generation
 from edakit.problems import BlackBox, Problem
+from edakit.problems.fixed import strip
 from edakit.search.algorithm import Algorithm
 from edakit.search.driver import Driver, integer_seed, starting_points
 from edakit.search.limits import INFEASIBLE, OPTIMAL, TIME_LIMIT, Clock
@@ -56,6 +62,7 @@ class Checkpoint:
             "generation": -1,
             "state": None,
             "journal": Journal(),
+            "start": None,  # the result from which a replay begins, if the run before it went another way
         }
         self._box = problem if isinstance(problem, BlackBox) else None
         self._n_writes = 0
@@ -106,12 +113,29 @@ class Checkpoint:
                 stored.status in (OPTIMAL.status, INFEASIBLE.status) and stored.nit == self._run["generation"]
             )
             driver.restore(**self._run["state"], is_proven=is_proven)
+        elif self._box is not None and (start := self._start(self._box)) is not None:
+            driver.carry_on(start, self._last_generation(start))
         if self._run["algorithm"] is None:
             self._run["chosen"] = driver.algorithm
         if os.path.exists(self._path):
             self._turn_back_the_clock()
         else:
             self.write()
+
+    def _start(self, box: BlackBox) -> Result | None:
+        """Return where the replay begins. Version 0.1 dealt with infeasible points in another way."""
+        if "start" not in self._run:
+            has_infeasible = any(-math.inf in scores for scores in self._known.values())
+            self._run["start"] = self._result if box.rows is not None or has_infeasible else None
+        return cast(Result | None, self._run["start"])
+
+    def _last_generation(self, result: Result) -> Generation:
+        space, fixed = self._driver.problem.space, self._driver.whole.fixed
+        rows = space.pack(result.population if fixed is None else strip(fixed, result.population))
+        scores = [(self._known.get(key) or [None])[-1] for key in to_keys(rows)]
+        return Generation(
+            Population.from_rows(rows, space), np.array([-math.inf if one is None else one for one in scores])
+        )
 
     def _check_function(self, box: BlackBox) -> None:
         """Refuse another function. Only calls can tell a changed value from, say, an added ``print``."""
@@ -180,8 +204,8 @@ class Checkpoint:
         self._run["elapsed"] = driver.limits.clock()
         self.write(is_last=driver.done)
 
-    def _progress(self, result: Result) -> tuple[int, float]:
-        return result.nfev, self._driver.problem.signed(result.fun)
+    def _progress(self, result: Result) -> tuple[int, float, float]:
+        return result.nfev, -result.violation, self._driver.problem.signed(result.fun)
 
     def write(self, *, is_last: bool = False) -> None:
         """Write the journal, with the last state that was saved."""

@@ -17,6 +17,7 @@ from edakit.problems import AdditiveFunction, BlackBox, Problem
 from edakit.problems.fixed import complete, strip
 from edakit.problems.formulation import Formulation
 from edakit.problems.problem import UnfitError, require_problem
+from edakit.problems.repair import Repair
 
 #: Improves rows in place, given a seed for each. Returns the rows begun, phases, flips and whether halted.
 Kernel: TypeAlias = Callable[[Words, Words], tuple[int, int, int, bool]]
@@ -96,8 +97,12 @@ class Climber(Storable, ABC):
 
     def require_fit(self, problem: Problem) -> None:
         """Refuse a kind of problem that this climber cannot take."""
-        if isinstance(problem, BlackBox) and problem.ones[0] == problem.ones[1]:
-            raise UnfitError(f"a climber flips single bits, which ones={problem.ones} forbids; do without it")
+        if isinstance(problem, BlackBox) and (rows := problem.rows) is not None:
+            is_equality = rows.lows == rows.highs
+            held = rows.variables.items[is_equality.repeat(rows.variables.lengths)]
+            if len(np.unique(held)) == problem.n:
+                name = rows.name_of(int(is_equality.argmax()))
+                raise UnfitError(f"a climber flips single bits, which {name} forbids; do without it")
 
     def climb(self, problem: Problem, x: ArrayLike, *, rng: Seed = None, workers: int = 1) -> Integers:
         """Return the points that the climber reaches from `x`.
@@ -107,7 +112,7 @@ class Climber(Storable, ABC):
         problem : Problem
         x : array_like of shape (n,) or (m, n)
         rng : int or numpy.random.Generator, optional
-            Only Walksat is random.
+            Only Walksat and the repair of linear constraints are random.
         workers : int, default 1
             Threads, for additive problems.
 
@@ -129,7 +134,10 @@ class Climber(Storable, ABC):
             with Workers(workers) as pool:
                 improve(self.kernel(Formulation(problem)), rows, checks.generator(rng), pool)
         elif isinstance(problem, BlackBox):
-            for row, score in zip(rows, problem.score(points).tolist(), strict=True):
+            if problem.rows is not None:
+                Repair(problem.rows, problem.space).mend(rows, checks.generator(rng))
+            scores = problem.score(problem.space.unpack(rows, problem.space.dtype))
+            for row, score in zip(rows, scores.tolist(), strict=True):
                 ascent = self.ascent(problem, row, score)
                 while (wanted := ascent.wanted()) is not None:
                     ascent.take(problem.score(problem.space.unpack(wanted, problem.space.dtype)).tolist())

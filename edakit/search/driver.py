@@ -4,6 +4,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
-from edakit.base.types import Seed, Words
+from edakit.base.types import Bits, Seed, Words
 from edakit.bits import Population, Space
 from edakit.evaluation.archive import BestPoints, EvaluationLog
 from edakit.evaluation.batch import Batch
@@ -20,14 +21,18 @@ from edakit.evaluation.confirming import Repeats, is_repeatable
 from edakit.evaluation.noise import Reevaluation
 from edakit.evaluation.record import Generation, Record
 from edakit.problems import AdditiveFunction, BlackBox, Problem
+from edakit.problems.counting import PointCount
 from edakit.problems.fixed import strip
 from edakit.problems.formulation import Formulation
+from edakit.problems.linear_rows import LinearRows
 from edakit.problems.problem import UnfitError
+from edakit.problems.repair import Repair
 from edakit.search import limits as endings
 from edakit.search.climber import Unfinished
+from edakit.search.feasibility import Gate, Retreat
 from edakit.search.limits import Ending, Limits
 from edakit.search.open_generation import OpenGeneration
-from edakit.search.reporting import report
+from edakit.search.reporting import _explain_infeasible, report
 from edakit.search.result import Result
 from edakit.search.stepper import Stepper
 
@@ -35,6 +40,7 @@ if TYPE_CHECKING:
     from edakit.search.algorithm import Algorithm
 
 _IDLE_GENERATIONS = 100  # in a row without a new point, before a run on a black box gives up
+_UNREPAIRED = Ending("stalled", "Repair found none that keeps the linear constraints, so f was not called.")
 
 
 class Driver:
@@ -76,6 +82,8 @@ class Driver:
         self.stepper: Stepper | None = None
         self.ending: Ending | None = None
         self._open: OpenGeneration | None = None
+        self._gate = None if self.box.rows is None else Gate(Repair(self.box.rows, problem.space))
+        self._first_finite: Words | None = None  # the first best point of a black box with a finite score
         self._n_idle = 0  # generations in a row without a new point
         self._unfinished: tuple[Generation, Mapping[str, int]] | None = None  # of a step that was undone
         self.evaluated_x0: Generation | None = None
@@ -114,7 +122,7 @@ class Driver:
     def confirm(self, scores: list[float | None], *, last: bool = False) -> None:
         """Take further scores of the best point. After the `last`, no more are wanted."""
         repeats = cast(Repeats, self.repeats)
-        repeats.take(scores)
+        repeats.take(self._as_ranked(scores))
         if last:
             repeats.n_missing = 0
         self.record.count_repeats(scores)
@@ -122,6 +130,13 @@ class Driver:
             self.record.history.nfevs[-1] = self.record.nfev
         if repeats.contradict and not self.n_repeats:
             warnings.warn(endings.UNREPEATABLE.message, RuntimeWarning, stacklevel=2)
+
+    def _as_ranked(self, scores: list[float | None]) -> list[float | None]:
+        """Turn the function's scores of the best point into those that the search has seen."""
+        if not self.box.nonlinear or None in scores:
+            return scores
+        points = np.tile(cast(Bits, self.record.x), (len(scores), 1))
+        return list(self.box.ranked(points, cast(list[float], scores)))
 
     @property
     def has_result(self) -> bool:
@@ -171,6 +186,20 @@ class Driver:
         self._rng.bit_generator.state = rng
         self._check_ending()
 
+    def carry_on(self, stored: Result, generation: Generation) -> None:
+        """Begin where a run on a black box ended that cannot be replayed, with its last `generation`."""
+        record, fixed = self.record, self.whole.fixed
+        record.history, record.counters = stored._history.copy(), Counter(stored.counters)
+        x = (stored.x if fixed is None else strip(fixed, stored.x)).astype(self.problem.space.dtype)
+        record.set_best(x, self.problem.signed(stored.fun), stored.nfev_best)
+        record.nfev, record.nit_best, record.generation = stored.nfev, record.nit, generation
+        if record.archive is not None:
+            record.archive.add(*stored.archive.entries())
+        strategy = self.prepare().strategy
+        strategy.generation = generation
+        strategy.adopt(np.concatenate([self.problem.space.pack(x[None]), generation.points.rows()[1:]]))
+        self._check_ending()
+
     def step(self, workers: Workers, due: Callable[[], bool]) -> None:
         """Take one step on an additive problem, unless a halt is `due` or the evaluations run out."""
         before, space = self._rng.bit_generator.state, self.problem.space
@@ -203,10 +232,15 @@ class Driver:
     def advance(self, due: Callable[[], bool] | None = None) -> None:
         """Open the next `batch`, or close a generation. No point may be waiting."""
         scores, wanted = cast(list[float], self.batch.scores), None
+        if self._first_finite is None and self.record.score > -math.inf:
+            self._first_finite = self._best_row()
         if self.reevaluation is not None and self.is_reevaluating:
             wanted = self.reevaluation.advance(scores)
         elif self._open is None:
             wanted = self._open_generation(due)
+        elif self.is_black_box and self._open.is_first_batch and Retreat.is_due(scores):
+            anchors = [] if self._first_finite is None else [self._first_finite, self._best_row()]
+            wanted = self._open.retreat(scores, anchors)
         elif (wanted := self._open.advance(scores)) is None:
             finished, self._open = self._open, None
             self._n_idle = 0 if self.record.new_nfev else self._n_idle + 1
@@ -217,6 +251,9 @@ class Driver:
             self.batch.open(wanted)
             self._check_budget()
 
+    def _best_row(self) -> Words:
+        return self.problem.space.pack(cast(Bits, self.record.x))
+
     def answer(self, keys: list[bytes], scores: list[float | None]) -> None:
         """Take the scores of waiting points."""
         self.batch.answer(keys, scores, self.record)
@@ -225,7 +262,8 @@ class Driver:
     def end(self, ending: Ending) -> None:
         """End the search. A noisy function goes on to evaluate its finalists again."""
         self.ending = ending
-        if self.reevaluation is not None and not self.reevaluation.started:
+        is_ranked = bool(self.box.nonlinear) and self.record.score < self.box.floor  # no mean can change that
+        if self.reevaluation is not None and not self.reevaluation.started and not is_ranked:
             self.record, self._open = self.current_record(), None
             self.batch.open(self.reevaluation.begin(self.record))
 
@@ -246,7 +284,15 @@ class Driver:
 
     def result(self, ending: Ending | None = None) -> Result:
         """Return the result so far, with an unfinished generation as the last."""
-        return report(self, ending or (self.ending if self.done else None) or endings.RUNNING)
+        ending = ending or (self.ending if self.done else None) or endings.RUNNING
+        result, log = report(self, ending), self.record.archive
+        if not result.nfev:
+            return replace(result, message=_explain_infeasible(self.whole, result.x, ending))
+        if self.box.nonlinear and not result.feasible:
+            result = replace(result, violation=self.whole.violation(result.x) or 1)
+        if isinstance(log, EvaluationLog) and log.broken:
+            result = replace(result, _archive=replace(result.archive, _broken=log.broken))
+        return result
 
     def seems_proven(self, score: float) -> bool:
         """Return whether no point beats this best score, provided that the function repeats itself."""
@@ -285,16 +331,40 @@ class Driver:
             self.record.add_work(stepper.work)
 
     def _open_generation(self, due: Callable[[], bool] | None) -> Words | None:
-        before = self._rng.bit_generator.state
+        before, gate = self._rng.bit_generator.state, self._gate
         try:
-            with halt.when(due):
+            with halt.when(due if self.has_result else None):
                 if (proposed := self._propose(Workers())) is None:
                     return None
-                self._open = OpenGeneration(self.box, proposed, self.prepare(), self._rng)
+                if gate is not None:
+                    rows = proposed.rows()
+                    while not gate.admit(rows, self._rng):
+                        if not self._find_a_point(gate, due):
+                            return None
+                    proposed = Population.from_rows(rows, self.problem.space)
         except halt.Halted:
             self._rng.bit_generator.state = before
             return None
+        self._open = OpenGeneration(self.box, proposed, self.prepare(), self._rng, gate)
         return self._open.rows
+
+    def _find_a_point(self, gate: Gate, due: Callable[[], bool] | None) -> bool:
+        """Return whether a long repair finds a point that keeps the rows. If not, end with the nearest."""
+        ending, space = endings.TIME_LIMIT, self.problem.space
+        with halt.when(due), suppress(halt.Halted):
+            if gate.find_a_point(self._rng):
+                return True
+            count = PointCount(cast(LinearRows, self.box.rows), space)
+            while count.total is None:
+                count.advance(math.inf)
+                halt.check()
+            ending = _UNREPAIRED if count.total else endings.INFEASIBLE
+        if self.record.x is None:
+            nearest = Generation(Population.from_rows(gate.nearest, space), np.array([-math.inf]))
+            self.record.set_best(nearest.points.point(0), -math.inf, 0)
+            self.record.close_generation(nearest, None)
+        self.ending = ending
+        return False
 
     def _close(self, proposed: Population, climbed: Generation) -> None:
         record, stepper, self._unfinished = self.record, self.prepare(), None

@@ -9,35 +9,62 @@ from edakit.base.types import Words
 from edakit.bits import Population
 from edakit.evaluation.record import Generation
 from edakit.problems import BlackBox
+from edakit.search.feasibility import Gate, Retreat
 from edakit.search.stepper import Stepper
 from edakit.search.strategy import FollowUp
 
 
 class OpenGeneration:
-    """Asks for the scores of the points `proposed`, and then for those that the stepper follows up with."""
+    """Asks for the scores of the points `proposed`, and then for those that the stepper follows up with.
+
+    In between, points that the function has mostly found infeasible `retreat`. Later points pass the `gate`.
+    """
 
     def __init__(
-        self, box: BlackBox, proposed: Population, stepper: Stepper, rng: np.random.Generator
+        self,
+        box: BlackBox,
+        proposed: Population,
+        stepper: Stepper,
+        rng: np.random.Generator,
+        gate: Gate | None,
     ) -> None:
-        self._box, self._stepper, self._rng = box, stepper, rng
-        self.rows = self._asked = proposed.rows()
-        if box.ones != (0, box.n):
-            box.repair(self.rows, rng)
-            proposed = Population.from_rows(self.rows, box.space)
+        self._box, self._stepper, self._rng, self._gate = box, stepper, rng, gate
         self.proposed = proposed
+        self.rows = self._asked = proposed.rows()
         self._scores: list[float] = []
+        self._retreat: Retreat | None = None
         self._follow_up: FollowUp | None = None
+
+    @property
+    def is_first_batch(self) -> bool:
+        """Whether the scores of the points proposed are still missing."""
+        return not self._scores
+
+    def retreat(self, scores: list[float], anchors: list[Words]) -> Words:
+        """Take the first `scores` instead of `advance`, and begin to move towards feasible `anchors`."""
+        self._scores = scores
+        self._retreat = Retreat(self._box.space, self.rows, self._scores, anchors, self._rng)
+        return self._ask(cast(Words, self._retreat.wanted()), None)
 
     def advance(self, scores: list[float]) -> Words | None:
         """Take the scores of the last batch, at first `rows`. Return the next batch, or None at the end."""
-        if self._follow_up is None:
+        if self._follow_up is not None:
+            self._follow_up.take(self._asked, scores)
+        elif self._retreat is None:
             self._scores, self._follow_up = scores, self._stepper.follow_up(self.rows, scores)
         else:
-            self._follow_up.take(self._asked, scores)
+            self._retreat.take(self._asked, scores)
+            if (wanted := self._retreat.wanted()) is not None:
+                return self._ask(wanted, None)
+            self.proposed = Population.from_rows(self.rows, self._box.space)
+            self._follow_up = self._stepper.follow_up(self.rows, self._scores)
         if self._follow_up is None or (wanted := self._follow_up.wanted()) is None:
             return None
-        if self._box.ones != (0, self._box.n):
-            self._box.repair(wanted, self._rng)
+        return self._ask(wanted, self._follow_up)
+
+    def _ask(self, wanted: Words, asker: FollowUp | None) -> Words:
+        if self._gate is not None:
+            self._gate.admit(wanted, self._rng, None if asker is None else asker.reached()[0])
         self._asked = wanted
         return wanted
 

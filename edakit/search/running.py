@@ -101,7 +101,7 @@ class Run:
             elif driver.batch:
                 self._call_black_box(calls, progress)
             else:
-                driver.advance(self._due if driver.has_result else None)
+                driver.advance(self._due)
             progress.update(driver.record)
             if self.checkpoint is not None and not driver.done and not driver.n_repeats:
                 self.checkpoint.after_step()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from edakit.evaluation.archive import BestPoints
 from edakit.evaluation.record import Generation, Record
 from edakit.problems import BlackBox
 from edakit.problems.formulation import Formulation
-from edakit.search.climber import Ascents, Kernel, improve
+from edakit.problems.repair import Finish, Repair, step_work
+from edakit.search.climber import Ascents, Kernel, Unfinished, improve
 from edakit.search.strategy import FollowUp
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ _ASKING_WORK = 3000  # of a point whose value a strategy asks for
 
 
 class Stepper:
-    """The strategy of an `algorithm`, with its local search, adopted points, and the count of its work."""
+    """The strategy of an `algorithm`, with its repair, local search, adopted points and count of work."""
 
     def __init__(
         self,
@@ -45,9 +47,16 @@ class Stepper:
         self._kernel: Kernel | None = None
         self._n_points = self.strategy.size  # of the last generation, or at first as expected
         self._n_flips = 0  # likewise
+        self._flip_work = _FLIP_WORK + _UPDATE_WORK * formulation.size / formulation.n
+        has_rows = formulation.is_additive and formulation.problem.rows is not None
+        if has_rows:
+            self._flip_work += step_work(formulation, climber is not None)
         if climber is not None and formulation.is_additive:
             self._kernel = climber.kernel(formulation)
             self._n_flips = self._n_points * climber.usual_flips(formulation)
+        elif has_rows and algorithm.repairs:
+            self._kernel = partial(Repair.of(formulation).kernel, Finish.FILL_REPAIRED, 0)
+            self._n_flips = self._n_points * formulation.n // 4
         self._asks = not formulation.is_additive or algorithm.needs_values
         self._n_asked = 0
         self._unclimbed: Population | None = None  # the last proposal, if a kernel has climbed from it
@@ -77,10 +86,9 @@ class Stepper:
         return _EVALUATION_WORK * self._formulation.size * (1 + n_points / 64)
 
     def _total(self, own: float) -> float:
-        n, size = self._formulation.n, self._formulation.size
         if not self._formulation.is_additive:
-            return max(self._n_asked, n)  # or else going round known points would be free
-        climbing = self._n_flips * (_FLIP_WORK + _UPDATE_WORK * size / n)
+            return max(self._n_asked, self._formulation.n)  # or else going round known points would be free
+        climbing = self._n_flips * self._flip_work
         evaluating = self._evaluation_work(self._n_points + self._n_asked)
         return own + _STEP_WORK + climbing + evaluating + _ASKING_WORK * self._n_asked
 
@@ -98,8 +106,12 @@ class Stepper:
         if self._kernel is None:
             return proposed
         self._unclimbed, rows = proposed, proposed.rows()
-        self.climbing = improve(self._kernel, rows, rng, workers)
-        self._n_flips = self.climbing["flips"]
+        climbs = self._algorithm.climber is not None  # or else the kernel only repairs
+        try:
+            counters = improve(self._kernel, rows, rng, workers)
+        except Unfinished as unfinished:
+            raise unfinished if climbs else Unfinished(unfinished.rows, Counter()) from None
+        self.climbing, self._n_flips = counters if climbs else {}, counters["flips"]
         return Population.from_rows(rows, space)
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:

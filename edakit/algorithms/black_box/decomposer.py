@@ -157,7 +157,7 @@ class _Decomposition(Strategy):
                 rows = self._probes = self._expansion.probes(min(self._max_batch, _MAX_SETS))
             case _Stage.SOLVE:
                 self._solver = self._solver or _Solver(self._expansion.function(self._problem.sense), rng)
-                rows = self._solver.next_point()
+                rows = self._probes = self._solver.next_point()
         return Population.from_rows(rows, space)
 
     def follow_up(self, rows: Words, scores: list[float]) -> FollowUp | None:
@@ -214,7 +214,7 @@ class _Decomposition(Strategy):
         return max(self._problem.floor, -_MAX_SCORE) <= min(scores) and max(scores) <= _MAX_SCORE
 
     def _probes_were_repaired(self) -> bool:
-        measured = self._stage in (_Stage.SCREEN, _Stage.MEASURE)
+        measured = self._stage in (_Stage.SCREEN, _Stage.MEASURE, _Stage.SOLVE)
         return measured and not np.array_equal(self._probes, self.generation.points.rows())
 
     def _n_checks_needed(self) -> int:

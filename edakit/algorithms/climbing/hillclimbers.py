@@ -1,6 +1,7 @@
 """The deterministic hillclimbers of thesis 8.1. Among equal gains, all take the lowest variable.
 
 For a variable of many states, a flip is the best change to another state; of equals, to the lowest.
+Under linear constraints a point is repaired first, and no flip may add to the excess of a row.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from edakit.bits.simd import SIMD_LEVEL, load_kernels
 from edakit.problems import BlackBox
 from edakit.problems.changes import Changes
 from edakit.problems.formulation import Formulation
+from edakit.problems.repair import Finish, Repair
 from edakit.search.climber import Ascent, Climber, Kernel
 
 if TYPE_CHECKING:
@@ -59,6 +61,10 @@ class KernighanLin(Climber):
     A pass flips no variable twice. The climber moves to the first best point of the pass, and ends
     when that is no improvement. Each pass counts as a phase, the last too.
 
+    Under the linear constraints of an additive problem it also tries exchanges: a flip that gains, with the
+    repair that it calls for. So it moves where equalities forbid all single flips. A pass then ends 32 flips
+    after its best point.
+
     Parameters
     ----------
     max_flips : int, optional
@@ -83,6 +89,8 @@ class KernighanLin(Climber):
 
 
 def _kernel(formulation: Formulation, method: int, max_flips: int) -> Kernel:
+    if formulation.problem.rows is not None:
+        return partial(Repair.of(formulation, needs_gains=True).kernel, Finish(method), max_flips)
     if formulation.space.is_bits:
         return partial(_climb_bits, arrange(formulation.terms), method, max_flips)
     return partial(_climb_states, formulation.changes, method, max_flips)

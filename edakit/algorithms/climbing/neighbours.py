@@ -5,8 +5,8 @@ import numpy as np
 from edakit.algorithms.black_box.moves import single_moves
 from edakit.base import memory
 from edakit.base.types import Integers, Numbers, Words
-from edakit.bits.rows import unpack
 from edakit.problems import BlackBox
+from edakit.problems.repair import free_shifts
 from edakit.search.climber import Ascent
 
 
@@ -18,10 +18,18 @@ class _SingleMoves(Ascent):
         self._moves = single_moves(problem.space)
 
     def _allowed_moves(self, row: Words) -> Numbers:
-        if self.problem.ones == (0, self.problem.n):
-            return self._moves.possible(row)
-        bits = unpack(row, self.problem.n)
-        return self.problem.allows(bits.sum() + 1 - 2 * bits)
+        moves, rows = self._moves, self.problem.rows
+        if rows is None:
+            return moves.possible(row)
+        x = self.problem.space.unpack(row)
+        falls, rises = (room[moves.variables] for room in free_shifts(rows, x))
+        if moves.details is None:
+            shifts = 1 - 2 * x
+        else:
+            amounts, is_step, _, _ = moves.details
+            shifts = np.where(is_step, amounts, amounts - x[moves.variables])
+        is_allowed: Numbers = moves.possible(row) & (-falls <= shifts) & (shifts <= rises)
+        return is_allowed
 
     def _neighbours(self, row: Words, moves: Integers) -> Words:
         memory.require(4 * len(moves) * row.nbytes, "listing a point's neighbours", "use FirstAscent")

@@ -177,4 +177,5 @@ class _Cooling(Strategy):
 def _require_additive(problem: Problem) -> AdditiveFunction:
     if not isinstance(problem, AdditiveFunction):
         raise UnfitError("BKDA needs the subfunctions of an additive problem; a black box can take LFDA")
+    problem.require_no_rows("BKDA", "use FDA")
     return problem

@@ -61,6 +61,7 @@ class PopulationAlgorithm(Algorithm):
     baldwinian: bool = False
     flip_to_best: bool | None = None
     restarts: bool = False
+    repairs: ClassVar[bool] = True
     # The nanoseconds of breeding a generation: in Python, for each pair of variables, and for each state
     # beyond the two of a bit.
     _call_work: ClassVar[float] = 100_000

@@ -1,0 +1,108 @@
+"""How a run on a black box keeps to its feasible points."""
+
+import math
+
+import numpy as np
+
+from edakit.base.types import Integers, Words
+from edakit.bits import Space
+from edakit.bits.rows import pack
+from edakit.problems.repair import Repair
+
+_EFFORTS = 1, 4, 16, 64, 256  # of the repairs that look for a first point, in usual numbers of steps
+_MAX_STEPS = 4_000_000  # of one of them, which takes some seconds
+_MAX_PAIRS = 2**22  # of words that are compared to find the origins of a batch
+_MOSTLY = 0.75  # of a generation. With fewer infeasible points, selection has enough to go by
+_SHARES = 0.25, 0.75  # of the variables that follow; they vary, so that no density is always skipped
+_N_SCOUTS = 16  # points that look for a first feasible one
+
+
+class Gate:
+    """Lets only points through that keep the rows of a black box."""
+
+    def __init__(self, repair: Repair) -> None:
+        self._repair = repair
+        #: A point that takes the place of any whose repair fails.
+        self.substitute: Words | None = None
+        #: Until there is one, the point that breaks the fewest rows.
+        self.nearest = repair.space.pack(np.zeros((1, repair.space.n), repair.space.dtype))
+
+    def find_a_point(self, rng: np.random.Generator) -> bool:
+        """Try hard for a first point, each time from the nearest so far. Return whether there is."""
+        repair = self._repair
+        for effort in _EFFORTS:
+            is_affordable = effort == 1 or effort * repair.max_steps <= _MAX_STEPS
+            if is_affordable and repair.mend(self.nearest, rng, effort=effort)[0]:
+                self.substitute = self.nearest[0]
+                return True
+        return False
+
+    def admit(self, rows: Words, rng: np.random.Generator, sources: Words | None = None) -> bool:
+        """Make packed points keep the rows, in place. Return False if no such point is known yet.
+
+        Points that are trials around some `sources` are repaired so as not to undo the trial.
+        """
+        origins = None if sources is None else _nearest(rows, sources)
+        is_feasible = self._repair.mend(rows, rng, origins)
+        if is_feasible.any():
+            self.substitute = rows[is_feasible.argmax()].copy()
+        elif self.substitute is None:
+            return False
+        rows[~is_feasible] = self.substitute
+        return True
+
+
+def _nearest(rows: Words, sources: Words) -> Words | None:
+    """Return the nearest of the `sources` to each row, unless there are too many to compare."""
+    if rows.size * len(sources) > _MAX_PAIRS:
+        return None
+    return sources.take(np.bitwise_count(rows[:, None] ^ sources).sum(axis=2).argmin(axis=1), axis=0)
+
+
+class Retreat:
+    """Moves the points of a generation that have the worst infinity towards feasible ones, about half way.
+
+    That is repeated until they are feasible themselves. Without any `anchors`, the first and the last states
+    of all variables are tried, and a few points go towards each: so they become ever sparser, or denser.
+    """
+
+    def __init__(
+        self, space: Space, rows: Words, scores: list[float], anchors: list[Words], rng: np.random.Generator
+    ) -> None:
+        self._space, self._rows, self._scores, self._anchors, self._rng = space, rows, scores, anchors, rng
+        self._turn = int(rng.integers(2))  # points take turns in their goals, and so do single ones
+        self._ends = space.pack(np.array([0 * space.states, space.states - 1], space.dtype))
+        self._n_rounds_left = space.n.bit_length() + 1  # after so many, no variable differs any more
+        self._tries_ends = not anchors
+        self._moved: Integers | None = None  # the places of the points that were wanted last
+
+    @staticmethod
+    def is_due(scores: list[float]) -> bool:
+        """Return whether most of a generation is infeasible, with nothing to tell how far."""
+        return scores.count(-math.inf) > _MOSTLY * len(scores)
+
+    def wanted(self) -> Words | None:
+        """Return the packed points whose scores are needed next, or None at the end."""
+        if self._tries_ends:
+            self._tries_ends = False
+            return self._ends.copy()
+        space, lost = self._space, np.flatnonzero([score == -math.inf for score in self._scores])
+        if not self._n_rounds_left or not len(lost):
+            return None
+        self._n_rounds_left -= 1
+        self._moved = lost if self._anchors else lost[:_N_SCOUTS]
+        goals, moved = self._anchors or self._ends, self._rows[self._moved]
+        for place, row in zip(self._moved, moved, strict=True):
+            follows = self._rng.random(space.n) < self._rng.uniform(*_SHARES)
+            mask = pack(follows if space.is_bits else follows[space.owners])
+            row[:] = row & ~mask | goals[(place + self._turn) % len(goals)] & mask
+        return moved
+
+    def take(self, rows: Words, scores: list[float]) -> None:
+        """Go on with the points that were asked for last, and their scores. The generation is changed."""
+        if not self._anchors:
+            self._anchors = [row.copy() for row, one in zip(rows, scores, strict=True) if one > -math.inf][:2]
+        if self._moved is not None:
+            self._rows[self._moved] = rows
+            for place, score in zip(self._moved.tolist(), scores, strict=True):
+                self._scores[place] = score
