@@ -87,9 +87,10 @@ class Repair:
         return is_feasible
 
     def construct(self, rng: np.random.Generator) -> Words:
-        """Return a greedy point, as one packed row. It may break rows. A halt leaves it unfinished."""
+        """Return a greedy point, as one packed row. It may break rows. A halt raises `Halted`."""
         rows = self.space.pack(np.zeros((1, self.space.n), self.space.dtype))
-        self.kernel(Finish.FILL_ALL, 0, rows, rng.bit_generator.random_raw(1))
+        if self.kernel(Finish.FILL_ALL, 0, rows, rng.bit_generator.random_raw(1))[-1]:
+            raise halt.Halted
         return rows
 
     def _run(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from edakit.base.types import Integers, Words
-from edakit.bits import Space
+from edakit.bits import Population, Space
 from edakit.bits.rows import pack
 from edakit.problems.repair import Repair
 
@@ -56,14 +56,15 @@ def _nearest(rows: Words, sources: Words) -> Words | None:
     """Return the nearest of the `sources` to each row, unless there are too many to compare."""
     if rows.size * len(sources) > _MAX_PAIRS:
         return None
-    return sources.take(np.bitwise_count(rows[:, None] ^ sources).sum(axis=2).argmin(axis=1), axis=0)
+    origins: Words = sources[np.bitwise_count(rows[:, None] ^ sources).sum(axis=2).argmin(axis=1)]
+    return origins
 
 
 class Retreat:
     """Moves the points of a generation that have the worst infinity towards feasible ones, about half way.
 
-    That is repeated until they are feasible themselves. Without any `anchors`, the first and the last states
-    of all variables are tried, and a few points go towards each: so they become ever sparser, or denser.
+    That is repeated until they are feasible themselves. Without any `anchors`, scouts look for some: first at
+    the two ends, where all variables have their first or their last state, and then ever nearer to those.
     """
 
     def __init__(
@@ -71,9 +72,7 @@ class Retreat:
     ) -> None:
         self._space, self._rows, self._scores, self._anchors, self._rng = space, rows, scores, anchors, rng
         self._turn = int(rng.integers(2))  # points take turns in their goals, and so do single ones
-        self._ends = space.pack(np.array([0 * space.states, space.states - 1], space.dtype))
-        self._n_rounds_left = space.n.bit_length() + 1  # after so many, no variable differs any more
-        self._tries_ends = not anchors
+        self._n_rounds = 0  # of scouting, and then of moving
         self._moved: Integers | None = None  # the places of the points that were wanted last
 
     @staticmethod
@@ -83,26 +82,33 @@ class Retreat:
 
     def wanted(self) -> Words | None:
         """Return the packed points whose scores are needed next, or None at the end."""
-        if self._tries_ends:
-            self._tries_ends = False
-            return self._ends.copy()
-        space, lost = self._space, np.flatnonzero([score == -math.inf for score in self._scores])
-        if not self._n_rounds_left or not len(lost):
+        space, self._n_rounds = self._space, self._n_rounds + 1
+        if self._n_rounds > space.n.bit_length() + 2:  # by then, hardly a variable differs from its goal
             return None
-        self._n_rounds_left -= 1
-        self._moved = lost if self._anchors else lost[:_N_SCOUTS]
-        goals, moved = self._anchors or self._ends, self._rows[self._moved]
-        for place, row in zip(self._moved, moved, strict=True):
+        if self._anchors:
+            lost = self._moved = np.flatnonzero([score == -math.inf for score in self._scores])
+            return self._towards(self._anchors, self._rows[lost], lost) if len(lost) else None
+        if self._n_rounds == 1:
+            self._ends = space.pack(np.array([0 * space.states, space.states - 1], space.dtype))
+            self._scouts = Population.random(_N_SCOUTS, space, self._rng).rows()
+            return self._ends.copy()
+        return self._towards(list(self._ends), self._scouts, np.arange(_N_SCOUTS)).copy()
+
+    def _towards(self, goals: list[Words], rows: Words, places: Integers) -> Words:
+        """Copy some variables of each row from the goal that goes with its place. Return the same rows."""
+        space = self._space
+        for place, row in zip(places, rows, strict=True):
             follows = self._rng.random(space.n) < self._rng.uniform(*_SHARES)
             mask = pack(follows if space.is_bits else follows[space.owners])
             row[:] = row & ~mask | goals[(place + self._turn) % len(goals)] & mask
-        return moved
+        return rows
 
     def take(self, rows: Words, scores: list[float]) -> None:
         """Go on with the points that were asked for last, and their scores. The generation is changed."""
-        if not self._anchors:
-            self._anchors = [row.copy() for row, one in zip(rows, scores, strict=True) if one > -math.inf][:2]
         if self._moved is not None:
             self._rows[self._moved] = rows
             for place, score in zip(self._moved.tolist(), scores, strict=True):
                 self._scores[place] = score
+        elif (best := max(scores)) > -math.inf:
+            self._rows[0], self._scores[0] = rows[scores.index(best)], best
+            self._anchors, self._n_rounds = [self._rows[0].copy()], 0

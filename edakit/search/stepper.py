@@ -48,20 +48,26 @@ class Stepper:
         self._n_points = self.strategy.size  # of the last generation, or at first as expected
         self._n_flips = 0  # likewise
         self._flip_work = _FLIP_WORK + _UPDATE_WORK * formulation.size / formulation.n
-        has_rows = formulation.is_additive and formulation.problem.rows is not None
-        if has_rows:
-            self._flip_work += step_work(formulation, climber is not None)
         if climber is not None and formulation.is_additive:
             self._kernel = climber.kernel(formulation)
             self._n_flips = self._n_points * climber.usual_flips(formulation)
-        elif has_rows and algorithm.repairs:
-            self._kernel = partial(Repair.of(formulation).kernel, Finish.FILL_REPAIRED, 0)
-            self._n_flips = self._n_points * formulation.n // 4
+        has_rows = formulation.is_additive and formulation.problem.rows is not None
+        if has_rows and (algorithm.repairs or climber is not None):
+            self._heed_rows(rng)
         self._asks = not formulation.is_additive or algorithm.needs_values
         self._n_asked = 0
         self._unclimbed: Population | None = None  # the last proposal, if a kernel has climbed from it
         #: The climbs, phases and flips of the generation under way.
         self.climbing: Mapping[str, int] = {}
+
+    def _heed_rows(self, rng: np.random.Generator) -> None:
+        """Begin with the greedy point, and repair all later ones. A climber does so by itself."""
+        repair = Repair.of(self._formulation)
+        self.strategy.adopt(repair.construct(rng))
+        self._flip_work += step_work(self._formulation, climbs=self._kernel is not None)
+        if self._kernel is None:
+            self._kernel = partial(repair.kernel, Finish.FILL_REPAIRED, 0)
+            self._n_flips = self._n_points * self._formulation.n // 4  # of random points, as a guess
 
     @property
     def source(self) -> "Algorithm":
