@@ -53,7 +53,7 @@ def test_the_kernel_keeps_the_rows_and_the_score(scale, density):
     stated = crossing(20), optimize.LinearConstraint(weights, 100, 220), ek.Count(range(400, 410), low=3)
     formulation = Formulation(ek.Qubo(matrix).subject_to(*stated))
     problem, couplings = formulation.problem, Rows(exchanges._in_order(formulation.pairs))
-    sides, x = Sides(problem.rows), np.zeros(n, np.uint8)
+    sides, x = Sides(problem.rows, np.ones(n, bool)), np.zeros(n, np.uint8)
     assert exchanges._exchanges.repair(sides, x, 10**8, 0)[0]
     assert problem.feasible(x)
     start, best, peaks = x.copy(), np.empty_like(x), np.zeros(3)
@@ -71,7 +71,7 @@ def test_a_rectangle_gains_what_it_is_said_to():
         matrix = rng.integers(-9, 10, (225, 225)) * (rng.random((225, 225)) < density)
         formulation = Formulation(ek.Qubo(matrix).subject_to(crossing(15)))
         problem, x = formulation.problem, np.eye(15, dtype=np.uint8).ravel()
-        views, best = (Rows(formulation.pairs), Sides(problem.rows)), np.empty_like(x)
+        views, best = (Rows(formulation.pairs), Sides(problem.rows, np.ones(225, bool))), np.empty_like(x)
         exchanges._exchanges.anneal(*views, x, best, np.zeros(1), 10**7, np.zeros(1), 0)
         assert problem.evaluate(x) == problem.evaluate(best)
         for pair in map(list, itertools.combinations(range(15), 2)):

@@ -52,6 +52,8 @@ cdef struct Move:
 cdef struct Chain:
     RowsView couplings
     Point point
+    const int64_t* movable
+    Py_ssize_t n_movable
     uint64_t seed
     double score
     double best_score
@@ -268,7 +270,7 @@ cdef inline void _note_best(Chain* chain) noexcept nogil:
 
 cdef bint _walk(Chain* chain, number* fields, double temperature, Py_ssize_t work) except -1 nogil:
     """Make Metropolis steps for so much `work`. Return whether it was halted."""
-    cdef Py_ssize_t i, before, stop = chain.work + work
+    cdef Py_ssize_t i, first, before, stop = chain.work + work
     cdef Move move
     cdef uint64_t bits
     cdef double gain
@@ -279,7 +281,8 @@ cdef bint _walk(Chain* chain, number* fields, double temperature, Py_ssize_t wor
         for _ in range(TRIES_AT_ONCE):
             # The upper half picks the variable, the lowest bits the loss, and the next ones are coins.
             bits = next_word(&chain.seed)
-            is_move = _draw(chain, fields, &move, (bits >> 32) * chain.point.n >> 32, bits // N_LOSSES)
+            first = chain.movable[(bits >> 32) * chain.n_movable >> 32]
+            is_move = _draw(chain, fields, &move, first, bits // N_LOSSES)
             chain.work += TRY_WORK + DRAW_WORK * move.size
             if not is_move:
                 continue
@@ -326,7 +329,11 @@ def anneal(couplings, sides, uint8_t[::1] x, uint8_t[::1] best_x, const double[:
     """
     room = sides.room()
     cdef Point point = point_in(sides, room, &x[0])
-    cdef Chain chain = Chain(view_of(couplings), point, seed, 0, -INFINITY, &best_x[0], sides.load_work, 0, 0)
+    cdef const int64_t[::1] movable = sides.movable
+    cdef Chain chain = Chain(
+        couplings=view_of(couplings), point=point, movable=&movable[0], n_movable=len(movable), seed=seed,
+        score=0, best_score=-INFINITY, best_x=&best_x[0], work=sides.load_work, unpolled=0, n_flips=0,
+    )
     cdef Py_ssize_t item_size = couplings.fields.itemsize
     cdef double[::1] fields = np.zeros(couplings.width)  # or narrower numbers
     cdef uint8_t[::1] held = np.empty_like(x)

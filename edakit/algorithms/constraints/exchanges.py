@@ -1,5 +1,7 @@
 """Annealing by moves that keep the linear constraints."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,9 @@ from edakit.algorithms.annealing import cooling
 from edakit.algorithms.annealing.chains import Report, setup_work
 from edakit.algorithms.annealing.rows import Rows
 from edakit.algorithms.annealing.simulated_annealing import _Anneals
+from edakit.algorithms.constraints.recognition import recognise
 from edakit.algorithms.constraints.sides import Sides
+from edakit.algorithms.constraints.squares import Square
 from edakit.base.types import Numbers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
@@ -28,6 +32,7 @@ else:
 
 _GROWTH = 1.5  # of the length from one anneal to the next
 _SHORTEST_STAGE_PER_BIT = 100  # nanoseconds, in which a few moves are tried from each
+_SQUARE_WORK = 30_000  # nanoseconds of setting the slack bits of one
 _REPAIR_PASSES = 50  # over the rows, that a search for a feasible point may take at least
 
 
@@ -40,6 +45,10 @@ class Exchanges(Algorithm):
     in an assignment. The temperatures are learnt as in `SimulatedAnnealing`. Each anneal begins at a random
     point that has been repaired, or at a better one that another member of a portfolio has found.
 
+    It also takes a QUBO whose constraints have been turned into penalties, if it recognises them: squared
+    sums with binary slack bits, counts, one-hot groups, and groups of at most one. These only guide it.
+    The value is the QUBO's own, and a point that pays a penalty may be better than any that it finds.
+
     Examples
     --------
     >>> import edakit as ek
@@ -49,6 +58,8 @@ class Exchanges(Algorithm):
     """
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
+        if formulation.problem.rows is None:
+            return _on_penalties(formulation.require_pairs("Exchanges"))
         rows = formulation.require_rows("Exchanges")
         if (size := len(formulation.additive.terms.size_counts) - 1) > 2:
             raise UnfitError(f"Exchanges takes terms of at most 2 variables, not {size}; use RowWeighting")
@@ -58,15 +69,26 @@ class Exchanges(Algorithm):
         return 2 * setup_work(formulation)
 
 
+def _on_penalties(pairs: Pairs) -> Strategy:
+    recognised = recognise(pairs)
+    if recognised is None:
+        raise UnfitError("Exchanges needs the constraints of subject_to, or penalties that it can recognise")
+    return FeasibleAnneals(*recognised)
+
+
 class FeasibleAnneals(_Anneals):
-    """Until it has a feasible point, each generation is a search for one."""
+    """Until it has a feasible point, each generation is a search for one.
+
+    The slack bits of any `squares` are in no term or row. They are set in each point that it proposes.
+    """
 
     _rows: Rows
     takes_hints = True
 
-    def __init__(self, pairs: Pairs, rows: LinearRows) -> None:
+    def __init__(self, pairs: Pairs, rows: LinearRows, squares: Sequence[Square] = ()) -> None:
         super().__init__(Rows(_in_order(pairs)), _GROWTH)
-        self._constraints, self._sides = rows, Sides(rows)
+        self._constraints, self._squares = rows, squares
+        self._sides = Sides(rows, (pairs.fields != 0) | (pairs.coupling_sizes > 0))
         self._shortest_stage += _SHORTEST_STAGE_PER_BIT * pairs.n
         self._shortest_step = max(self._shortest_step, 4 * self._sides.load_work)
         self._longest_step = max(self._longest_step, self._shortest_stage, 16 * self._sides.load_work)
@@ -110,6 +132,14 @@ class FeasibleAnneals(_Anneals):
         is_found, work = _exchanges.repair(self._sides, fresh, work, rng.bit_generator.random_raw())
         points[:] = start if has_start and not is_found else fresh
         return is_found or has_start, work
+
+    def _proposal(self, points: Numbers, reports: list[Report]) -> Population:
+        points = points.copy()
+        for square, x in itertools.product(self._squares, points):
+            square.fill_in(x)
+        proposal = super()._proposal(points, reports)
+        self.work += _SQUARE_WORK * len(self._squares) * len(points)
+        return proposal
 
     def _carry_on(self, climbed: Generation) -> None:
         if len(self._reached[1]):

@@ -4,7 +4,7 @@ import numpy as np
 
 from edakit.base import memory
 from edakit.base.ragged import group
-from edakit.base.types import Integers
+from edakit.base.types import Integers, Numbers
 from edakit.problems.linear_rows import LinearRows
 
 _ITEM = np.dtype([("coefficient", np.int64), ("variable", np.int32), ("row", np.int32)])
@@ -24,13 +24,15 @@ class Sides:
         Row by row.
     columns, column_starts : ndarray
         The items of each variable, those of equalities first.
+    movable : ndarray
+        The variables that are in a row or in the objective, or the first if none is.
     weights : ndarray
         One over the largest coefficient of each row, so that their excesses can be added up.
     load_work : int
         The nanoseconds of sorting the items for a new point.
     """
 
-    def __init__(self, rows: LinearRows) -> None:
+    def __init__(self, rows: LinearRows, is_in_objective: Numbers) -> None:
         variables, n_items = rows.variables, len(rows.coefficients)
         n_bytes = _ITEM_BYTES * n_items + _ROW_BYTES * len(rows)
         memory.require(n_bytes, "listing the rows of each variable", "choose a smaller problem")
@@ -43,6 +45,8 @@ class Sides:
         ranked = np.argsort(is_inequality, kind="stable")
         columns = group(variables.items[ranked], rows.n, ranked)
         self.columns, self.column_starts = columns.items.astype(np.int64), columns.starts
+        matters = is_in_objective | (columns.lengths > 0)
+        self.movable = np.flatnonzero(matters) if matters.any() else np.zeros(1, np.int64)
         self.weights = 1 / variables.reduce(np.maximum, np.abs(rows.coefficients), 1)
         starts, stops = variables.starts[:-1], variables.starts[1:]
         self._empty_rows = np.column_stack(
