@@ -11,7 +11,7 @@ import edakit as ek
 
 
 def read(tmp_path, text, name="model.opb"):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_text(text, "utf-8")
     return ek.read(tmp_path / name)
 
 
@@ -96,6 +96,7 @@ def test_large_integers_stay_exact(tmp_path):
         ("1 x1 >= 1;\n1 x2", "line 2: the last line does not end"),
         ("1 x1 >= 1;\n1 x2;", "line 2: expected '>=', '=' or '<='"),
         ("1 x1 >= 1;\nx2 >= 1;", "line 2: expected a coefficient, but found 'x2'"),
+        ("1 x1\N{NO-BREAK SPACE}+1 x2 >= 1;", "line 1: expected a term"),
         ("1 x1 > 1;", "line 1: expected a term"),
         ("1 x1 >= x2;", "line 1: expected a number"),
         ("1 x1 >= 1;\nmin: 1 x1;", "line 2: expected a coefficient"),

@@ -57,7 +57,7 @@ ENDATA
 
 
 def read(tmp_path, text, name):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_text(text, "latin-1")
     return ek.read(tmp_path / name)
 
 
@@ -104,6 +104,7 @@ def test_what_modelling_tools_write(tmp_path):
         ("a.lp", "<= 4", "<= 1e7", "the variable 'n', from -1 to 1e+07, has more than"),
         ("a.lp", "-1 <= n <= 4", "0.2 <= n <= 0.8", "has no integer between its bounds"),
         ("a.lp", "<= 3", "<= 3,5", "in line 5"),
+        ("a.lp", "pick", "caf\xe9", "is not in UTF-8"),
         ("a.lp", "End\n", "", "end of file"),
         ("a.lp", "+ n <=", "+ n + 1 <=", "another model than the file states: a constant"),
         ("a.lp", "+ n <=", "+ [ n * pick ] <=", "quadratic constraints"),
@@ -190,6 +191,7 @@ def test_opb_is_written_in_the_strict_form(tmp_path):
     [
         (ek.Linear([0.5], sense="min"), "opb", "the objective has 0.5"),
         (ek.Linear([1, 1], sense="min").subject_to(LinearConstraint([1, 0.5], 1)), "opb", "c0_0 has 0.5"),
+        (ek.MaxSat([[1, 2]], [2**62]), "opb", "add up to more than 64 bits"),
         (ek.MaxSat([[1, 2, 3]]), "lp", "a term of 3 variables"),
         (ek.Linear([2**53 + 1], sense="min"), "mps", "would not be read as it is"),
         (ek.Potts({(0, 1): 1}, 3), "lp", "it is for bits"),

@@ -84,7 +84,7 @@ def tokenize(bytes text, uint8_t[::1] kinds, int64_t[::1] values, int32_t[::1] l
 
 
 cdef inline bint _starts_name(uint8_t character) noexcept:
-    return c"a" <= character | 32 <= c"z" or character == c"_" or character >= 128
+    return c"a" <= character | 32 <= c"z" or character == c"_"
 
 
 cdef inline bint _continues_name(uint8_t character) noexcept:

@@ -120,6 +120,8 @@ def _variables(lp: Any) -> Variables:
         raise ValueError("the model has no variables")
     if len(set(names)) != lp.num_col_:
         raise ValueError("two variables have the same name, or the lines of one do not follow each other")
+    if garbled := next((name for name in names if "\N{REPLACEMENT CHARACTER}" in name), None):
+        raise ValueError(f"the name {garbled!r} is not in UTF-8; save the file as that")  # or two may be one
     lower, upper = np.array(lp.col_lower_), np.array(lp.col_upper_)
     kinds = np.array([kind.value for kind in lp.integrality_] or [0] * len(names))
     # Modelling tools state a constant as a continuous variable with one value.

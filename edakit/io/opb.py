@@ -18,7 +18,7 @@ from edakit.io.statement import Statement
 from edakit.io.tokens import FormatError, Tokens, require_memory
 from edakit.io.variables import Variables
 from edakit.problems import AdditiveFunction
-from edakit.problems.terms import check_total
+from edakit.problems.terms import check_total, magnitude
 
 _TOKEN_BYTES = 130  # at the peak of making the problem
 _CHARACTER_BYTES = 24  # while the names are compared
@@ -184,6 +184,9 @@ def write_opb(problem: AdditiveFunction) -> Iterator[bytes]:
         header += f" #product= {len(products.literals)} sizeproduct= {len(products.literals.items)}"
     yield print_line(header)
     offset = _whole("the objective", statement.offset)
+    total = magnitude(statement.linear) + magnitude(products.coefficients) + abs(offset)
+    if total > checks.INT64_MAX:
+        raise FormatError("its coefficients add up to more than 64 bits; scale them down")
     if problem.sense == "max" or offset:
         yield print_line("* edakit: sense", problem.sense, "offset", offset)
     sign, bits = -1 if problem.sense == "max" else 1, np.flatnonzero(statement.linear)
