@@ -36,6 +36,8 @@ _ALGORITHMS: dict[str, Callable[..., ek.Algorithm]] = {
     "imklh": ek.IMKLH,
     "walksat": ek.Walksat,
     "weighting": ek.ClauseWeighting,
+    "row-weighting": ek.RowWeighting,
+    "relaxation": ek.Relaxation,
     "parallel": ek.ParallelWalk,
     "surveys": ek.SurveyDecimation,
 }

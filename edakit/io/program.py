@@ -18,9 +18,10 @@ from edakit.problems.maxsat import _simplify
 from edakit.problems.problem import Problem
 from edakit.problems.terms import Kind, check_total, magnitude
 
-BIT_BYTES = 250  # at the peak of making a problem, with the bit's label
+BIT_BYTES = 350  # at the peak of making a problem, with the bit's label
 UNBOUNDED = 2**62  # an integer bound that no row can reach, and to which a row's constant can be added
 EXACT_FLOATS = 2**53
+_FACTOR_BYTES = 700  # at the peak of making the rows that define the products
 _ROW_LIMIT = 2.0**60  # as in `LinearRows`
 _OBJECTIVE = "coefficients of the objective"
 
@@ -66,7 +67,8 @@ class Program(AdditiveFunction):
         n_own = len(variables.labels)
         terms = _Simplified.of(row_terms, n_own)
         Problem.__init__(self, n_own + len(terms.products), sense)
-        memory.require(BIT_BYTES * self.n, "building the problem", "choose a smaller one")
+        n_bytes = BIT_BYTES * self.n + _FACTOR_BYTES * len(terms.products.items)
+        memory.require(n_bytes, "building the problem", "choose a smaller one")
         self._variables, self._products = variables, terms.products
         product_labels = _product_labels(terms.products, variables.labels)
         self._define_objective(_Simplified.of(objective, n_own), variables.labels + product_labels)
