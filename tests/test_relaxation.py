@@ -69,14 +69,14 @@ def prover(request, monkeypatch):
     """Leave the proofs to one method, which tiny problems would otherwise never need."""
     if request.param != "enumeration":
         monkeypatch.setattr(relaxation, "_is_tiny", lambda _: False)
-        list_jobs = relaxation._Jobs._list_jobs
+        list_jobs = relaxation.list_jobs
 
-        def in_turn(self):
-            jobs = list_jobs(self)
+        def in_turn(*arguments):
+            jobs = list_jobs(*arguments)
             turns = {"tree": 1e9, "relax": 0, request.param: 1}
             return {name: jobs[name]._replace(first_work=work) for name, work in turns.items()}
 
-        monkeypatch.setattr(relaxation._Jobs, "_list_jobs", in_turn)
+        monkeypatch.setattr(relaxation, "list_jobs", in_turn)
 
 
 @pytest.mark.usefixtures("prover")

@@ -1,5 +1,6 @@
 """Programs handed to HiGHS. Its limits are iterations and nodes, and its work is worked out from them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,11 @@ _USUAL_ITERATIONS, _MAX_ITERATIONS = 20, 200  # of the interior-point method
 _CALL_WORK, _COLUMN_WORK = 2_000_000, 3000  # in SciPy
 _INTERIOR_ITEM_WORK, _INTERIOR_ROW_WORK = 80, 1200  # in an iteration
 _SHORT_CALL = 20_000_000  # which may run in this process, even if it takes five times as long
-_ROOT_WORK, _ROOT_ITEM_WORK = 3_000_000, 4000
+_ROOT_WORK, _ROOT_ITEM_WORK = 1_500_000, 700
 _NODE_WORK = 100_000
-_PIVOT_WORK, _PIVOT_ITEM_WORK = 10_000, 8
+_PIVOT_WORK, _PIVOT_ROOT_WORK = 10_000, 1400  # the second for the square root of the program's size
 
-#: Without HiGHS's own neighbourhoods and strong branching, which no limit on nodes bounds.
+#: Few cuts, and none of HiGHS's own neighbourhoods or strong branching, which no limit on nodes bounds.
 _BRANCHING = {
     "mip_rel_gap": 0.0,
     "threads": 1,
@@ -31,7 +32,9 @@ _BRANCHING = {
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_pscost_minreliable": 0,
-    "mip_pool_soft_limit": 10,
+    "mip_pool_soft_limit": 1,
+    "mip_pool_age_limit": 0,
+    "mip_lp_age_limit": 0,
 }
 
 
@@ -129,15 +132,18 @@ def relax(program: Program, *, elastic: bool = False) -> Relaxed:
         answer: dict[str, Any] | None = linprog_here(arguments)
     else:
         answer = linprog_apart(arguments | {"options": options | {"threads": 1}}, halt.check)
-    if answer is None or answer["status"] != _OPTIMAL:
-        return Relaxed(None, None, bool(answer and answer["status"] == _INFEASIBLE), relaxing_work(program))
-    duals, work = scaled.duals(answer), relaxing_work(program, min(answer["nit"], 2 * _USUAL_ITERATIONS))
-    return Relaxed(answer["x"][: program.n].clip(0, 1), np.nan_to_num(duals, posinf=0, neginf=0), False, work)
+    if answer is None:
+        return Relaxed(None, None, False, relaxing_work(program))
+    work = relaxing_work(program, min(answer["nit"] or 0, 2 * _USUAL_ITERATIONS))  # the rest are pivots
+    if answer["status"] != _OPTIMAL:
+        return Relaxed(None, None, answer["status"] == _INFEASIBLE, work)
+    duals = np.nan_to_num(scaled.duals(answer), posinf=0, neginf=0)
+    return Relaxed(answer["x"][: program.n].clip(0, 1), duals, False, work)
 
 
 def branching_work(program: Program, n_nodes: int, n_pivots: float) -> float:
     """Return about the work of `branch`."""
-    pivot_work = _PIVOT_WORK + _PIVOT_ITEM_WORK * program.size
+    pivot_work = _PIVOT_WORK + _PIVOT_ROOT_WORK * math.sqrt(program.size)
     root_work = _CALL_WORK + _ROOT_WORK + _ROOT_ITEM_WORK * program.size
     return root_work + _NODE_WORK * n_nodes + pivot_work * n_pivots
 
