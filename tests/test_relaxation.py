@@ -1,6 +1,7 @@
 """The linear relaxation: its proofs against brute force, and how its calls of HiGHS end."""
 
 import _thread
+import copy
 import pickle
 import subprocess
 import sys
@@ -8,13 +9,14 @@ import threading
 
 import numpy as np
 import pytest
-from reference import KINDS, all_points, constrained, mixed_tables
+from reference import KINDS, all_points, clauses, constrained, mixed_tables, qubo
 from scipy.optimize import LinearConstraint, linprog, milp
 
 import edakit as ek
-from edakit.algorithms.constraints import highs, highs_process, relaxation
+from edakit.algorithms.constraints import highs, highs_process, jobs, relaxation
 from edakit.algorithms.constraints.linearisation import Linearisation
 from edakit.algorithms.constraints.prices import Prices, descend
+from edakit.algorithms.constraints.standing import Standing
 from edakit.algorithms.constraints.tree import Tree
 from edakit.base import halt
 from edakit.problems.formulation import Formulation
@@ -98,6 +100,32 @@ def test_brute_force_confirms_every_proof_and_bound():
             assert problem.signed(result.archive.values).tolist() == scores[:keep].tolist(), seed
     assert min(statuses.count("optimal"), statuses.count("infeasible")) > N_SEEDS / 10
     assert statuses.count("optimal") + statuses.count("infeasible") > 0.9 * N_SEEDS
+
+
+@pytest.mark.parametrize("objective", [None, clauses, qubo])
+def test_each_job_finds_feasible_points_and_never_loses_the_best(objective):
+    rng = np.random.default_rng(0)
+    problem = objective(rng, 60, False)[0] if objective else ek.Linear(rng.integers(1, 9, 60), sense="min")
+    problem = problem.subject_to(LinearConstraint(rng.random((40, 60)) < 0.2, lb=2))
+    formulation, linear = Formulation(problem), linearised(problem)
+    standing = Standing(linear, 1)
+    listed = jobs.list_jobs(formulation, linear.program)
+    listed["relax"].run(standing, 1, rng)
+    while not standing.values:
+        listed["weigh"].run(standing, 1, rng)
+    worst = standing.points[0].copy()
+    for variable in np.flatnonzero(worst[:60] == 0):  # spoil it, as far as it stays feasible
+        worst[variable] = 1
+        worst[variable] = problem.feasible(worst[:60])
+    for name in listed.keys() - {"relax", "descend"}:
+        own = copy.copy(standing)
+        own.points, own.values = own.points[:0], []
+        own.offer(worst[None])
+        listed[name].run(own, listed[name].first_size, np.random.default_rng(0))
+        assert problem.feasible(own.points[0, :60]), name
+        assert (
+            problem.score(worst[:60]) < problem.score(own.points[0, :60]) == linear.score_above(own.values[0])
+        )
 
 
 @pytest.mark.kernels

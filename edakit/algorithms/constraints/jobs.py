@@ -7,7 +7,6 @@ its next size, which is 0 once it has no more to do.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -34,6 +33,7 @@ Turn: TypeAlias = tuple[float, float]
 # Nanoseconds.
 _CHOICE_WORK, _CHOICE_VARIABLE_WORK, _CHOICE_ITEM_WORK = 300_000, 150, 5
 _DESCENT_STEP_WORK, _DESCENT_ITEM_WORK = 40_000, 1.7
+_CUTTING_ITEM_WORK, _WALK_STEP_WORK, _WALK_ITEM_WORK = 30, 200_000, 5
 _SHORT_SEARCH, _LONG_SEARCH = 1_000_000, 20_000_000
 _REPLAY_PASSES = 20  # a turn in the tree begins by going down to its position
 
@@ -44,31 +44,20 @@ _NODES = 100  # of HiGHS in a neighbourhood, and at first in the whole program
 _MORE_NODES = 8  # each further time
 _PIVOTS_PER_NODE = 20
 _FRACTIONAL = 0.01  # how far from a bit a value of the relaxation has to be
+_FIRST_CAUTION, _MAX_CAUTION, _DIVE_NOISE = 6, 24, 0.1
+_FEW_FRACTIONAL, _SOME_FRACTIONAL = 40, 100  # at which a dive ends, and up to which HiGHS takes over
+_FIRST_TREE_SIZE, _FIRST_HIGHS_SIZE = 30, 60
+_TREE_REACH = 120  # about the most open variables that the tree gets through
+_TIGHT_GAP = 0.01  # beyond which branching by the relaxation is less and less likely to pay
 _CORE_SIZES = 1.5, 5  # of the weighting search, in variables of which the relaxation uses any
 
 
-class Needs(Enum):
-    """What a job waits for."""
-
-    NOTHING = auto()
-    PRICES = auto()
-    POINT = auto()  # as well as the prices
-
-
 class Job(NamedTuple):
-    """What to `run`, with its first `share` of the work, its first size, and the work of its first turn."""
+    """What to `run`, with its first size and the work of its first turn."""
 
     run: Callable[[Standing, float, np.random.Generator], Turn]
-    needs: Needs
-    share: float
     first_size: float
     first_work: float
-
-    def is_ready(self, standing: Standing) -> bool:
-        """Return whether it has what it needs."""
-        if self.needs == Needs.POINT and not standing.values:
-            return False
-        return self.needs == Needs.NOTHING or standing.is_priced
 
 
 def list_jobs(formulation: Formulation, program: Program) -> dict[str, Job]:
@@ -76,25 +65,42 @@ def list_jobs(formulation: Formulation, program: Program) -> dict[str, Job]:
     branching_work = highs.branching_work(program, _NODES, _PIVOTS_PER_NODE * _NODES + program.n_rows)
     relaxing_work = highs.relaxing_work(program)
 
-    def near(choose: Neighbourhood, max_nodes: int, needs: Needs, share: float) -> Job:
-        first_size, first_work = (60, _LONG_SEARCH) if max_nodes else (30, 2 * _SHORT_SEARCH)
-        return Job(partial(_search_near, choose, max_nodes), needs, share, first_size, first_work)
+    def near(choose: Neighbourhood, max_nodes: int) -> Job:
+        first_size = _FIRST_HIGHS_SIZE if max_nodes else _FIRST_TREE_SIZE
+        return Job(
+            partial(_search_near, choose, max_nodes), first_size, _SHORT_SEARCH * (8 if max_nodes else 2)
+        )
 
     jobs = {
-        "tree": Job(_search_tree, Needs.NOTHING, 1, 1, 0),
-        "relax": Job(_relax, Needs.NOTHING, 8, 1, relaxing_work),
-        "dive": Job(_dive, Needs.PRICES, 2, 4, 2 * relaxing_work),
-        "branch": Job(_branch, Needs.PRICES, 0.5, _NODES, branching_work),
-        "weigh": Job(partial(_weigh_core, formulation), Needs.PRICES, 2, 1, _LONG_SEARCH),
-        "disagreement by tree": near(neighbourhoods.disagreement, 0, Needs.POINT, 0.5),
-        "region by tree": near(neighbourhoods.region, 0, Needs.POINT, 0.5),
-        "core by HiGHS": near(neighbourhoods.core, _NODES, Needs.PRICES, 1),
-        "disagreement by HiGHS": near(neighbourhoods.disagreement, _NODES, Needs.POINT, 1),
-        "region by HiGHS": near(neighbourhoods.region, _NODES, Needs.POINT, 1),
+        "tree": Job(_search_tree, 1, 0),
+        "relax": Job(_relax, 1, relaxing_work),
+        "dive": Job(_dive, _FIRST_CAUTION, 2 * relaxing_work + 3 * _LONG_SEARCH),
+        "branch": Job(_branch, _NODES, branching_work),
+        "weigh": Job(partial(_weigh_core, formulation), 1, _LONG_SEARCH),
+        "disagreement by tree": near(neighbourhoods.disagreement, 0),
+        "region by tree": near(neighbourhoods.region, 0),
+        "core by HiGHS": near(neighbourhoods.core, _NODES),
+        "disagreement by HiGHS": near(neighbourhoods.disagreement, _NODES),
+        "region by HiGHS": near(neighbourhoods.region, _NODES),
     }
     if not highs.is_quick(program):
-        jobs["descend"] = Job(_descend, Needs.NOTHING, 64, 1, _descent_work(program, _DESCENT_STEPS))
+        jobs["descend"] = Job(_descend, 1, _descent_work(program, _DESCENT_STEPS))
     return jobs
+
+
+def usual_shares(standing: Standing) -> dict[str, float]:
+    """Return the share of the work for each job that can run, apart from what its results earn."""
+    n_open = np.count_nonzero(standing.prices.undecided(standing.needed))
+    shares = {"tree": max(4 * min(_TREE_REACH / (n_open + 1), 1) ** 2, 0.1), "descend": 64, "relax": 8}
+    if not standing.is_priced:
+        return shares | {"tree": 0.1}
+    trust = min(_TIGHT_GAP / standing.gap, 1)
+    has_small_core = _CORE_SIZES[1] * _n_used(standing) < standing.linear.n / 2
+    shares |= {"dive": 2, "branch": trust, "core by HiGHS": trust, "weigh": 3 if has_small_core else 0.3}
+    if standing.values:
+        shares |= {"disagreement by tree": 0.3, "region by tree": 0.5}
+        shares |= {"disagreement by HiGHS": 1, "region by HiGHS": 1}
+    return shares
 
 
 def _descent_work(program: Program, n_steps: int) -> float:
@@ -157,11 +163,8 @@ def _search_near(
     work = found.work + _choice_work(standing.program)
     if not found.is_complete or found.work > max(standing.age / 4, 2 * _LONG_SEARCH):
         return work, max(size / _GROWTH, 2)
-    is_trivial = max_nodes and standing.values and found.work < _LONG_SEARCH
-    # Fewer variables than the relaxation leaves fractional seldom hold a point.
-    n_fractional = np.count_nonzero(np.abs(standing.relaxed - standing.rounded) > _FRACTIONAL)
-    least = n_fractional if choose is neighbourhoods.core else 0
-    return work, min(max(size * (_FAST_GROWTH if is_trivial else _GROWTH), least), linear.n)
+    is_trivial = max_nodes and found.work < _LONG_SEARCH
+    return work, min(size * (_FAST_GROWTH if is_trivial else _GROWTH), linear.n)
 
 
 def _choice_work(program: Program) -> float:
@@ -191,40 +194,32 @@ def _search_part(
 
 
 def _dive(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
-    """Round up a part of the fractional variables and solve the rest again, until none is left.
+    """Round up the likeliest of the core's fractional variables and solve the rest again, several times.
 
-    `size` is one over that part, and the next dive is twice as careful.
+    Each round takes one in `size`. HiGHS searches what is left, once that is little or rounding fails.
     """
-    program, x, work = standing.program, standing.relaxed.copy(), 0.0
-    free, _ = neighbourhoods.core(standing, int(_CORE_SIZES[1] * _n_used(standing)), rng)
-    free, held = standing.linear.with_products(free), standing.linear.extended(standing.rounded)
-    n_rounded = math.inf
-    while (fractional := free[np.abs(x[free] - 0.5) < 0.5 - 1e-6]).size:
-        n_rounded = min(n_rounded, math.ceil(len(fractional) / size))
-        noisy = x[fractional] * (1 + 0.1 * rng.random(len(fractional)))
-        raised = fractional[np.argsort(-noisy, kind="stable")[: max(n_rounded, 1)]]
-        tried = held.copy()
-        tried[raised] = n_rounded > 0
-        left = np.setdiff1d(free, raised, assume_unique=True)
+    program, linear, values = standing.program, standing.linear, standing.values
+    free, held = neighbourhoods.core(standing, int(_CORE_SIZES[1] * _n_used(standing)), rng)
+    free, held = linear.with_products(free), linear.extended(held)
+    x, work, caution = standing.relaxed.copy(), _choice_work(program), size
+    while len(fractional := free[np.abs(x[free] - 0.5) < 0.5 - _FRACTIONAL]) > _FEW_FRACTIONAL:
+        likelihoods = x[fractional] * (1 + _DIVE_NOISE * rng.random(len(fractional)))
+        raised = fractional[np.argsort(-likelihoods, kind="stable")[: math.ceil(len(fractional) / caution)]]
+        tried, left = held.copy(), np.setdiff1d(free, raised, assume_unique=True)
+        tried[raised] = 1
         part = program.part(left, tried)
-        work += 2 * tree.setup_work(part)
-        solved = highs.relax(part) if len(left) else None
-        work += solved.work if solved else 0
-        if solved and solved.x is not None:
-            tried[left] = solved.x > 0.5
-            x[left], free, held, n_rounded = solved.x, left, tried, math.inf
-            if program.value(held) + (part.costs * (solved.x - held[free])).sum() < standing.needed - 0.5:
-                break
-        elif not len(left) and program.is_feasible(tried):
-            held = tried
-            break
-        elif n_rounded == 0:
-            break
+        relaxed, _, _, relaxing_work = highs.relax(part)
+        work += relaxing_work + tree.setup_work(part)
+        if relaxed is not None:
+            x[left], free, held, caution = relaxed, left, tried, size
+        elif len(raised) > 1:
+            caution *= 4
         else:
-            n_rounded //= 4
-    if program.is_feasible(held):
-        standing.offer(held[None])
-    return work, min(2 * size, 64)
+            break
+    if len(fractional) <= _SOME_FRACTIONAL:
+        work += _search_part(standing, free, held, _NODES, rng).work
+    is_hopeful = size < _MAX_CAUTION and (standing.values != values or not values)
+    return work, 2 * size if is_hopeful else 0
 
 
 def _n_used(standing: Standing) -> int:
@@ -246,7 +241,11 @@ def _weigh_core(formulation: Formulation, standing: Standing, size: float, rng: 
     walks, record = RowWeighting().strategy(core, rng), Record(core.problem)
     points = Population.from_bits(start[None, :n][:, fixed < 0])
     walks.hints = [Generation(points, core.additive.score_population(points))]
-    work = _choice_work(standing.program) + 30 * formulation.size + RowWeighting().setup_work(core)
+    work = (
+        _choice_work(standing.program)
+        + _CUTTING_ITEM_WORK * formulation.size
+        + RowWeighting().setup_work(core)
+    )
     max_work = work + min(max(standing.age / 4, _LONG_SEARCH), 10 * _LONG_SEARCH)
     while work < max_work:
         try:
@@ -255,7 +254,7 @@ def _weigh_core(formulation: Formulation, standing: Standing, size: float, rng: 
             raise halt.Halted from None
         assert proposed is not None
         walks.accept(proposed, Generation(proposed, core.additive.score_population(proposed)), record)
-        work += walks.work + 100_000 + 3 * core.size
+        work += walks.work + _WALK_STEP_WORK + _WALK_ITEM_WORK * core.size
     best = walks.generation
     if best.scores.max() >= problem.floor:
         standing.offer(complete(fixed, best.points.to_array(np.uint8)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edakit.algorithms.constraints import enumeration
-from edakit.algorithms.constraints.jobs import list_jobs
+from edakit.algorithms.constraints.jobs import list_jobs, usual_shares
 from edakit.algorithms.constraints.linearisation import Linearisation
 from edakit.algorithms.constraints.standing import Standing
 from edakit.base.types import Words
@@ -92,19 +92,21 @@ class _Jobs(Strategy):
         self._jobs = list_jobs(formulation, linear.program)
         self._accounts = {name: _Account(job.first_size, job.first_work) for name, job in self._jobs.items()}
         self._starts: Population | None = None
+        self._conclude()
 
-    def _next_job(self, standing: Standing) -> str:
+    def _plan(self, standing: Standing) -> tuple[str, dict[str, float]]:
+        """Return the next job, and the usual shares of all that can run."""
+        shares = usual_shares(standing)
+
         def due(name: str) -> float:
             account = self._accounts[name]
-            return account.clock + account.work / (self._jobs[name].share * account.boost)
+            return account.clock + account.work / (shares[name] * account.boost)
 
-        return min((name for name in self._accounts if self._jobs[name].is_ready(standing)), key=due)
+        return min((name for name in self._accounts if name in shares), key=due), shares
 
     @property
     def next_work(self) -> float:
-        if self._standing.is_over:
-            return math.inf
-        return self._step_work + self._accounts[self._next_job(self._standing)].work
+        return self._next_work
 
     def adopt(self, rows: Words) -> None:
         self._starts = Population.from_rows(rows, self._problem.space)
@@ -131,17 +133,17 @@ class _Jobs(Strategy):
 
     def _take_turn(self, standing: Standing, rng: np.random.Generator) -> dict[str, _Account]:
         """Run the next job, and return the accounts after it."""
-        name, values = self._next_job(standing), standing.values
+        (name, shares), values = self._plan(standing), standing.values
         job, account = self._jobs[name], self._accounts[name]
         # A job earns no credit while it cannot run.
         accounts = {
-            other: own if self._jobs[other].is_ready(standing) else own._replace(clock=account.clock)
+            other: own if other in shares else own._replace(clock=account.clock)
             for other, own in self._accounts.items()
         }
         work, size = job.run(standing, account.size, rng)
         self.work += work
         boost = _MAX_BOOST if standing.values != values else max(account.boost * _FADING, 1)
-        accounts[name] = _Account(size, work, account.clock + self.work / (job.share * boost), boost)
+        accounts[name] = _Account(size, work, account.clock + self.work / (shares[name] * boost), boost)
         return {other: own for other, own in accounts.items() if own.size}
 
     def accept(self, proposed: Population, climbed: Generation, record: Record) -> None:
@@ -150,10 +152,12 @@ class _Jobs(Strategy):
         self._conclude()
 
     def _conclude(self) -> None:
-        """Say what the standing proves."""
+        """Say what the standing proves, and what is to come."""
         standing, linear = self._standing, self._standing.linear
         ceiling = standing.ceiling
+        self._next_work = self._step_work + self._accounts[self._plan(standing)[0]].work
         if standing.is_over:
+            self._next_work = math.inf
             self.exact = linear.can_prove or not standing.values
             ceiling = min(ceiling, standing.values[0] + linear.step - 1) if standing.values else math.inf
         if ceiling < math.inf:

@@ -1,6 +1,7 @@
 """What a search by the relaxation knows so far."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,14 @@ class Standing:
     def is_over(self) -> bool:
         """Whether no other point can be worth keeping."""
         return self.is_complete or self.ceiling < self.needed
+
+    @property
+    def gap(self) -> float:
+        """How far the best point may be from the optimum, as a share of the relaxation's value."""
+        if not self.values:
+            return sys.float_info.epsilon
+        size = (np.abs(self.program.costs) * self.relaxed).sum() + 1
+        return float(max(self.prices.top - self.values[0], 1) / size)
 
     def open_variables(self, x: Bits) -> Numbers:
         """Return which variables the reduced costs do not fix at their state in `x`."""
