@@ -75,6 +75,7 @@ kernels = [
   ['algorithms/graphical', '_max_product', levels],
   ['algorithms/constraints', '_weighting', once],
   ['algorithms/constraints', '_tree', once],
+  ['algorithms/constraints', '_rounding', once],
   ['algorithms/clauses', '_triples', levels],
   ['algorithms/clauses', '_surveys', once],
   ['algorithms/black_box', '_moves', once],

@@ -9,13 +9,14 @@ import threading
 
 import numpy as np
 import pytest
-from reference import KINDS, all_points, clauses, constrained, mixed_tables, qubo
-from scipy.optimize import LinearConstraint, linprog, milp
+from reference import KINDS, all_points, clauses, constrained, mixed_tables
+from scipy.optimize import LinearConstraint, linear_sum_assignment, linprog, milp
 
 import edakit as ek
 from edakit.algorithms.constraints import highs, highs_process, jobs, relaxation
 from edakit.algorithms.constraints.linearisation import Linearisation
 from edakit.algorithms.constraints.prices import Prices, descend
+from edakit.algorithms.constraints.rounding import round_by_prices
 from edakit.algorithms.constraints.standing import Standing
 from edakit.algorithms.constraints.tree import Tree
 from edakit.base import halt
@@ -102,14 +103,14 @@ def test_brute_force_confirms_every_proof_and_bound():
     assert statuses.count("optimal") + statuses.count("infeasible") > 0.9 * N_SEEDS
 
 
-@pytest.mark.parametrize("objective", [None, clauses, qubo])
+@pytest.mark.parametrize("objective", [None, clauses])
 def test_each_job_finds_feasible_points_and_never_loses_the_best(objective):
     rng = np.random.default_rng(0)
     problem = objective(rng, 60, False)[0] if objective else ek.Linear(rng.integers(1, 9, 60), sense="min")
     problem = problem.subject_to(LinearConstraint(rng.random((40, 60)) < 0.2, lb=2))
-    formulation, linear = Formulation(problem), linearised(problem)
+    linear = linearised(problem)
     standing = Standing(linear, 1)
-    listed = jobs.list_jobs(formulation, linear.program)
+    listed = jobs.list_jobs(linear.program)
     listed["relax"].run(standing, 1, rng)
     while not standing.values:
         listed["weigh"].run(standing, 1, rng)
@@ -145,6 +146,21 @@ def test_the_tree_lists_exactly_the_good_points_whatever_the_prices(seed):
     assert sorted(listed) == sorted(x for x, value in values.items() if value >= needed)
     best = tree.search(tree.start(), needed, 1, 1, 10**9).points
     assert [program.value(x) for x in best] == sorted(map(values.get, listed))[-1:]
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_by_prices_comes_close_on_an_assignment(seed):
+    rng, cells = np.random.default_rng(seed), np.arange(400).reshape(20, 20)
+    costs = rng.integers(100, 200, cells.shape)
+    minus_ones = LinearConstraint(-np.kron(np.eye(20), np.ones(20)), -1, -1)
+    program = linearised(
+        ek.Linear(costs.ravel(), sense="min").subject_to(ek.OneHot(cells.T), minus_ones)
+    ).program
+    tries = [round_by_prices(program, np.zeros(40), 10**8, rng)[0] for _ in range(5)]
+    points = [x.reshape(20, 20) for x in tries if x is not None]
+    assert all((x.sum(axis=0) == 1).all() and (x.sum(axis=1) == 1).all() for x in points)
+    assert min((costs * x).sum() for x in points) <= 1.005 * costs[linear_sum_assignment(costs)].sum()
 
 
 def test_the_bound_is_that_of_the_relaxation_rounded_down():

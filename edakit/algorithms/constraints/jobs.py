@@ -8,11 +8,11 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from edakit.algorithms.constraints import highs, neighbourhoods, tree
+from edakit.algorithms.constraints import highs, neighbourhoods, rounding, tree
 from edakit.algorithms.constraints.highs import Searched
 from edakit.algorithms.constraints.neighbourhoods import Neighbourhood
 from edakit.algorithms.constraints.prices import Prices, descend
@@ -24,7 +24,7 @@ from edakit.base import halt
 from edakit.base.types import Bits, Integers
 from edakit.bits import Population
 from edakit.evaluation.record import Generation, Record
-from edakit.problems.fixed import complete
+from edakit.problems import Linear
 from edakit.problems.formulation import Formulation
 from edakit.search.climber import Unfinished
 
@@ -33,13 +33,14 @@ Turn: TypeAlias = tuple[float, float]
 # Nanoseconds.
 _CHOICE_WORK, _CHOICE_VARIABLE_WORK, _CHOICE_ITEM_WORK = 300_000, 150, 5
 _DESCENT_STEP_WORK, _DESCENT_ITEM_WORK = 40_000, 1.7
-_CUTTING_ITEM_WORK, _WALK_STEP_WORK, _WALK_ITEM_WORK = 30, 200_000, 5
-_SHORT_SEARCH, _LONG_SEARCH = 1_000_000, 20_000_000
+_CUTTING_ITEM_WORK, _WALK_STEP_WORK, _WALK_ITEM_WORK = 150, 300_000, 10
+_SHORT_SEARCH, _LONG_SEARCH, _LONGEST_WALK = 1_000_000, 20_000_000, 200_000_000
 _REPLAY_PASSES = 20  # a turn in the tree begins by going down to its position
 
 _TURNS_PER_AGE = 8  # a turn may take this part of the work so far
 _DESCENT_STEPS = 400
 _GROWTH, _FAST_GROWTH = 1.2, 1.6  # of a neighbourhood after an easy search, and after a trivial one
+_SEARCHING_GROWTH = 2.5  # while there is no feasible point
 _NODES = 100  # of HiGHS in a neighbourhood, and at first in the whole program
 _MORE_NODES = 8  # each further time
 _PIVOTS_PER_NODE = 20
@@ -50,6 +51,7 @@ _FIRST_TREE_SIZE, _FIRST_HIGHS_SIZE = 30, 60
 _TREE_REACH = 120  # about the most open variables that the tree gets through
 _TIGHT_GAP = 0.01  # beyond which branching by the relaxation is less and less likely to pay
 _CORE_SIZES = 1.5, 5  # of the weighting search, in variables of which the relaxation uses any
+_ROUNDED_SIZES = 5, 12  # likewise
 
 
 class Job(NamedTuple):
@@ -60,7 +62,7 @@ class Job(NamedTuple):
     first_work: float
 
 
-def list_jobs(formulation: Formulation, program: Program) -> dict[str, Job]:
+def list_jobs(program: Program) -> dict[str, Job]:
     """Return the jobs by name."""
     branching_work = highs.branching_work(program, _NODES, _PIVOTS_PER_NODE * _NODES + program.n_rows)
     relaxing_work = highs.relaxing_work(program)
@@ -76,13 +78,15 @@ def list_jobs(formulation: Formulation, program: Program) -> dict[str, Job]:
         "relax": Job(_relax, 1, relaxing_work),
         "dive": Job(_dive, _FIRST_CAUTION, 2 * relaxing_work + 3 * _LONG_SEARCH),
         "branch": Job(_branch, _NODES, branching_work),
-        "weigh": Job(partial(_weigh_core, formulation), 1, _LONG_SEARCH),
+        "weigh": Job(_weigh_core, 1, _LONG_SEARCH),
         "disagreement by tree": near(neighbourhoods.disagreement, 0),
         "region by tree": near(neighbourhoods.region, 0),
         "core by HiGHS": near(neighbourhoods.core, _NODES),
         "disagreement by HiGHS": near(neighbourhoods.disagreement, _NODES),
         "region by HiGHS": near(neighbourhoods.region, _NODES),
     }
+    if rounding.applies(program):
+        jobs["round"] = Job(_round_core, 1, _LONG_SEARCH)
     if not highs.is_quick(program):
         jobs["descend"] = Job(_descend, 1, _descent_work(program, _DESCENT_STEPS))
     return jobs
@@ -97,6 +101,7 @@ def usual_shares(standing: Standing) -> dict[str, float]:
     trust = min(_TIGHT_GAP / standing.gap, 1)
     has_small_core = _CORE_SIZES[1] * _n_used(standing) < standing.linear.n / 2
     shares |= {"dive": 2, "branch": trust, "core by HiGHS": trust, "weigh": 3 if has_small_core else 0.3}
+    shares["round"] = 1 if standing.values else 16
     if standing.values:
         shares |= {"disagreement by tree": 0.3, "region by tree": 0.5}
         shares |= {"disagreement by HiGHS": 1, "region by HiGHS": 1}
@@ -161,8 +166,11 @@ def _search_near(
     free, held = choose(standing, int(size), rng)
     found = _search_part(standing, linear.with_products(free), linear.extended(held), max_nodes, rng)
     work = found.work + _choice_work(standing.program)
-    if not found.is_complete or found.work > max(standing.age / 4, 2 * _LONG_SEARCH):
+    is_slow = standing.values and found.work > max(standing.age / 4, 2 * _LONG_SEARCH)
+    if is_slow or not found.is_complete:
         return work, max(size / _GROWTH, 2)
+    if not standing.values:  # the neighbourhood is too small to hold any point
+        return work, min(size * _SEARCHING_GROWTH, linear.n)
     is_trivial = max_nodes and found.work < _LONG_SEARCH
     return work, min(size * (_FAST_GROWTH if is_trivial else _GROWTH), linear.n)
 
@@ -222,40 +230,62 @@ def _dive(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
     return work, 2 * size if is_hopeful else 0
 
 
+def _round_core(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
+    """Round a core by its prices."""
+    program, linear = standing.program, standing.linear
+    free, held = neighbourhoods.core(standing, int(rng.uniform(*_ROUNDED_SIZES) * _n_used(standing)), rng)
+    free, held = linear.with_products(free), linear.extended(held)
+    part = program.part(free, held)
+    work = _choice_work(program) + tree.setup_work(part)
+    if not part.n:
+        return work, 1
+    max_work = max(standing.age, _LONGEST_WALK)
+    x, rounding_work = rounding.round_by_prices(part, standing.duals[part.origins], max_work, rng)
+    if x is not None:
+        held[free] = x
+        standing.offer(held[None])
+    return work + rounding_work, 1
+
+
 def _n_used(standing: Standing) -> int:
     """Return how many variables of the relaxation's solution are not at the state that most have."""
     relaxed = standing.relaxed
     return int(min(np.count_nonzero(relaxed > _FRACTIONAL), np.count_nonzero(relaxed < 1 - _FRACTIONAL))) + 1
 
 
-def _weigh_core(formulation: Formulation, standing: Standing, size: float, rng: np.random.Generator) -> Turn:
+def _weigh_core(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
     """Run the weighting search on a core and the best point, where it has far fewer poor flips to try."""
-    problem, n = formulation.additive, formulation.n
+    program, linear = standing.program, standing.linear
     free, held = neighbourhoods.core(standing, int(rng.uniform(*_CORE_SIZES) * _n_used(standing)), rng)
+    held = linear.extended(held)
     start = standing.points[0] if standing.values else held
-    fixed = np.where(start == held, held.astype(np.int64), -1)[:n]
-    fixed[free] = -1
-    if fixed.min() >= 0:
-        return _choice_work(standing.program), 1
-    core = Formulation(problem.without(fixed))
-    walks, record = RowWeighting().strategy(core, rng), Record(core.problem)
-    points = Population.from_bits(start[None, :n][:, fixed < 0])
-    walks.hints = [Generation(points, core.additive.score_population(points))]
-    work = (
-        _choice_work(standing.program)
-        + _CUTTING_ITEM_WORK * formulation.size
-        + RowWeighting().setup_work(core)
-    )
-    max_work = work + min(max(standing.age / 4, _LONG_SEARCH), 10 * _LONG_SEARCH)
+    free = linear.with_products(np.union1d(free, np.flatnonzero((start != held)[: linear.n])))
+    part = program.part(free, held)
+    work = _choice_work(program) + _CUTTING_ITEM_WORK * part.size
+    if not part.n or not part.n_rows:
+        return work, 1
+    # With its price, breaking an equality gains nothing, and feasible points keep their order.
+    duals = np.where(part.lows == part.highs, standing.duals[part.origins], 0)
+    problem = part.as_problem(part.costs - duals @ part.matrix if duals.any() else part.costs)
+    max_work = min(max(standing.age / 4, _LONG_SEARCH), _LONGEST_WALK)
+    best, walk_work = _walk(problem, start[free], max_work, rng)
+    held[free] = best
+    if program.is_feasible(held):
+        standing.offer(held[None])
+    return work + walk_work, 1
+
+
+def _walk(problem: Linear, start: Bits, max_work: float, rng: np.random.Generator) -> tuple[Bits, float]:
+    """Return the best point of a weighting search, and its work."""
+    formulation, record, points = Formulation(problem), Record(problem), Population.from_bits(start[None])
+    walks, work = RowWeighting().strategy(formulation, rng), RowWeighting().setup_work(formulation)
+    walks.hints = [Generation(points, problem.score_population(points))]
+    max_work += work
     while work < max_work:
         try:
-            proposed = walks.propose(rng)
+            points = cast(Population, walks.propose(rng))
         except Unfinished:  # whose points are not the whole problem's
             raise halt.Halted from None
-        assert proposed is not None
-        walks.accept(proposed, Generation(proposed, core.additive.score_population(proposed)), record)
-        work += walks.work + _WALK_STEP_WORK + _WALK_ITEM_WORK * core.size
-    best = walks.generation
-    if best.scores.max() >= problem.floor:
-        standing.offer(complete(fixed, best.points.to_array(np.uint8)))
-    return work, 1
+        walks.accept(points, Generation(points, problem.score_population(points)), record)
+        work += walks.work + _WALK_STEP_WORK + _WALK_ITEM_WORK * formulation.size
+    return walks.generation.points.point(0), work

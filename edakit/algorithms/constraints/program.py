@@ -8,6 +8,8 @@ import numpy as np
 
 from edakit.base.ragged import Ragged
 from edakit.base.types import Integers, Numbers
+from edakit.problems import Linear
+from edakit.problems.linear_rows import Block, LinearRows
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
@@ -82,6 +84,13 @@ class Program:
         """Return whether a point keeps all rows."""
         activities = self.matrix @ x
         return bool(((self.lows <= activities) & (activities <= self.highs)).all())
+
+    def as_problem(self, costs: Numbers) -> Linear:
+        """Return the problem of these rows with other `costs`."""
+        exponents, blocks = np.zeros(self.n_rows, np.int64), (Block("the program", self.n_rows),)
+        variables, coefficients = variables_of(self.matrix), self.matrix.data
+        rows = LinearRows(self.n, variables, coefficients, self.lows, self.highs, exponents, blocks)
+        return Linear(costs, sense="max").subject_to(rows)
 
     def part(self, free: Integers, x: Numbers) -> "Program":
         """Return the program of the `free` variables (products last), with the others as in `x`."""

@@ -89,7 +89,7 @@ class _Jobs(Strategy):
         self._problem = formulation.additive
         self._step_work = _STEP_WORK + _STEP_ITEM_WORK * formulation.size
         self._standing = Standing(linear, formulation.n_best)
-        self._jobs = list_jobs(formulation, linear.program)
+        self._jobs = list_jobs(linear.program)
         self._accounts = {name: _Account(job.first_size, job.first_work) for name, job in self._jobs.items()}
         self._starts: Population | None = None
         self._conclude()
