@@ -1,12 +1,14 @@
 """Black boxes under linear and nonlinear constraints, and those that are mostly infeasible."""
 
 import pickle
+import shutil
 
 import numpy as np
 import pytest
 from reference import all_points
 from scipy.optimize import LinearConstraint, NonlinearConstraint, milp
 from test_contract import ALGORITHMS, ON_BLACK_BOXES, outcome
+from test_samples import RELEASE, call
 
 import edakit as ek
 from edakit.problems.nonlinear import RANK_FLOOR, ranks
@@ -144,6 +146,16 @@ def test_checkpoints_and_ask_and_tell_equal_one_run(problem, tmp_path):
         search.tell(points[::-1], [problem.f(x) for x in points[::-1]])
         search = pickle.loads(pickle.dumps(search))
     assert outcome(run(200, checkpoint=tmp_path / "run")) == outcome(run(200)) == outcome(search.result())
+
+
+def test_a_released_run_with_ones_carries_on_the_same_however_often_it_is_resumed(tmp_path):
+    name = "default-black_box_with_ones"
+    once, twice = (shutil.copy(RELEASE / f"{name}.checkpoint.npz", tmp_path / own) for own in "ab")
+    problem = call(name)[0]
+    ek.solve(problem, max_generations=7, checkpoint=twice)
+    first, second = (ek.solve(problem, max_generations=12, checkpoint=path) for path in (once, twice))
+    assert outcome(first) == outcome(second)
+    assert first.nit == 12
 
 
 def test_a_noisy_function_reports_a_value_of_its_own():

@@ -21,7 +21,7 @@ def random_problem(seed):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("has_gains", [False, True])
-def test_repair_tells_the_truth_and_leaves_feasible_points_alone(has_gains):
+def test_repair_tells_the_truth_and_does_no_harm(has_gains):
     n_possible = n_mended = 0
     for seed in range(60):
         problem = random_problem(seed)
@@ -32,7 +32,8 @@ def test_repair_tells_the_truth_and_leaves_feasible_points_alone(has_gains):
         before, after = rows.count_broken(POINTS), rows.count_broken(mended)
         assert np.array_equal(is_feasible, after == 0)
         assert (after <= before).all()
-        assert np.array_equal(mended[before == 0], POINTS[before == 0])
+        assert (problem.score(mended) >= problem.score(POINTS) - 1e-9)[before == 0].all()
+        assert has_gains or np.array_equal(mended[before == 0], POINTS[before == 0])
         n_possible, n_mended = n_possible + len(POINTS) * (before == 0).any(), n_mended + is_feasible.sum()
     assert n_mended > 0.95 * n_possible > 0
 

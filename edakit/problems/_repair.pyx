@@ -15,11 +15,13 @@ cdef enum:  # as `Finish` in repair.py
     FIRST_ASCENT = 0
     STEEPEST_ASCENT = 1
     KERNIGHAN_LIN = 2
-    FILL_REPAIRED = 3
-    FILL_ALL = 4
+    FILL = 3
 
 cdef enum:
     MAX_CANDIDATES = 48  # of a long row, which one step compares
+    FEW_CANDIDATES = 12  # are enough if there are no gains to compare, and one of them relieves
+    SEEN_PER_STEP = 512  # a step that passes over so many variables of a row counts once more
+    TRIAL_STEPS = 200  # of the repair of a point near its origin, and 4 more for each variable that differs
     MAX_TENURE = 3  # steps for which a changed variable rests
     MAX_IDLE = 32  # changes after the best point of a pass, each of which takes a look at all variables
     EXCHANGE_STEPS = 6  # of the repair after a forced change; a swap in an assignment takes 3
@@ -44,6 +46,7 @@ cdef struct Walk:
     Py_ssize_t n_broken
     int64_t* free_at  # the step from which each variable may change again
     int64_t step
+    int64_t n_steps_left  # of the repair under way
     int64_t* trail  # pairs of a variable and its old state, for going back
     Py_ssize_t n_trail
     uint64_t seed
@@ -163,7 +166,8 @@ cdef Move _mending_move(Walk* walk, Py_ssize_t row) noexcept nogil:
     cdef double relief, gain, merit, best_merit = -INFINITY
     cdef bint relieves = False
     cdef Move best = Move(-1, 0)
-    while n_seen < length and n_candidates < MAX_CANDIDATES:
+    cdef Py_ssize_t n_enough = MAX_CANDIDATES if walk.has_gains else FEW_CANDIDATES
+    while n_seen < length and n_candidates < (n_enough if relieves else MAX_CANDIDATES):
         n_seen += 1
         place = place + 1 if place + 1 < length else 0
         variable = walk.rows.items[first + place]
@@ -189,6 +193,7 @@ cdef Move _mending_move(Walk* walk, Py_ssize_t row) noexcept nogil:
     if not relieves:
         walk.weights[row] += walk.units[row]
     walk.work += 3 * n_seen
+    walk.n_steps_left -= 1 + n_seen // SEEN_PER_STEP
     return best
 
 
@@ -199,9 +204,10 @@ cdef inline double _chance(Walk* walk) noexcept nogil:
 cdef Py_ssize_t _mend(Walk* walk, Py_ssize_t max_steps) except -1 nogil:
     """Step until no row is broken. Return the length of the trail at the best point with the fewest."""
     cdef Py_ssize_t fewest = walk.n_broken, n_kept = walk.n_trail
-    cdef int64_t last_step = walk.step + max_steps, best_score = walk.point.score
+    cdef int64_t best_score = walk.point.score
     cdef Move move
-    while walk.n_broken and walk.step < last_step and not _is_halted(walk):
+    walk.n_steps_left = max_steps
+    while walk.n_broken and walk.n_steps_left > 0 and not _is_halted(walk):
         move = _mending_move(walk, walk.broken[next_below(&walk.seed, walk.n_broken)])
         walk.step += 1
         if move.variable >= 0:
@@ -313,7 +319,7 @@ def repair(plan, int finish, Py_ssize_t max_changes, Py_ssize_t max_steps, int32
     """
     cdef Walk walk
     rows, changes = plan.rows, plan.changes
-    cdef Py_ssize_t n = rows.n, n_rows = len(rows), n_begun = 0, variable, load_work = n
+    cdef Py_ssize_t n = rows.n, n_rows = len(rows), n_begun = 0, n_steps, variable, load_work = n
     cdef int32_t* x
     cdef bint has_origins = origins is not None
     columns, column_coefficients = plan.columns
@@ -338,15 +344,17 @@ def repair(plan, int finish, Py_ssize_t max_changes, Py_ssize_t max_steps, int32
         while n_begun < points.shape[0] and not walk.halted:
             x, walk.seed, walk.step = &points[n_begun, 0], seeds[n_begun], 0
             _load_rows(&walk, x, n_rows)
-            if walk.n_broken or (walk.has_gains and finish != FILL_REPAIRED):
+            if walk.n_broken or walk.has_gains:
                 if walk.has_gains:
                     load(&walk.view, &walk.point, x)
+                n_steps = TRIAL_STEPS + n // 64 if has_origins else max_steps
                 for variable in range(n):
                     walk.point.x[variable], walk.free_at[variable] = x[variable], 0
                     if has_origins and x[variable] != origins[n_begun, variable]:
-                        walk.free_at[variable] = min(2 * EXCHANGE_STEPS, max_steps)
+                        walk.free_at[variable] = 2 * EXCHANGE_STEPS
+                        n_steps += 4
                 walk.work += load_work
-                _go_back(&walk, _mend(&walk, max_steps))
+                _go_back(&walk, _mend(&walk, min(n_steps, max_steps)))
                 walk.step += 2 * EXCHANGE_STEPS
                 if walk.has_gains:
                     _finish(&walk, finish, max_changes)

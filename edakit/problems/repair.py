@@ -34,8 +34,7 @@ class Finish(IntEnum):
     FIRST_ASCENT = 0
     STEEPEST_ASCENT = 1
     KERNIGHAN_LIN = 2
-    FILL_REPAIRED = 3  # one greedy sweep, which fills a knapsack or thins out a cover, if a row was broken
-    FILL_ALL = 4
+    FILL = 3  # one greedy sweep, which fills a knapsack or thins out a cover
 
 
 class Repair:
@@ -82,14 +81,14 @@ class Repair:
         If the points were made from `origins`, other variables than those that were changed give way first.
         """
         is_feasible, seeds = np.empty(len(rows), bool), rng.bit_generator.random_raw(len(rows))
-        if self._run(Finish.FILL_REPAIRED, 0, effort * self.max_steps, rows, origins, seeds, is_feasible)[-1]:
+        if self._run(Finish.FILL, 0, effort * self.max_steps, rows, origins, seeds, is_feasible)[-1]:
             raise halt.Halted
         return is_feasible
 
     def construct(self, rng: np.random.Generator) -> Words:
         """Return a greedy point, as one packed row. It may break rows. A halt raises `Halted`."""
         rows = self.space.pack(np.zeros((1, self.space.n), self.space.dtype))
-        if self.kernel(Finish.FILL_ALL, 0, rows, rng.bit_generator.random_raw(1))[-1]:
+        if self.kernel(Finish.FILL, 0, rows, rng.bit_generator.random_raw(1))[-1]:
             raise halt.Halted
         return rows
 

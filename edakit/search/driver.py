@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from edakit.base import checks, halt
 from edakit.base.threads import Workers
-from edakit.base.types import Bits, Seed, Words
+from edakit.base.types import Bits, Numbers, Seed, Words
 from edakit.bits import Population, Space
 from edakit.evaluation.archive import BestPoints, EvaluationLog
 from edakit.evaluation.batch import Batch
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from edakit.search.algorithm import Algorithm
 
 _IDLE_GENERATIONS = 100  # in a row without a new point, before a run on a black box gives up
+_ITEMS_AT_ONCE = 2**24  # of the rows of all points that are checked between two looks at the limits
 _UNREPAIRED = Ending("stalled", "Repair found none that keeps the linear constraints, so f was not called.")
 
 
@@ -211,12 +212,13 @@ class Driver:
             counters, is_whole = self.prepare().climbing, proposed.size <= self.n_left
             # Points that took long to find are worth their evaluation, even after the limit.
             with halt.when(due if self.prepare().is_mostly_evaluation(proposed.size) else None):
-                evaluated = self._evaluated(proposed if is_whole else proposed.head(int(self.n_left)))
+                evaluated = self._evaluated(proposed if is_whole else proposed.head(int(self.n_left)), due)
+            is_whole = evaluated.points.size == proposed.size
         except Unfinished as unfinished:
             reached = Population.from_rows(
                 unfinished.rows[: int(min(len(unfinished.rows), self.n_left))], space
             )
-            evaluated, counters, is_whole = self._evaluated(reached), unfinished.counters, False
+            evaluated, counters, is_whole = self._evaluated(reached, due), unfinished.counters, False
             self.record.searcher = self.prepare().source
         except halt.Halted:
             self._rng.bit_generator.state = before
@@ -314,8 +316,18 @@ class Driver:
         record.close_generation(last, measures)
         return record
 
-    def _evaluated(self, points: Population) -> Generation:
-        return Generation(points, cast(AdditiveFunction, self.problem).score_population(points))
+    def _evaluated(self, points: Population, due: Callable[[], bool] | None = None) -> Generation:
+        """Return the points with their scores; or the first few, if rows take long and a halt is `due`."""
+        problem = cast(AdditiveFunction, self.problem)
+        if due is None or problem.rows is None:
+            return Generation(points, problem.score_population(points))
+        size, pieces = _ITEMS_AT_ONCE // (len(problem.rows.coefficients) + problem.n) + 1, list[Numbers]()
+        for first in range(0, points.size, size):
+            if first and due():
+                return Generation(points.head(first), np.concatenate(pieces))
+            places = np.arange(first, min(first + size, points.size))
+            pieces.append(problem.score_population(points if size >= points.size else points.take(places)))
+        return Generation(points, np.concatenate(pieces))
 
     def _propose(self, workers: Workers) -> Population | None:
         stepper = self.prepare()
@@ -336,17 +348,27 @@ class Driver:
             with halt.when(due if self.has_result else None):
                 if (proposed := self._propose(Workers())) is None:
                     return None
-                if gate is not None:
-                    rows = proposed.rows()
-                    while not gate.admit(rows, self._rng):
-                        if not self._find_a_point(gate, due):
-                            return None
-                    proposed = Population.from_rows(rows, self.problem.space)
+            if gate is not None and (proposed := self._admitted(gate, proposed.rows(), due)) is None:
+                return None
         except halt.Halted:
             self._rng.bit_generator.state = before
             return None
         self._open = OpenGeneration(self.box, proposed, self.prepare(), self._rng, gate)
         return self._open.rows
+
+    def _admitted(self, gate: Gate, rows: Words, due: Callable[[], bool] | None) -> Population | None:
+        """Return the points after their repair. None means that the run has ended for want of any."""
+        has_point = gate.substitute is not None or gate.begin(rows[0], self._rng)  # which nothing halts
+        if not has_point and not self._find_a_point(gate, due):
+            return None
+        try:
+            with halt.when(due):
+                gate.admit(rows, self._rng)
+        except halt.Halted:
+            if self.has_result:
+                raise
+            rows[:] = cast(Words, gate.substitute)
+        return Population.from_rows(rows, self.problem.space)
 
     def _find_a_point(self, gate: Gate, due: Callable[[], bool] | None) -> bool:
         """Return whether a long repair finds a point that keeps the rows. If not, end with the nearest."""

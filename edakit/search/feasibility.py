@@ -1,6 +1,7 @@
 """How a run on a black box keeps to its feasible points."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -27,6 +28,12 @@ class Gate:
         #: Until there is one, the point that breaks the fewest rows.
         self.nearest = repair.space.pack(np.zeros((1, repair.space.n), repair.space.dtype))
 
+    def begin(self, row: Words, rng: np.random.Generator) -> bool:
+        """Repair a copy of a packed point, as the first substitute. Return whether that succeeded."""
+        if self._repair.mend(rows := row[None].copy(), rng)[0]:
+            self.substitute = rows[0]
+        return self.substitute is not None
+
     def find_a_point(self, rng: np.random.Generator) -> bool:
         """Try hard for a first point, each time from the nearest so far. Return whether there is."""
         repair = self._repair
@@ -37,8 +44,8 @@ class Gate:
                 return True
         return False
 
-    def admit(self, rows: Words, rng: np.random.Generator, sources: Words | None = None) -> bool:
-        """Make packed points keep the rows, in place. Return False if no such point is known yet.
+    def admit(self, rows: Words, rng: np.random.Generator, sources: Words | None = None) -> None:
+        """Make packed points keep the rows, in place. There must be a `substitute`.
 
         Points that are trials around some `sources` are repaired so as not to undo the trial.
         """
@@ -46,10 +53,7 @@ class Gate:
         is_feasible = self._repair.mend(rows, rng, origins)
         if is_feasible.any():
             self.substitute = rows[is_feasible.argmax()].copy()
-        elif self.substitute is None:
-            return False
-        rows[~is_feasible] = self.substitute
-        return True
+        rows[~is_feasible] = cast(Words, self.substitute)
 
 
 def _nearest(rows: Words, sources: Words) -> Words | None:

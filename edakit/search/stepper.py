@@ -66,7 +66,7 @@ class Stepper:
         self.strategy.adopt(repair.construct(rng))
         self._flip_work += step_work(self._formulation, climbs=self._kernel is not None)
         if self._kernel is None:
-            self._kernel = partial(repair.kernel, Finish.FILL_REPAIRED, 0)
+            self._kernel = partial(repair.kernel, Finish.FILL, 0)
             self._n_flips = self._n_points * self._formulation.n // 4  # of random points, as a guess
 
     @property
