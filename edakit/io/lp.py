@@ -1,4 +1,4 @@
-"""Writes LP and MPS. HiGHS would round numbers to 15 digits, and change the order of variables in LP."""
+"""Writes LP and MPS. A file of HiGHS's own LP writer would be read with its variables in another order."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence

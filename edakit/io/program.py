@@ -14,7 +14,7 @@ from edakit.io.variables import Variables
 from edakit.problems import AdditiveFunction
 from edakit.problems.constraints import from_matrix
 from edakit.problems.linear_rows import Block, LinearRows
-from edakit.problems.maxsat import _simplify
+from edakit.problems.maxsat import simplified
 from edakit.problems.problem import Problem
 from edakit.problems.terms import Kind, check_total, magnitude
 
@@ -178,7 +178,7 @@ class _Simplified(NamedTuple):
 
     @classmethod
     def of(cls, terms: Products, n_bits: int) -> "_Simplified":
-        scopes, is_negated, kept = _simplify(terms.literals, n_bits)
+        scopes, is_negated, kept = simplified(terms.literals, n_bits)
         signed = Ragged(scopes.starts, np.where(is_negated, -1 - scopes.items, 1 + scopes.items))
         literals = np.zeros(len(signed), np.int64)
         is_single, is_product = signed.lengths == 1, signed.lengths > 1

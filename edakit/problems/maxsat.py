@@ -74,7 +74,7 @@ class MaxSat(AdditiveFunction):
         _check_literals("hard", self._hard, self.n)
         self.weights = _checked_weights(weights, len(self._soft))
 
-        scopes, pattern, kept = _simplify(both, self.n)
+        scopes, pattern, kept = simplified(both, self.n)
         #: The terms before this are soft clauses, the others hard.
         self.n_soft_terms = int(kept[: len(self._soft)].sum())
         weights, n_hard = self.weights, len(self._hard)
@@ -195,7 +195,7 @@ def _checked_weights(weights: ArrayLike | None, n_clauses: int) -> Numbers:
     return checks.read_only(checked)
 
 
-def _simplify(clauses: Ragged, n: int) -> tuple[Ragged, Bits, Numbers]:
+def simplified(clauses: Ragged, n: int) -> tuple[Ragged, Bits, Numbers]:
     """Drop repeated literals and clauses that always hold, which would break the flip gains.
 
     Returns the variables of each remaining clause, the bits that falsify it, and which clauses remain.
