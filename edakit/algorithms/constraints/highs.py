@@ -14,6 +14,7 @@ _OPTIMAL, _INFEASIBLE = 0, 2  # SciPy's statuses
 # HiGHS's tolerances are 1e-6 and less. Up to these sizes they cannot blur a whole unit.
 _MODERATE_COEFFICIENT, _MODERATE_COST = 2**14, 2**20
 _USUAL_ITERATIONS, _MAX_ITERATIONS = 20, 200  # of the interior-point method
+_UNCOUNTED_PIVOTS = 100  # of a node before SciPy 1.15, which does not count them and ignores most options
 
 # Nanoseconds.
 _CALL_WORK, _COLUMN_WORK = 2_000_000, 3000  # in SciPy
@@ -43,7 +44,6 @@ class Relaxed(NamedTuple):
 
     x: Floats | None
     duals: Floats | None
-    seems_infeasible: bool
     work: float
 
 
@@ -133,12 +133,12 @@ def relax(program: Program, *, elastic: bool = False) -> Relaxed:
     else:
         answer = linprog_apart(arguments | {"options": options | {"threads": 1}}, halt.check)
     if answer is None:
-        return Relaxed(None, None, False, relaxing_work(program))
+        return Relaxed(None, None, relaxing_work(program))
     work = relaxing_work(program, min(answer["nit"] or 0, 2 * _USUAL_ITERATIONS))  # the rest are pivots
     if answer["status"] != _OPTIMAL:
-        return Relaxed(None, None, answer["status"] == _INFEASIBLE, work)
+        return Relaxed(None, None, work)
     duals = np.nan_to_num(scaled.duals(answer), posinf=0, neginf=0)
-    return Relaxed(answer["x"][: program.n].clip(0, 1), duals, False, work)
+    return Relaxed(answer["x"][: program.n].clip(0, 1), duals, work)
 
 
 def branching_work(program: Program, n_nodes: int, n_pivots: float) -> float:
@@ -160,7 +160,8 @@ def branch(program: Program, needed: int | None, max_nodes: int, seed: int) -> S
         return Searched(nothing, False, branching_work(program, max_nodes, 0))
     is_complete = answer["status"] in (_OPTIMAL, _INFEASIBLE)
     n_nodes = answer["mip_node_count"] or (0 if is_complete else max_nodes)
-    work = branching_work(program, n_nodes, max(answer["nit"] or 0, 0))
+    n_pivots = max(answer["nit"] or 0, 0) or _UNCOUNTED_PIVOTS * n_nodes
+    work = branching_work(program, n_nodes, n_pivots)
     if answer["x"] is None:
         return Searched(nothing, is_complete, work)
     x = (answer["x"] > 0.5).astype(np.uint8)

@@ -35,9 +35,10 @@ _CHOICE_WORK, _CHOICE_VARIABLE_WORK, _CHOICE_ITEM_WORK = 300_000, 150, 5
 _DESCENT_STEP_WORK, _DESCENT_ITEM_WORK = 40_000, 1.7
 _CUTTING_ITEM_WORK, _WALK_STEP_WORK, _WALK_ITEM_WORK = 150, 300_000, 10
 _SHORT_SEARCH, _LONG_SEARCH, _LONGEST_WALK = 1_000_000, 20_000_000, 200_000_000
+_SHORT_CALL = 8_000_000  # of HiGHS
 _REPLAY_PASSES = 20  # a turn in the tree begins by going down to its position
 
-_TURNS_PER_AGE = 8  # a turn may take this part of the work so far
+_TURNS_PER_AGE = 4  # a turn may take this part of the work so far
 _DESCENT_STEPS = 400
 _GROWTH, _FAST_GROWTH = 1.2, 1.6  # of a neighbourhood after an easy search, and after a trivial one
 _SEARCHING_GROWTH = 2.5  # while there is no feasible point
@@ -49,7 +50,7 @@ _FIRST_CAUTION, _MAX_CAUTION, _DIVE_NOISE = 6, 24, 0.1
 _FEW_FRACTIONAL, _SOME_FRACTIONAL = 40, 100  # at which a dive ends, and up to which HiGHS takes over
 _FIRST_TREE_SIZE, _FIRST_HIGHS_SIZE = 30, 60
 _TREE_REACH = 120  # about the most open variables that the tree gets through
-_TIGHT_GAP = 0.01  # beyond which branching by the relaxation is less and less likely to pay
+_TIGHT_GAP = 0.015  # beyond which branching by the relaxation is less and less likely to pay
 _CORE_SIZES = 1.5, 5  # of the weighting search, in variables of which the relaxation uses any
 _ROUNDED_SIZES = 5, 12  # likewise
 
@@ -68,9 +69,11 @@ def list_jobs(program: Program) -> dict[str, Job]:
     relaxing_work = highs.relaxing_work(program)
 
     def near(choose: Neighbourhood, max_nodes: int) -> Job:
-        first_size = _FIRST_HIGHS_SIZE if max_nodes else _FIRST_TREE_SIZE
-        return Job(
-            partial(_search_near, choose, max_nodes), first_size, _SHORT_SEARCH * (8 if max_nodes else 2)
+        run = partial(_search_near, choose, max_nodes)
+        return (
+            Job(run, _FIRST_HIGHS_SIZE, _SHORT_CALL)
+            if max_nodes
+            else Job(run, _FIRST_TREE_SIZE, _SHORT_SEARCH)
         )
 
     jobs = {
@@ -94,14 +97,21 @@ def list_jobs(program: Program) -> dict[str, Job]:
 
 def usual_shares(standing: Standing) -> dict[str, float]:
     """Return the share of the work for each job that can run, apart from what its results earn."""
-    n_open = np.count_nonzero(standing.prices.undecided(standing.needed))
-    shares = {"tree": max(4 * min(_TREE_REACH / (n_open + 1), 1) ** 2, 0.1), "descend": 64, "relax": 8}
+    shares = {"descend": 64, "relax": 8, "tree": 0.1}  # all else needs prices
     if not standing.is_priced:
-        return shares | {"tree": 0.1}
-    trust = min(_TIGHT_GAP / standing.gap, 1)
+        return shares
+    n_open = np.count_nonzero(standing.prices.undecided(standing.needed))
+    tree_odds = min(_TREE_REACH / (n_open + 1), 1) ** 2
+    branching_odds = min(_TIGHT_GAP / standing.gap, 1) ** 2
     has_small_core = _CORE_SIZES[1] * _n_used(standing) < standing.linear.n / 2
-    shares |= {"dive": 2, "branch": trust, "core by HiGHS": trust, "weigh": 3 if has_small_core else 0.3}
-    shares["round"] = 1 if standing.values else 16
+    shares |= {
+        "tree": max(4 * tree_odds, shares["tree"]),
+        "branch": branching_odds,
+        "core by HiGHS": branching_odds,
+        "dive": 2,
+        "weigh": 3 if has_small_core else 0.3,
+        "round": 1 if standing.values else 16,  # it is the likeliest to find a first point
+    }
     if standing.values:
         shares |= {"disagreement by tree": 0.3, "region by tree": 0.5}
         shares |= {"disagreement by HiGHS": 1, "region by HiGHS": 1}
@@ -124,19 +134,17 @@ def _descend(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
 def _relax(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
     """Solve the relaxation, or prove that it has no solution."""
     program = standing.program
-    relaxed, duals, seems_infeasible, work = highs.relax(program)
+    relaxed, duals, work = highs.relax(program)
     if relaxed is not None and duals is not None:
         standing.reprice(duals, relaxed)
         return work + tree.setup_work(program), 0
-    if seems_infeasible:
-        relaxed, duals, _, more_work = highs.relax(program, elastic=True)
-        work += more_work
-        # Without costs every feasible point has the value 0, which a negative bound rules out.
-        costless = replace(program, costs=np.zeros_like(program.costs))
-        if relaxed is not None and duals is not None and Prices(costless, duals).top < 0:
-            standing.is_complete, standing.relaxed = True, relaxed
-    standing.is_priced = True  # the other jobs have to make do
-    return work, 0
+    relaxed, duals, more_work = highs.relax(program, elastic=True)
+    # Without costs every feasible point has the value 0, which a negative bound rules out.
+    costless = replace(program, costs=np.zeros_like(program.costs))
+    if relaxed is not None and duals is not None and Prices(costless, duals).top < 0:
+        standing.is_complete, standing.relaxed = True, relaxed
+    standing.is_priced = True  # if HiGHS has failed, the other jobs have to make do
+    return work + more_work, 0
 
 
 def _search_tree(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
@@ -166,7 +174,7 @@ def _search_near(
     free, held = choose(standing, int(size), rng)
     found = _search_part(standing, linear.with_products(free), linear.extended(held), max_nodes, rng)
     work = found.work + _choice_work(standing.program)
-    is_slow = standing.values and found.work > max(standing.age / 4, 2 * _LONG_SEARCH)
+    is_slow = standing.values and found.work > max(standing.age / _TURNS_PER_AGE, 2 * _LONG_SEARCH)
     if is_slow or not found.is_complete:
         return work, max(size / _GROWTH, 2)
     if not standing.values:  # the neighbourhood is too small to hold any point
@@ -216,7 +224,7 @@ def _dive(standing: Standing, size: float, rng: np.random.Generator) -> Turn:
         tried, left = held.copy(), np.setdiff1d(free, raised, assume_unique=True)
         tried[raised] = 1
         part = program.part(left, tried)
-        relaxed, _, _, relaxing_work = highs.relax(part)
+        relaxed, _, relaxing_work = highs.relax(part)
         work += relaxing_work + tree.setup_work(part)
         if relaxed is not None:
             x[left], free, held, caution = relaxed, left, tried, size
@@ -267,7 +275,7 @@ def _weigh_core(standing: Standing, size: float, rng: np.random.Generator) -> Tu
     # With its price, breaking an equality gains nothing, and feasible points keep their order.
     duals = np.where(part.lows == part.highs, standing.duals[part.origins], 0)
     problem = part.as_problem(part.costs - duals @ part.matrix if duals.any() else part.costs)
-    max_work = min(max(standing.age / 4, _LONG_SEARCH), _LONGEST_WALK)
+    max_work = min(max(standing.age / _TURNS_PER_AGE, _LONG_SEARCH), _LONGEST_WALK)
     best, walk_work = _walk(problem, start[free], max_work, rng)
     held[free] = best
     if program.is_feasible(held):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edakit.algorithms.constraints.program import Program
-from edakit.base import memory
+from edakit.base import halt, memory
 from edakit.base.ragged import Ragged
 from edakit.base.types import Bits, Integers, Numbers
 from edakit.problems.formulation import Formulation
@@ -196,8 +196,10 @@ def _program(costs: Integers, rows: LinearRows, banned: Cubes, products: Cubes, 
     own = singles(columns[is_gainful].repeat(gainful.variables.lengths), abs(gainful.signs))
     from_above = own - singles(gainful.variables.items, gainful.signs)
 
+    halt.check()
     matrix = sparse.vstack([stated, block(banned.variables, banned.signs), from_below, from_above], "csr")
     highs = np.concatenate([rows.highs // divisors, banned.most - 1, costly.most - 1, 1 - gainful.pattern])
     lows = np.full(len(highs), -(2**62))
     lows[: len(rows)] = -(-rows.lows // divisors)
+    halt.check()
     return Program.of(costs, sparse.csr_array(matrix), lows, highs, n_products)

@@ -32,10 +32,10 @@ _MAX_BOOST, _FADING = 8, 0.8  # of a job's share after a success, and what each 
 class Relaxation(Algorithm):
     """Use the linear relaxation of a problem's constraints for a bound, for good points and for a proof.
 
-    The relaxation's duals give ``result.bound``, and rule out variables by their reduced costs. Exact
-    searches then take turns: of the whole problem, of the core that the relaxation leaves in doubt, and of
-    neighbourhoods of the best point, whose sizes adapt. Those that find better points get more of the work.
-    In a `Portfolio` it builds on the other members' points.
+    The relaxation's duals give ``result.bound``, and rule out variables by their reduced costs. Then
+    several jobs take turns: rounding, diving and `RowWeighting` on the core that the relaxation leaves in
+    doubt; and exact searches of the whole problem and of neighbourhoods, whose sizes adapt. Those that find
+    better points get more of the work. In a `Portfolio` it builds on the other members' points.
 
     It suits linear objectives whose relaxation is tight, as in knapsacks, rosters and partitions. It also
     takes hard clauses, a few thousand products or soft clauses, and any problem of up to 22 bits.

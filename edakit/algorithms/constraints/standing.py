@@ -9,6 +9,7 @@ import numpy as np
 from edakit.algorithms.constraints.linearisation import Linearisation
 from edakit.algorithms.constraints.prices import Prices
 from edakit.algorithms.constraints.tree import Tree
+from edakit.base import halt
 from edakit.base.types import Bits, Floats, Numbers
 
 _SAVED = "duals", "relaxed", "position", "points", "ceiling", "is_complete", "is_priced", "age"
@@ -46,7 +47,9 @@ class Standing:
 
     def _set_prices(self, duals: Floats, relaxed: Floats) -> None:
         self.duals, self.relaxed = duals, relaxed
+        halt.check()
         self.prices = Prices(self.program, duals)
+        halt.check()
         self.tree = Tree(self.program, self.prices, relaxed)
         self.position = self.tree.start()
 

@@ -8,6 +8,7 @@ from edakit.algorithms.constraints import _tree
 from edakit.algorithms.constraints.highs import Searched
 from edakit.algorithms.constraints.prices import Prices
 from edakit.algorithms.constraints.program import Program
+from edakit.base import halt
 from edakit.base.ragged import Ragged
 from edakit.base.types import Bits, Floats, Indices, Integers
 
@@ -44,7 +45,9 @@ class Tree:
         signs = 1 - 2 * self._preferred.astype(np.int64)
         columns = program.columns[:, order]
         columns.data *= signs.repeat(np.diff(columns.indptr))
+        halt.check()
         rows = columns.tocsr()
+        halt.check()
         self.rows, self.columns = _arrays(rows), _arrays(columns)
         self.costs = program.costs[order] * signs
         self.losses = losses[order] * (1 - _SUM_ERROR)
