@@ -33,11 +33,11 @@ cdef enum:
 
 # Nanoseconds.
 cdef enum:
-    TRY_WORK = 8
-    DRAW_WORK = 9  # for each flip of a try
+    TRY_WORK = 14
+    DRAW_WORK = 12  # for each flip of a try
     MERIT_WORK = 3  # for each further draw of a flip
     ROW_WORK = 5  # of a flip, for each of its rows
-    SEARCH_WORK = 6  # of finding a coupling in a list
+    SEARCH_WORK = 12  # of finding a coupling in a list
     MOVE_WORK = 30  # of a move that is made, besides
 
 # What a move may lose at a temperature of 1: evenly spaced quantiles of the exponential distribution.

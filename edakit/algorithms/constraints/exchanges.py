@@ -10,11 +10,11 @@ import numpy as np
 from edakit.algorithms.annealing import cooling
 from edakit.algorithms.annealing.chains import Report, setup_work
 from edakit.algorithms.annealing.rows import Rows
-from edakit.algorithms.annealing.simulated_annealing import _Anneals
+from edakit.algorithms.annealing.simulated_annealing import _FEWEST_STAGES, _Anneals
 from edakit.algorithms.constraints.recognition import recognise
 from edakit.algorithms.constraints.sides import Sides
 from edakit.algorithms.constraints.squares import Square
-from edakit.base.types import Numbers
+from edakit.base.types import Floats, Numbers
 from edakit.bits import Population
 from edakit.bits.simd import load_kernels
 from edakit.evaluation.record import Generation
@@ -33,6 +33,7 @@ else:
 _GROWTH = 1.5  # of the length from one anneal to the next
 _SHORTEST_STAGE_PER_BIT = 100  # nanoseconds, in which a few moves are tried from each
 _SQUARE_WORK = 30_000  # nanoseconds of setting the slack bits of one
+_CACHED_BYTES, _SLOWNESS = (5e5, 5e6), (1, 2)  # moves take longer as their data leaves the caches
 _REPAIR_PASSES = 50  # over the rows, that a search for a feasible point may take at least
 
 
@@ -77,7 +78,7 @@ def _on_penalties(pairs: Pairs) -> Strategy:
 
 
 class FeasibleAnneals(_Anneals):
-    """Until it has a feasible point, each generation is a search for one.
+    """Until it has a feasible point, each generation is a search for one. The very first also climbs.
 
     The slack bits of any `squares` are in no term or row. They are set in each point that it proposes.
     """
@@ -89,33 +90,41 @@ class FeasibleAnneals(_Anneals):
         super().__init__(Rows(_in_order(pairs)), _GROWTH)
         self._constraints, self._squares = rows, squares
         self._sides = Sides(rows, (pairs.fields != 0) | (pairs.coupling_sizes > 0))
+        n_bytes = 3 * self._sides.items.nbytes + self._rows.entries.nbytes / 8  # couplings are read less often
+        self._slowness = float(np.interp(n_bytes, _CACHED_BYTES, _SLOWNESS))
         self._shortest_stage += _SHORTEST_STAGE_PER_BIT * pairs.n
+        # Each step begins by sorting the rows, which should be its smaller part.
         self._shortest_step = max(self._shortest_step, 4 * self._sides.load_work)
-        self._longest_step = max(self._longest_step, self._shortest_stage, 16 * self._sides.load_work)
-        self._length = max(self._length, 16.0 * self._shortest_stage)
+        self._longest_step = max(self._longest_step, self._shortest_stage, 4 * self._shortest_step)
+        self._length = max(self._length, float(_FEWEST_STAGES * self._shortest_stage))
 
     def propose(self, rng: np.random.Generator) -> Population:
-        points, setting_out = self._points.copy(), 0
-        if not len(self._peaks):
-            is_feasible, setting_out = self._set_out(points, rng)
-            if not is_feasible or not self._age:
-                self._reached = points, np.zeros(0)
-                return self._proposal(points, [Report(0, setting_out, 0, False)])
-        n_stages, first = self._n_stages, len(self._peaks)
-        stage_work = int(self._length / len(points) / n_stages)
-        stages = np.arange(first, min(first + max(self._step_work // stage_work, 1), n_stages))
-        temperatures = cooling.temperatures(self._schedule, (stages + 0.5) / n_stages)
+        points = self._points.copy()
+        is_feasible, setting_out = (True, 0) if len(self._peaks) else self._set_out(points, rng)
+        self._reached = points, np.zeros(0)
+        if not is_feasible:
+            return self._proposal(points, [Report(0, setting_out, 0, False)])
+        stage_work, temperatures = self._next_stages() if self._age else (self._shortest_stage, np.zeros(1))
         seeds = rng.bit_generator.random_raw(len(points)).tolist()
         bests, peaks = np.empty_like(points), np.zeros((len(points), len(temperatures)))
 
         def step(i: int) -> Report:
-            chain = points[i], bests[i], temperatures, stage_work, peaks[i], seeds[i]
-            return Report(*_exchanges.anneal(self._rows, self._sides, *chain))
+            chain = points[i], bests[i], temperatures, int(stage_work / self._slowness), peaks[i], seeds[i]
+            report = Report(*_exchanges.anneal(self._rows, self._sides, *chain))
+            return report._replace(work=int(report.work * self._slowness))
 
         proposal = self._proposal(bests, self.workers.map(step, range(len(points))))
-        self._reached = points, peaks.mean(axis=0)
         self.work += setting_out
+        if self._age:
+            self._reached = points, peaks.mean(axis=0)
         return proposal
+
+    def _next_stages(self) -> tuple[int, Floats]:
+        """Return the work of each stage of the next step, and their temperatures."""
+        n_stages, first = self._n_stages, len(self._peaks)
+        stage_work = int(self._length / len(self._points) / n_stages)
+        stages = np.arange(first, min(first + max(self._step_work // stage_work, 1), n_stages))
+        return stage_work, cooling.temperatures(self._schedule, (stages + 0.5) / n_stages)
 
     def _set_out(self, points: Numbers, rng: np.random.Generator) -> tuple[bool, int]:
         """Put the chains where an anneal begins. Return whether that is feasible, and the work."""
