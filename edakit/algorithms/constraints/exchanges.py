@@ -34,6 +34,7 @@ _GROWTH = 1.5  # of the length from one anneal to the next
 _SHORTEST_STAGE_PER_BIT = 100  # nanoseconds, in which a few moves are tried from each
 _SQUARE_WORK = 30_000  # nanoseconds of setting the slack bits of one
 _CACHED_BYTES, _SLOWNESS = (5e5, 5e6), (1, 2)  # moves take longer as their data leaves the caches
+_FRESH_SHARE = 1 / 4  # of the anneals, that begin at a random point
 _REPAIR_PASSES = 50  # over the rows, that a search for a feasible point may take at least
 
 
@@ -43,8 +44,8 @@ class Exchanges(Algorithm):
 
     For linear and quadratic objectives of bits with `subject_to`. A move flips one bit, and up to three that
     make up for it: a swap within a count, a knapsack or a one-hot group, or two swaps where groups cross, as
-    in an assignment. The temperatures are learnt as in `SimulatedAnnealing`. Each anneal begins at a random
-    point that has been repaired, or at a better one that another member of a portfolio has found.
+    in an assignment. The temperatures are learnt as in `SimulatedAnnealing`. An anneal begins where the last
+    ended, at a random point that has been repaired, or at a better one of another member of a portfolio.
 
     It also takes a QUBO whose constraints have been turned into penalties, if it recognises them: squared
     sums with binary slack bits, counts, one-hot groups, and groups of at most one. These only guide it.
@@ -135,7 +136,12 @@ class FeasibleAnneals(_Anneals):
         if has_start and best is not self.generation:
             points[:] = start
             return True, self._sides.load_work
-        # Moves may not connect all feasible points, so each anneal has a start of its own if one is found.
+        # A chain that goes on from where it froze shows whether the schedule is hot enough to melt it.
+        # But moves may not connect all feasible points, so some anneals have a start of their own.
+        if has_start and rng.random() >= _FRESH_SHARE:
+            if self._constraints.broken(points).any():
+                points[:] = start
+            return True, self._sides.load_work
         fresh = (rng.random(self._rows.n) < rng.random() ** 2).astype(np.uint8)
         work = max(self._step_work // (4 if has_start else 1), _REPAIR_PASSES * self._sides.load_work)
         is_found, work = _exchanges.repair(self._sides, fresh, work, rng.bit_generator.random_raw())
