@@ -35,6 +35,8 @@ _SHORTEST_STAGE_PER_BIT = 100  # nanoseconds, in which a few moves are tried fro
 _SQUARE_WORK = 30_000  # nanoseconds of setting the slack bits of one
 _CACHED_BYTES, _SLOWNESS = (5e5, 5e6), (1, 2)  # moves take longer as their data leaves the caches
 _FRESH_SHARE = 1 / 4  # of the anneals, that begin at a random point
+# Factors on a fitted schedule. A stage's climb may end short of its peak, so the fit errs on the cold side.
+_REHEATING = 1.25, 1.25, 1.12, 1, 1
 _REPAIR_PASSES = 50  # over the rows, that a search for a feasible point may take at least
 
 
@@ -91,7 +93,9 @@ class FeasibleAnneals(_Anneals):
         super().__init__(Rows(_in_order(pairs)), _GROWTH)
         self._constraints, self._squares = rows, squares
         self._sides = Sides(rows, (pairs.fields != 0) | (pairs.coupling_sizes > 0))
-        n_bytes = 3 * self._sides.items.nbytes + self._rows.entries.nbytes / 8  # couplings are read less often
+        n_bytes = (
+            3 * self._sides.items.nbytes + self._rows.entries.nbytes / 8
+        )  # couplings are read less often
         self._slowness = float(np.interp(n_bytes, _CACHED_BYTES, _SLOWNESS))
         self._shortest_stage += _SHORTEST_STAGE_PER_BIT * pairs.n
         # Each step begins by sorting the rows, which should be its smaller part.
@@ -155,6 +159,10 @@ class FeasibleAnneals(_Anneals):
         proposal = super()._proposal(points, reports)
         self.work += _SQUARE_WORK * len(self._squares) * len(points)
         return proposal
+
+    def _begin_anneal(self) -> None:
+        super()._begin_anneal()
+        self._schedule = self._schedule * _REHEATING
 
     def _carry_on(self, climbed: Generation) -> None:
         if len(self._reached[1]):
