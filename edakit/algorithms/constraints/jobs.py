@@ -110,11 +110,13 @@ def usual_shares(standing: Standing) -> dict[str, float]:
         "core by HiGHS": branching_odds,
         "dive": 2,
         "weigh": 3 if has_small_core else 0.3,
-        "round": 1 if standing.values else 16,  # it is the likeliest to find a first point
+        "round": 1,
     }
     if standing.values:
         shares |= {"disagreement by tree": 0.3, "region by tree": 0.5}
         shares |= {"disagreement by HiGHS": 1, "region by HiGHS": 1}
+    else:  # most goes to the job that is likeliest to find a first point
+        shares["round" if rounding.applies(standing.program) else "core by HiGHS"] = 16
     return shares
 
 
