@@ -98,7 +98,11 @@ ON_STRUCTURE = {
 }
 ON_CLAUSES = {"Walksat", "SGA Walksat", "weighting", "parallel", "surveys", "proving"}
 ON_PAIRS = {"tabu", "tabu with rivals", "chain", "bifurcation"}
-ON_ROWS = {ek.Exchanges, ek.Relaxation}  # which need constraints, and have tests of their own
+ON_ROWS = {
+    ek.Exchanges,
+    ek.Relaxation,
+    ek.RowWeighting,
+}  # which need constraints, and have tests of their own
 ON_BLACK_BOXES = sorted(ALGORITHMS.keys() - ON_CLAUSES - ON_STRUCTURE)
 # On the small problems here, the default is exact.
 RANDOM = sorted(ALGORITHMS.keys() - {"default", "exact", "proving"})

@@ -73,8 +73,7 @@ class _IohBox(BlackBox):
     def _violations(self, points: Numbers) -> Integers:
         """Ask the constraints alone, which ioh does not count as an evaluation."""
         points, lowest = self.space.check("x", points), np.array(self.source.bounds.lb)
-        n_broken = np.array([len(_broken(self.source, point + lowest)) for point in points], np.int64)
-        return n_broken + self._stray_ones(points)
+        return np.array([len(_broken(self.source, point + lowest)) for point in points], np.int64)
 
     def to_value(self, scores: Numbers) -> Numbers:
         if self.floor == _FAR_BELOW:

@@ -210,12 +210,6 @@ class BlackBox(Problem):
         # An additive problem in disguise keeps its constraints.
         return ((self._objective_scores(points) < self.floor) & self.allows(points)).astype(np.int64)
 
-    def _stray_ones(self, points: Numbers) -> Integers:
-        """Return how many ones each point has too many or too few."""
-        n_ones = np.count_nonzero(points, axis=1)
-        counts: Integers = np.abs(n_ones - n_ones.clip(*self.ones))
-        return counts
-
     def without(self, fixed: Partial) -> Self:
         n_free, n_ones = int(np.count_nonzero(fixed < 0)), int(np.count_nonzero(fixed > 0))
         if self.ones != (0, self.n) and not self.ones[0] - n_free <= n_ones <= self.ones[1]:

@@ -110,7 +110,7 @@ class Problem(ABC):
         """Return how many constraints one point, or each of many, breaks. It is 0 exactly where feasible.
 
         Rows of `subject_to`, hard clauses, tables that forbid the point and variables that differ from `fix`
-        count 1 each. For a black box, so does each one too many or too few; its function is not called.
+        count 1 each. A ``NonlinearConstraint`` adds the amount. The function of a black box is not called.
         """
         points = checks.points("x", self.in_order("x", x), self.n)
         counts = self._violations(np.atleast_2d(points))

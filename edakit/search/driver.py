@@ -32,7 +32,7 @@ from edakit.search.climber import Unfinished
 from edakit.search.feasibility import Gate, Retreat
 from edakit.search.limits import Ending, Limits
 from edakit.search.open_generation import OpenGeneration
-from edakit.search.reporting import _explain_infeasible, report
+from edakit.search.reporting import report
 from edakit.search.result import Result
 from edakit.search.stepper import Stepper
 
@@ -286,15 +286,7 @@ class Driver:
 
     def result(self, ending: Ending | None = None) -> Result:
         """Return the result so far, with an unfinished generation as the last."""
-        ending = ending or (self.ending if self.done else None) or endings.RUNNING
-        result, log = report(self, ending), self.record.archive
-        if not result.nfev:
-            return replace(result, message=_explain_infeasible(self.whole, result.x, ending))
-        if self.box.nonlinear and not result.feasible:
-            result = replace(result, violation=self.whole.violation(result.x) or 1)
-        if isinstance(log, EvaluationLog) and log.broken:
-            result = replace(result, _archive=replace(result.archive, _broken=log.broken))
-        return result
+        return report(self, ending or (self.ending if self.done else None) or endings.RUNNING)
 
     def seems_proven(self, score: float) -> bool:
         """Return whether no point beats this best score, provided that the function repeats itself."""

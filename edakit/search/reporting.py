@@ -8,7 +8,7 @@ import numpy as np
 
 from edakit.base.types import Bits, Numbers
 from edakit.base.version import VERSION
-from edakit.evaluation.archive import Archive, BestPoints
+from edakit.evaluation.archive import Archive, BestPoints, EvaluationLog
 from edakit.evaluation.record import Record
 from edakit.presolve.fixing import lift
 from edakit.problems import Problem
@@ -54,7 +54,7 @@ def report(driver: "Driver", ending: Ending) -> Result:
         stderr=verdict.stderr,
         optimal=verdict.is_proven and feasible,
         feasible=feasible,
-        violation=0 if feasible else max(whole.violation(x), 1),  # a black box may tell by its value alone
+        violation=0 if feasible else whole.violation(x) or 1,  # a black box may tell by its value alone
         bound=verdict.value if verdict.is_proven and feasible else _bound(driver, verdict.score),
         found_by=None if is_given else record.found_by,
         status=verdict.ending.status,
@@ -89,7 +89,7 @@ def _judge(driver: "Driver", record: Record, ending: Ending) -> _Verdict:
     problem, limits, finalists, repeats = driver.problem, driver.limits, driver.reevaluation, driver.repeats
     if finalists is None and ending in _CUT_SHORT:
         ending = limits.success(record) or ending
-    if record.counters["failures"] == record.nfev:
+    if record.nfev and record.counters["failures"] == record.nfev:
         ending = Ending(ending.status, "Every evaluation failed; on_error='raise' shows why.")
     best = _Verdict(cast(Bits, record.x), record.score, record.value, ending)
     if finalists is not None:
@@ -138,4 +138,7 @@ def _archive(driver: "Driver", record: Record) -> Archive | None:
     if record.archive is None:
         return None
     problem, (keys, scores) = driver.problem, record.archive.entries()
-    return Archive(problem.space, keys, scores, len(keys), problem.sense, problem.floor, driver.whole.fixed)
+    broken = record.archive.broken if isinstance(record.archive, EvaluationLog) else frozenset()
+    return Archive(
+        problem.space, keys, scores, len(keys), problem.sense, problem.floor, driver.whole.fixed, broken
+    )

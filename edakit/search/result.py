@@ -31,8 +31,8 @@ class Result(storage.Storable):
         Whether `x` is *proven* best, by the problem's bound, by an exact method, or by trying all points.
         A black box must also give the same value for `x` again.
     feasible : bool
-    violation : int
-        How many constraints `x` breaks; 0 exactly where it is feasible.
+    violation : int or float
+        How many constraints `x` breaks, plus the amount for a nonlinear one; 0 exactly where it is feasible.
     bound : int, float or None
         A value that provably no feasible point beats. It is `fun` where that is optimal.
     found_by : Algorithm or None
@@ -63,7 +63,7 @@ class Result(storage.Storable):
     stderr: float | None
     optimal: bool
     feasible: bool
-    violation: int
+    violation: float
     bound: float | None
     found_by: Any
     status: str

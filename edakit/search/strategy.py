@@ -32,7 +32,7 @@ class FollowUp(Protocol):
         """Return the packed points whose scores are needed next, or None at the end."""
 
     def take(self, rows: Words, scores: list[float]) -> None:
-        """Go on with the points wanted, after any repair of their number of ones, and their scores."""
+        """Go on with the points wanted, after any repair, and their scores."""
 
     def reached(self) -> tuple[Words, list[float]]:
         """Return what has become of the generation's points, with their scores."""
