@@ -97,7 +97,7 @@ def list_jobs(program: Program) -> dict[str, Job]:
 
 def usual_shares(standing: Standing) -> dict[str, float]:
     """Return the share of the work for each job that can run, apart from what its results earn."""
-    shares = {"descend": 64, "relax": 8, "tree": 0.1}  # all else needs prices
+    shares = {"descend": 64, "relax": 16, "tree": 0.1}  # all else needs prices
     if not standing.is_priced:
         return shares
     n_open = np.count_nonzero(standing.prices.undecided(standing.needed))
@@ -116,7 +116,7 @@ def usual_shares(standing: Standing) -> dict[str, float]:
         shares |= {"disagreement by tree": 0.3, "region by tree": 0.5}
         shares |= {"disagreement by HiGHS": 1, "region by HiGHS": 1}
     else:  # most goes to the job that is likeliest to find a first point
-        shares["round" if rounding.applies(standing.program) else "core by HiGHS"] = 16
+        shares["round" if rounding.applies(standing.program) else "core by HiGHS"] = 8
     return shares
 
 
