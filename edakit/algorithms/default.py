@@ -12,6 +12,7 @@ from edakit.algorithms.clauses.survey_decimation import SurveyDecimation
 from edakit.algorithms.clauses.walksat import Walksat
 from edakit.algorithms.climbing.hillclimbers import KernighanLin
 from edakit.algorithms.climbing.iterated import IMKLH
+from edakit.algorithms.constraints.enumeration import Enumeration
 from edakit.algorithms.constraints.exchanges import Exchanges
 from edakit.algorithms.constraints.relaxation import Relaxation
 from edakit.algorithms.constraints.weighting import RowWeighting
@@ -60,8 +61,9 @@ _MEMBERS = {
     Walksat():              (0,   0,    0,    0,    1,    2,    4,    0,    0,    0,    0),
     SurveyDecimation():     (0,   0,    0,    0,    0,    1,    64,   0,    0,    0,    0),
     RowWeighting():         (0,   0,    0,    0,    0,    0,    0,    0,    0,    64,   32),
-    Exchanges():            (0,   0,    0,    0,    0,    0,    0,    0,    0,    8,    64),
-    Relaxation():           (0,   0,    0,    0,    0,    0,    0,    0,    0,    48,   8),
+    Exchanges():            (2,   16,   4,    0,    0,    0,    0,    0,    0,    8,    64),
+    Relaxation():           (0,   0,    0,    0,    0,    0,    0,    0,    0,    64,   8),
+    Enumeration():          (0,   0,    0,    0,    0,    0,    0,    0,    0,    64,   64),
     _UMDA:                  (0,   4,    1,    0,    0,    0,    0,    0,    0,    0,    0),
     _FDA:                   (1,   0,    0,    2,    0,    0,    0,    0,    0,    0,    0),
     IMKLH():                (0,   0,    0,    3,    0,    0,    0,    0,    0,    0,    0),
@@ -77,7 +79,7 @@ _MANY_VARIABLES = 1500  # from which one long search does better than many short
 def default_portfolio(problem: AdditiveFunction) -> Portfolio:
     """Return the default for an additive problem. It does not depend on the limits."""
     if problem.rows is not None and not problem.space.is_bits:  # the searches on rows take only bits
-        return Portfolio([UMDA(restarts=True)])
+        return Portfolio([UMDA(restarts=True), Enumeration()])
     return _portfolio(_shape(problem))
 
 

@@ -109,10 +109,10 @@ class _Merging(Reduction):
     def rewrite(self, problem: AdditiveFunction, rows: LinearRows, is_left: Numbers) -> AdditiveFunction:
         """Return the terms of a `problem`, and those of its `rows` that are left, on the new variables."""
         terms, is_conflict = problem.terms, is_left & _are_conflicts(rows)
-        penalty = terms.scores.dtype.type(problem._penalty)
+        penalty = terms.scores.dtype.type(problem.penalty)
         parts = [self._of_rows(rows, is_left & ~is_conflict, penalty)]
         conflicts = rows.variables.take(np.flatnonzero(is_conflict)).items.reshape(-1, 2)
-        if terms.scores.dtype == np.int64 and len(conflicts) * problem._penalty >= 2**63:
+        if terms.scores.dtype == np.int64 and len(conflicts) * problem.penalty >= 2**63:
             raise OverflowError
         links = [self._links(conflicts, np.full(len(conflicts), -penalty))]
         constant = terms.constant

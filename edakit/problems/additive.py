@@ -61,6 +61,7 @@ class AdditiveFunction(Problem):
 
     _forbids = False  # whether an infeasible point's value is infinite
     forbidden: Numbers | None = None
+    penalty: float  # on the score, for each of the `rows` that a point breaks
     is_rounded = False  # whether the `terms` are floats that stand for integers too large for them
 
     def __init__(
@@ -159,17 +160,17 @@ class AdditiveFunction(Problem):
         """Make a broken row cost more than any point can gain, and as much as any other violation does."""
         terms = self.terms
         if self.forbidden is not None and self.forbidden.any():
-            self._penalty = -terms.scores[self.forbidden].min().item()
+            self.penalty = -terms.scores[self.forbidden].min().item()
         elif self._is_integer():
             self.floor = terms.total(terms.lowest)
-            self._penalty = self.highest_score - self.floor + 1
+            self.penalty = self.highest_score - self.floor + 1
         else:  # rounding must not carry a point across the floor
             lowest = terms.total(terms.lowest)
             spread = max(self.highest_score - lowest, 1e-9 * abs(lowest)) or 1.0
-            self.floor, self._penalty = lowest - spread, 4 * spread
-        self._most_broken = checks.INT64_MAX
+            self.floor, self.penalty = lowest - spread, 4 * spread
+        self._most_broken: float = checks.INT64_MAX
         if self._is_integer():  # beyond so many, scores no longer tell the numbers of broken rows apart
-            self._most_broken = (checks.INT64_MAX + min(terms.total(terms.lowest), 0)) // self._penalty
+            self._most_broken = (checks.INT64_MAX + min(terms.total(terms.lowest), 0)) // self.penalty
             if not self._most_broken:
                 raise OverflowError("the objective is too large for subject_to; scale it down, or use floats")
 
@@ -178,7 +179,7 @@ class AdditiveFunction(Problem):
         if self.rows is None:
             return scores
         n_broken = self.rows.count_broken(points).clip(max=self._most_broken)
-        return np.asarray(scores - self._penalty * n_broken)
+        return np.asarray(scores - self.penalty * n_broken)
 
     def score_population(self, points: Population) -> Numbers:
         """Return the scores of packed points."""

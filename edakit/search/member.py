@@ -36,6 +36,8 @@ class Member:
 
     def __init__(self, entry: Entry, whole: Formulation, presolved: Presolved | None) -> None:
         self.entry, self.account = entry, Account(entry.share, entry.share)
+        if entry.algorithm.keeps_share:
+            self.account.least_share = entry.share
         self._whole, self._presolved = whole, presolved
         self.stepper: Stepper | None = None
         self.refusal: Exception | None = None  # why it has dropped out

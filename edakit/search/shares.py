@@ -22,6 +22,7 @@ class Account:
 
     first_share: float
     share: float
+    least_share: float = _FLOOR
     work: float = 0
     clock: float = 0  # each step's work over the share at that time
     bests: list[float] = field(default_factory=list)  # each score that beat its earlier ones
@@ -66,4 +67,4 @@ def deal(accounts: list[Account], n_variables: int) -> None:
             hope = min(account.first_share, _HOPE) * (_BOOST if gets_a_chance else 1)
         # A lead may be luck, so a good first share fades more slowly than one is earned.
         trust = min(account.first_share, 1) * math.sqrt(speed)
-        account.share = 1 if account is lead else max(speed**_STEEPNESS, trust, hope, _FLOOR)
+        account.share = 1 if account is lead else max(speed**_STEEPNESS, trust, hope, account.least_share)

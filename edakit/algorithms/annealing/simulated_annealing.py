@@ -16,7 +16,7 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
-_FEWEST_STAGES = 16  # of an anneal
+FEWEST_STAGES = 16  # of an anneal
 _ENOUGH_STAGES = 96  # more are made only to keep the steps short
 _PASSES_PER_STAGE = 2  # so that the climbs after the stages take the smaller part of the time
 _LEEWAY = 32  # temperatures this far beyond all gains make no difference, so a fit must not drift on
@@ -54,14 +54,14 @@ class SimulatedAnnealing(Algorithm):
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         formulation.require_terms("SimulatedAnnealing")
         if formulation.needs_changes:
-            return _Anneals(formulation.changes, self.growth)
-        return _Anneals(Rows(formulation.require_pairs("SimulatedAnnealing")), self.growth)
+            return Anneals(formulation.changes, self.growth)
+        return Anneals(Rows(formulation.require_pairs("SimulatedAnnealing")), self.growth)
 
     def setup_work(self, formulation: Formulation) -> float:
         return setup_work(formulation)
 
 
-class _Anneals(Chains[Rows | Changes]):
+class Anneals(Chains[Rows | Changes]):
     """The first generation is a climb from a random point. Each later one is some stages of an anneal."""
 
     _saved = *Chains._saved, "_points", "_length", "_schedule", "_peaks", "_worst"
@@ -73,7 +73,7 @@ class _Anneals(Chains[Rows | Changes]):
         self._shortest_stage = _STAGE_WORK + _PASSES_PER_STAGE * rows.pass_work
         self._points = self._checked(np.zeros((1, rows.n), np.uint8))  # where each chain is
         # The work of this anneal, of all chains together.
-        self._length = float(max(_FEWEST_STAGES * self._shortest_stage, self._shortest_step))
+        self._length = float(max(FEWEST_STAGES * self._shortest_stage, self._shortest_step))
         # At the one, most flips are accepted. At the other, hardly one in 3000 of those that lose least.
         self._schedule = cooling.geometric(rows.widest / 4, rows.least / 8)
         self._peaks = np.zeros(0)  # of this anneal's stages so far, as means over the chains

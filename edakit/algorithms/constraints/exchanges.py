@@ -10,7 +10,7 @@ import numpy as np
 from edakit.algorithms.annealing import cooling
 from edakit.algorithms.annealing.chains import Report, setup_work
 from edakit.algorithms.annealing.rows import Rows
-from edakit.algorithms.annealing.simulated_annealing import _FEWEST_STAGES, _Anneals
+from edakit.algorithms.annealing.simulated_annealing import FEWEST_STAGES, Anneals
 from edakit.algorithms.constraints.recognition import recognise
 from edakit.algorithms.constraints.sides import Sides
 from edakit.algorithms.constraints.squares import Square
@@ -80,7 +80,7 @@ def _on_penalties(pairs: Pairs) -> Strategy:
     return FeasibleAnneals(*recognised)
 
 
-class FeasibleAnneals(_Anneals):
+class FeasibleAnneals(Anneals):
     """Until it has a feasible point, each generation is a search for one. The very first also climbs.
 
     The slack bits of any `squares` are in no term or row. They are set in each point that it proposes.
@@ -101,7 +101,7 @@ class FeasibleAnneals(_Anneals):
         # Each step begins by sorting the rows, which should be its smaller part.
         self._shortest_step = max(self._shortest_step, 4 * self._sides.load_work)
         self._longest_step = max(self._longest_step, self._shortest_stage, 4 * self._shortest_step)
-        self._length = max(self._length, float(_FEWEST_STAGES * self._shortest_stage))
+        self._length = max(self._length, float(FEWEST_STAGES * self._shortest_stage))
 
     def propose(self, rng: np.random.Generator) -> Population:
         points = self._points.copy()

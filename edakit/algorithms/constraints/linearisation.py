@@ -67,7 +67,7 @@ class Linearisation:
         banned = _cubes_of_none()
         if problem.forbidden is not None:
             terms = replace(problem.terms, scores=np.where(problem.forbidden, 0, problem.terms.scores))
-            banned = _forbidden_cubes(problem.violations)
+            banned = forbidden_cubes(problem.violations)
         scores, self._exponent = _as_integers(terms.scores)
         constant, cubes = _weighted_cubes(replace(terms, scores=scores, constant=0))
         self.products = cubes.where(cubes.variables.lengths > 1)
@@ -145,7 +145,7 @@ def _weighted_cubes(terms: Terms) -> tuple[int, Cubes]:
     return int(pairs.constant), cubes.where(weights != 0)
 
 
-def _forbidden_cubes(violations: Terms) -> Cubes:
+def forbidden_cubes(violations: Terms) -> Cubes:
     """Return the cubes that no feasible point is in."""
     if violations.kind == Kind.MATCH:  # only a match is ever forbidden
         cubes = Cubes(violations.scopes, violations.pattern, violations.scores[1::2])

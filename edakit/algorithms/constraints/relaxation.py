@@ -54,6 +54,8 @@ class Relaxation(Algorithm):
     (767, True)
     """
 
+    keeps_share = True
+
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         if _is_tiny(formulation):
             return enumeration.Enumeration().strategy(formulation, rng)

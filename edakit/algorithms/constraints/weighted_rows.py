@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from edakit.algorithms.climbing.landscape import arrange
+from edakit.algorithms.constraints.linearisation import forbidden_cubes
 from edakit.base import halt, memory
-from edakit.base.ragged import Ragged, group
+from edakit.base.ragged import group
 from edakit.problems import AdditiveFunction
 from edakit.problems.linear_rows import Block, LinearRows
 from edakit.problems.penalties import tamed
-from edakit.problems.terms import Kind, Terms
 
 _NO_LIMIT = 2**62  # beyond any activity, even with a coefficient added
 _ITEM_BYTES = 64
@@ -69,17 +69,7 @@ class WeightedRows:
 
 def _forbidding_rows(problem: AdditiveFunction) -> LinearRows:
     """Return a row for each forbidden cell: at least one of its bits must differ."""
-    violations: Terms = problem.violations
-    if violations.kind == Kind.MATCH:
-        terms = np.flatnonzero(violations.scores[1::2])
-        scopes = violations.scopes.take(terms)
-        bits = Ragged(violations.scopes.starts, violations.pattern.astype(np.int32)).take(terms).items
-    else:
-        places = np.flatnonzero(violations.scores)
-        terms = violations.score_starts.searchsorted(places, "right") - 1
-        scopes = violations.scopes.take(terms)
-        cells = (places - violations.score_starts[terms]).repeat(scopes.lengths)
-        bits = cells // scopes.strides(problem.states) % 2
+    scopes, bits, _ = forbidden_cubes(problem.violations)
     order = np.argsort(scopes.keys())
     bits = bits[order].astype(np.int64)
     lows, highs = 1 - scopes.reduce(np.add, bits, 0), np.full(len(scopes), np.inf)
