@@ -164,7 +164,10 @@ def summarise(rows, sides):
         best = pick([float(row["best"]), *(row[side] for side in sides if row[side] is not None)])
         for side in sides:
             gaps[side].append(gap(row[side], best))
-        ours, theirs = row.get("edakit"), [row[peer] for peer in peers if row[peer] is not None]
+        ours, theirs = (
+            row["edakit"] if "edakit" in sides else None,
+            [row[peer] for peer in peers if row[peer] is not None],
+        )
         if ours is None and theirs:
             lost.append(row["name"])
         if ours is None or pick([ours, *theirs]) != ours:

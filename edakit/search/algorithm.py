@@ -27,7 +27,6 @@ class Algorithm(Storable, ABC):
     """The frozen parameters of a method. Give it to `edakit.solve`, or `start` it."""
 
     anytime: ClassVar[bool] = True  # whether its first steps give points already
-    keeps_share: ClassVar[bool] = False  # in a portfolio, even while its points lag: it works on a proof
     ends_when_stalled: ClassVar[bool] = False  # on an additive problem, even under a count of steps
     repairs: ClassVar[bool] = False  # whether its points are made to keep the rows of an additive problem
 

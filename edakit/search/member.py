@@ -36,8 +36,6 @@ class Member:
 
     def __init__(self, entry: Entry, whole: Formulation, presolved: Presolved | None) -> None:
         self.entry, self.account = entry, Account(entry.share, entry.share)
-        if entry.algorithm.keeps_share:
-            self.account.least_share = entry.share
         self._whole, self._presolved = whole, presolved
         self.stepper: Stepper | None = None
         self.refusal: Exception | None = None  # why it has dropped out
@@ -116,6 +114,7 @@ class Member:
         stepper, reduced = cast(Stepper, self.stepper), self._reduced
         stepper.accept(*((proposed, climbed) if reduced is None else (reduced.points, reduced)), record)
         strategy = stepper.strategy
+        self.account.is_promising = strategy.is_promising
         strategy.measure(strategy.generation, record, finished=True)  # an adaptive EDA goes by that
         if reduced is None:
             return strategy.generation, strategy.model, strategy.exact

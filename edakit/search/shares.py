@@ -22,7 +22,7 @@ class Account:
 
     first_share: float
     share: float
-    least_share: float = _FLOOR
+    is_promising: bool = False  # by its own word
     work: float = 0
     clock: float = 0  # each step's work over the share at that time
     bests: list[float] = field(default_factory=list)  # each score that beat its earlier ones
@@ -62,9 +62,11 @@ def deal(accounts: list[Account], n_variables: int) -> None:
         if account.bests:
             leaders_work = lead.works[bisect_left(lead.bests, account.bests[-1])]  # up to the same score
             speed = min(leaders_work / account.work, 1)
-        if account.is_rising:
+        if account.is_promising:
+            hope = account.first_share
+        elif account.is_rising:
             gets_a_chance = has_stalled and account.work < FAIR_CHANCE
             hope = min(account.first_share, _HOPE) * (_BOOST if gets_a_chance else 1)
         # A lead may be luck, so a good first share fades more slowly than one is earned.
         trust = min(account.first_share, 1) * math.sqrt(speed)
-        account.share = 1 if account is lead else max(speed**_STEEPNESS, trust, hope, account.least_share)
+        account.share = 1 if account is lead else max(speed**_STEEPNESS, trust, hope, _FLOOR)

@@ -55,6 +55,7 @@ class Strategy(ABC):
     source: "Algorithm | None" = None  # that made the last proposal, if that was one within it
     heeds_goal = False  # whether a generation ends as soon as it reaches the `goal`
     takes_hints = False
+    is_promising = False  # whether it should keep its first share of a portfolio, though its points lag
     patience = 0  # generations without a better point, before which it has not stalled
     max_work: float = 2e10  # from which it has stalled in any case
     _saved: tuple[str, ...] | None = None  # the other attributes that `accept` changes

@@ -51,6 +51,7 @@ _FEW_FRACTIONAL, _SOME_FRACTIONAL = 40, 100  # at which a dive ends, and up to w
 _FIRST_TREE_SIZE, _FIRST_HIGHS_SIZE = 30, 60
 _TREE_REACH = 120  # about the most open variables that the tree gets through
 _TIGHT_GAP = 0.015  # beyond which branching by the relaxation is less and less likely to pay
+WIDE_GAP = 0.2  # beyond which the relaxation says little about where the good points are
 _CORE_SIZES = 1.5, 5  # of the weighting search, in variables of which the relaxation uses any
 _ROUNDED_SIZES = 5, 12  # likewise
 
@@ -114,9 +115,10 @@ def usual_shares(standing: Standing) -> dict[str, float]:
     }
     if standing.values:
         shares |= {"disagreement by tree": 0.3, "region by tree": 0.5}
-        shares |= {"disagreement by HiGHS": 1, "region by HiGHS": 1}
-    else:  # most goes to the job that is likeliest to find a first point
-        shares["round" if rounding.applies(standing.program) else "core by HiGHS"] = 8
+        trust = min(WIDE_GAP / standing.gap, 1) ** 4  # HiGHS is slow where the relaxation is weak
+        shares |= {"disagreement by HiGHS": trust, "region by HiGHS": trust, "dive": 2 * trust}
+    else:  # most goes to the jobs that are likeliest to find a first point
+        shares |= {"round": 8, "branch": 16}
     return shares
 
 

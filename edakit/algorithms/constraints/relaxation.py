@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edakit.algorithms.constraints import enumeration
-from edakit.algorithms.constraints.jobs import list_jobs, usual_shares
+from edakit.algorithms.constraints.jobs import WIDE_GAP, list_jobs, usual_shares
 from edakit.algorithms.constraints.linearisation import Linearisation
 from edakit.algorithms.constraints.standing import Standing
 from edakit.base.types import Words
@@ -53,8 +53,6 @@ class Relaxation(Algorithm):
     >>> result.fun, result.optimal
     (767, True)
     """
-
-    keeps_share = True
 
     def strategy(self, formulation: Formulation, rng: np.random.Generator) -> Strategy:
         if _is_tiny(formulation):
@@ -157,6 +155,7 @@ class _Jobs(Strategy):
         """Say what the standing proves, and what is to come."""
         standing, linear = self._standing, self._standing.linear
         ceiling = standing.ceiling
+        self.is_promising = not (standing.is_priced and standing.values) or standing.gap <= WIDE_GAP
         self._next_work = self._step_work + self._accounts[self._plan(standing)[0]].work
         if standing.is_over:
             self._next_work = math.inf
