@@ -55,7 +55,16 @@ def test_without_a_feasible_point_the_message_names_the_rows():
 
 
 def test_variables_go_by_label_by_position_or_by_mask():
-    for variables in ["a", "c"], [0, 2], ("a", 2), np.array([True, False, True]), iter("ac"), {"a", "c"}:
+    for variables in (
+        ["a", "c"],
+        [0, 2],
+        ("a", 2),
+        np.array([True, False, True]),
+        [True, False, True],
+        np.array([[0], [2]]),
+        iter("ac"),
+        {"a", "c"},
+    ):
         problem = ABC.subject_to(ek.Count(variables, high=1))
         assert problem.feasible([[1, 1, 0], [1, 0, 1]]).tolist() == [True, False]
     assert ABC.subject_to([ek.OneHot([["a", "b"]])]).violation({"a": 1, "b": 1, "c": 0}) == 1
@@ -74,9 +83,17 @@ def test_whole_numbers_are_exact_and_floats_have_one_tolerance():
     assert holds([1, 1, 1], lb=0.1 * 30)
     assert not holds([0.1, 0.2, 0], ub=0.3 - 1e-8)
     assert not holds([1e-200, 2e-200, 0], ub=2.9e-200)
+    assert not holds([0.5, 1e9, -1e9], ub=0)
+    assert not holds([1e9 + 0.5, 1e9 + 0.5, 0.25], ub=2e9)
     assert not holds([1e15, 1e15, 1], ub=2e15)
     assert not holds(scipy.sparse.csr_array([[2**57, 1, 0]]), ub=2**57)
     assert not holds(scipy.sparse.coo_array((np.int8([100, 100]), ([0, 0], [0, 0])), (1, 3)), ub=199)
+
+
+def test_a_black_box_keeps_the_rows():
+    box = ek.Linear(np.arange(40), sense="max").subject_to(ek.Count(high=3)).as_black_box()
+    assert box.broken(np.ones(40)) == ["constraint 0 (Count)"]
+    assert ek.solve(box, rng=1, max_evaluations=5000).fun == 39 + 38 + 37
 
 
 def test_a_variable_of_many_states_stands_for_its_number():

@@ -14,7 +14,7 @@ from edakit.base.types import Numbers
 from edakit.io.program import Products
 from edakit.io.tokens import FormatError
 from edakit.problems import AdditiveFunction
-from edakit.problems.linear_rows import TOLERANCE, LinearRows
+from edakit.problems.linear_rows import LinearRows, tolerance
 from edakit.problems.pairs import Pairs
 from edakit.problems.terms import Kind, Terms
 
@@ -128,10 +128,10 @@ def _linear_rows(rows: LinearRows) -> Iterator[Row]:
         has_low, has_high = low > least, high < most
         if exponent:
             coefficients = [math.ldexp(coefficient, -exponent) for coefficient in coefficients]
-            largest = max(map(abs, coefficients))
+            largest, smallest = max(map(abs, coefficients)), min(map(abs, coefficients))
             # A bound that no point keeps lies only just out of reach, where the tolerance would reach it.
-            low = _stated(math.ldexp(low, -exponent), largest, 1) + (low > most) * largest
-            high = _stated(math.ldexp(high, -exponent), largest, -1) - (high < least) * largest
+            low = _stated(math.ldexp(low, -exponent), largest, smallest, 1) + (low > most) * largest
+            high = _stated(math.ldexp(high, -exponent), largest, smallest, -1) - (high < least) * largest
             low -= largest * (not has_low)
         if low == high:
             yield Row(name, variables, coefficients, "=", low)
@@ -144,8 +144,8 @@ def _linear_rows(rows: LinearRows) -> Iterator[Row]:
             yield Row(name, variables, coefficients, ">=", low)
 
 
-def _stated(bound: float, largest: float, inwards: int) -> float:
+def _stated(bound: float, largest: float, smallest: float, inwards: int) -> float:
     """Return the bound of a row of floats without its tolerance, which the reader adds again."""
     scale = max(largest, abs(bound))
     digits = _BOUND_DIGITS - math.ceil(math.log10(scale))
-    return round(bound + inwards * TOLERANCE * scale, digits) + 0.0
+    return round(bound + inwards * float(tolerance(scale, smallest)), digits) + 0.0

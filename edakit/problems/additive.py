@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -231,7 +231,16 @@ class AdditiveFunction(Problem):
 
     def as_black_box(self) -> BlackBox:
         """Return the same function with its structure hidden, to compare algorithms by evaluations."""
-        function = self.evaluate if self.rows is None else self._penalised_values
+        box = self._box(self.evaluate)
+        if self.rows is not None:
+            box.rows, box.floor = self.rows, Problem.floor if self.forbidden is None else self.floor
+        return box
+
+    def as_scoring_box(self) -> BlackBox:
+        """Return a black box whose points have this problem's scores, even where they break rows."""
+        return self._box(self.evaluate if self.rows is None else self._penalised_values)
+
+    def _box(self, function: Callable[[Numbers], Any]) -> BlackBox:
         box = BlackBox(function, self.n, sense=self.sense, vectorized=True)
         box.space = self.space
         box.bound, box.floor, box.labels, box.fixed = self.bound, self.floor, self.labels, self.fixed

@@ -1,14 +1,15 @@
 """Constraints as users state them, and their conversion to rows."""
 
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, ValuesView
 from dataclasses import KW_ONLY, dataclass
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
 
 from edakit.base import checks, memory, optional
-from edakit.base.labels import Labels, Locator
+from edakit.base.labels import Labels, Locator, in_order
 from edakit.base.ragged import Ragged
 from edakit.base.types import Integers, Numbers
 from edakit.problems.linear_rows import ITEM_BYTES, Block, LinearRows
@@ -21,7 +22,7 @@ class Count:
     Parameters
     ----------
     variables : sequence, optional
-        By position or by label; by default all.
+        By position, by label or as a mask; by default all.
     low, high : int, optional
         By default there is no limit on that side.
 
@@ -80,7 +81,7 @@ class OneHot:
 def listed(constraints: Iterable[Any]) -> Iterator[Any]:
     """Yield the arguments of ``subject_to`` one by one, though some may be lists."""
     for constraint in constraints:
-        if isinstance(constraint, list | tuple | Iterator):
+        if isinstance(constraint, list | tuple | Iterator | ValuesView):
             yield from listed(constraint)
         else:
             yield constraint
@@ -92,16 +93,16 @@ def as_rows(constraint: Any, number: int, states: Integers, labels: Labels | Non
     if isinstance(constraint, LinearRows) and constraint.n == len(states):
         return constraint
     if isinstance(constraint, OneHot):
-        return _counts(
-            name, _bit_sets(f"the groups of {name}", constraint.groups, states, labels), 1, 1, states
-        )
+        own, groups = f"the groups of {name}", constraint.groups
+        if not isinstance(groups, np.ndarray) or groups.dtype == bool:
+            groups = [_unmasked(own, group, len(states), labels) for group in groups]
+        return _counts(name, _bit_sets(own, groups, states, labels), 1, 1, states)
     if isinstance(constraint, Count):
         given = constraint.variables
         if given is None:
             sets = _bit_sets(name, np.arange(len(states))[None], states, None)
         else:
-            if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == states.shape:
-                given = np.flatnonzero(given)
+            given = _unmasked(f"the variables of {name}", given, len(states), labels)
             sets = _bit_sets(f"the variables of {name}", [Locator(labels).some(name, given)], states, None)
         high = checks.INT64_MAX if constraint.high is None else constraint.high
         return _counts(name, sets, constraint.low or 0, high, states)
@@ -112,6 +113,19 @@ def as_rows(constraint: Any, number: int, states: Integers, labels: Labels | Non
     raise TypeError(
         f"a constraint must be a Count, a OneHot or SciPy's LinearConstraint, not {reprlib.repr(constraint)}"
     )
+
+
+def _unmasked(name: str, variables: Any, n: int, labels: Labels | None) -> Any:
+    """Return the variables of an array of any shape in one row, and those of a mask by name."""
+    if isinstance(variables, np.ndarray):
+        variables = variables.ravel()
+    is_flat = np.iterable(variables) and not isinstance(variables, str)
+    if not is_flat or not len(variables) or not all(isinstance(one, bool | np.bool_) for one in variables):
+        return variables
+    mask = list(in_order(name, variables, labels))
+    if len(mask) != n:
+        raise ValueError(f"{name} are a mask of {len(mask)} flags, but there are {n} variables")
+    return list(compress(labels or range(n), mask))
 
 
 def _bit_sets(name: str, sets: Any, states: Integers, labels: Labels | None) -> Ragged:

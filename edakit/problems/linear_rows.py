@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from edakit.problems.fixed import Partial
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-TOLERANCE = 1e-9  # of a row of floats, as a share of its largest coefficient or of its bound
+TOLERANCE = 1e-9  # of a row of floats, as a share of its size: the largest coefficient, or the bound
+_SHARE_OF_SMALLEST = 1e-3  # the most of any coefficient, or else a big M would swallow the others
+_ROUNDING = 1e-14  # the least share of the size
 _ROW_BITS = 60  # the coefficients of a row may add up to this, and floats are scaled to it
 _EXACT_FLOATS = 2.0**53
 _CELLS_AT_ONCE = 2**22  # of the points and activities of a batch
@@ -35,7 +37,7 @@ class LinearRows:
     """``lows[r] <= sum(coefficients * x[variables]) <= highs[r]`` for each row ``r``, all in integers.
 
     The sum is the row's *activity*, in which a variable stands for the number of its state. A row of floats
-    has been multiplied by ``2**exponents[r]`` and rounded, and its bounds include the `TOLERANCE`. A row has
+    has been multiplied by ``2**exponents[r]`` and rounded, and its bounds include the `tolerance`. A row has
     each variable once, in ascending order, and no zero. Without a limit, a bound is the extreme activity.
     """
 
@@ -77,10 +79,11 @@ class LinearRows:
         if coefficients.dtype.kind == "f":
             coefficients = np.rint(np.ldexp(coefficients, exponents[owners])).astype(np.int64)
         largest = np.where(is_exact, 0, variables.reduce(np.maximum, sizes, 0))
+        smallest = variables.reduce(np.minimum, np.where(sizes > 0, sizes, np.inf), np.inf)
         least = variables.reduce(np.add, np.minimum(coefficients, 0) * lasts, 0)
         most = variables.reduce(np.add, np.maximum(coefficients, 0) * lasts, 0)
-        lows = -_integer_highs(-lows, largest, exponents, -most, -least)
-        highs = _integer_highs(highs, largest, exponents, least, most)
+        lows = -_integer_highs(-lows, largest, smallest, exponents, -most, -least)
+        highs = _integer_highs(highs, largest, smallest, exponents, least, most)
         stays = coefficients != 0
         return cls(len(states), variables.where(stays), coefficients[stays], lows, highs, exponents, (block,))
 
@@ -175,8 +178,13 @@ class LinearRows:
         return [self.variables.starts, self.variables.items, self.coefficients, self.lows, self.highs]
 
 
+def tolerance(size: Any, smallest: Any) -> Any:
+    """Return by how much a row of floats may pass a bound, by its `size` and `smallest` coefficient."""
+    return np.maximum(np.minimum(TOLERANCE * size, _SHARE_OF_SMALLEST * smallest), _ROUNDING * size)
+
+
 def _integer_highs(
-    highs: Numbers, largest: Floats, exponents: Integers, least: Integers, most: Integers
+    highs: Numbers, largest: Floats, smallest: Floats, exponents: Integers, least: Integers, most: Integers
 ) -> Integers:
     """Return upper bounds in the rows' integers, from just below the `least` activity up to the `most`.
 
@@ -187,7 +195,7 @@ def _integer_highs(
         # Even for a row of integers, a bound such as 0.1 * 30 may be a hair off.
         sizes = np.abs(np.nan_to_num(floats))
         slack = np.where(
-            largest > 0, TOLERANCE * np.maximum(largest, sizes), np.minimum(TOLERANCE * sizes, 1e-6)
+            largest > 0, tolerance(np.maximum(largest, sizes), smallest), np.minimum(TOLERANCE * sizes, 1e-6)
         )
         with np.errstate(over="ignore"):
             scaled = np.floor(np.ldexp(floats + slack, exponents).clip(-limit, limit)).astype(np.int64)

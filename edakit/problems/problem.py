@@ -142,8 +142,8 @@ class Problem(ABC):
         ----------
         *constraints : Count, OneHot, scipy.optimize.LinearConstraint, or lists of them
             A matrix may be dense or sparse. A variable of many states stands for the number of its state.
-            Rows of whole numbers are exact. Others may pass a bound by 1e-9 of it, or of their largest
-            coefficient.
+            Rows of whole numbers are exact. Others may pass a bound by 1e-9 of it or of their largest
+            coefficient, but by no more than a thousandth of their smallest.
 
         Examples
         --------

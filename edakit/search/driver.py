@@ -71,7 +71,9 @@ class Driver:
         self.seed = integer_seed(rng)
         self._rng = np.random.default_rng(self.seed)
         self.x0 = None if x0 is None else _packed_starts(whole, problem.space, x0)
-        self.box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
+        self.box = (
+            problem.as_scoring_box() if isinstance(problem, AdditiveFunction) else cast(BlackBox, problem)
+        )
         self.is_black_box = self.box is problem
         self.by_batches = self.is_black_box or algorithm.needs_values  # or else by `step`
         if self.by_batches:

@@ -26,6 +26,7 @@ from edakit.search.strategy import FollowUp, Strategy, work_to_stall
 _PRESOLVE_SHARE = 1 / 8  # so that a problem that is solved at once is spared it
 _SMALL_SHARE, _LONG_RUN = 0.5, 2e8  # a clock shows about the nanoseconds of the leader's work
 _REFUSALS = UnfitError, memory.TooLargeError
+_PROMISED_WORK = 1e9  # nanoseconds that a member gets before a stall, if it says that it is promising
 _AWAITED_PROOF = 2e9  # nanoseconds; a run does not stall while an exact member's next step takes less
 
 
@@ -211,6 +212,8 @@ class Turns(Strategy):
             return False
         if not self._formulation.is_additive or record.work >= stretch * self.max_work:
             return True
+        if any(one.account.is_promising and one.account.work < stretch * _PROMISED_WORK for one in searches):
+            return False
         # Members that are still rising get as long again as the stall took, and at least a fair chance each.
         stalled_at = stretch * work_to_stall(record.work_best, record.problem.n)
         has_time = record.work < stalled_at + max(stalled_at, len(searches) * shares.FAIR_CHANCE)

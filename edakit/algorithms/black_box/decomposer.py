@@ -121,7 +121,9 @@ class _Stage(Enum):
 class _Decomposition(Strategy):
     def __init__(self, options: Decomposer, formulation: Formulation, rng: np.random.Generator) -> None:
         problem = formulation.problem
-        self._box = cast(BlackBox | AdditiveFunction, problem).as_black_box()
+        self._box = (
+            problem.as_scoring_box() if isinstance(problem, AdditiveFunction) else cast(BlackBox, problem)
+        )
         self._options, self._problem, self._stage = options, problem, _Stage.START
         self._pyramid = options.fallback.strategy(formulation, rng)
         space = problem.space

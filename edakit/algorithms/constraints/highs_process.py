@@ -10,12 +10,13 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, cast
 
-_POLL_SECONDS = 0.01
+_POLL_SECONDS, _PARENT_POLL_SECONDS = 0.01, 0.2
 
 
 def linprog_here(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -113,8 +114,16 @@ def linprog_apart(arguments: dict[str, Any], check: Callable[[], None]) -> dict[
     return answer
 
 
+def _end_with(parent: int) -> None:
+    """End this process once its `parent` has been killed, even in the middle of a call."""
+    while os.getppid() == parent:
+        time.sleep(_PARENT_POLL_SECONDS)
+    os._exit(1)
+
+
 def _serve() -> None:
     """Answer requests until the caller is gone."""
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     warnings.simplefilter("ignore")  # SciPy warns of each option that it hands on to HiGHS

@@ -155,7 +155,8 @@ class _Jobs(Strategy):
         """Say what the standing proves, and what is to come."""
         standing, linear = self._standing, self._standing.linear
         ceiling = standing.ceiling
-        self.is_promising = not (standing.is_priced and standing.values) or standing.gap <= WIDE_GAP
+        may_be_tight = not (standing.is_priced and standing.values) or standing.gap <= WIDE_GAP
+        self.is_promising = may_be_tight and not standing.is_over
         self._next_work = self._step_work + self._accounts[self._plan(standing)[0]].work
         if standing.is_over:
             self._next_work = math.inf
