@@ -20,7 +20,7 @@ from edakit.problems.formulation import Formulation
 from edakit.search import Algorithm
 from edakit.search.strategy import Strategy
 
-_LIKELY, _EXPANSION = 0, 1  # as in _subsets.pyx
+_LIKELY, _EXPANSION = 0, 1  # as in _planning.pxd
 _ALL, _LARGE, _SMALL = 64, 2048, 200  # the most options, and two sizes of a region
 _FARTHEST, _RANDOM, _HEAVY = 0, 1, 3  # which variable is held: the heaviest of so many rivals
 
