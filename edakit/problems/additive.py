@@ -186,11 +186,6 @@ class AdditiveFunction(Problem):
         sums = self.terms.evaluate(points)
         return sums if self.rows is None else self.penalised(sums, points.to_array(self.space.dtype))
 
-    def evaluate(self, x: ArrayLike) -> Any:
-        x = self.in_order("x", x)
-        values = self.to_value(self._objective_scores(x))
-        return values if np.ndim(x) == 2 else values.item()
-
     def value_at(self, x: Numbers, score: float) -> float:
         has_penalty = self.rows is not None and score < self.floor
         return cast(float, self.evaluate(x)) if has_penalty else self.value_of(score)

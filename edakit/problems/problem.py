@@ -103,8 +103,15 @@ class Problem(ABC):
         int or float, or ndarray of shape (m,)
         """
         x = self.in_order("x", x)
-        values = self.to_value(self.score(x))
-        return values if np.ndim(x) == 2 else values.item()
+        values = self.to_value(self._objective_scores(x))
+        n_axes = (
+            x.ndim if type(x) is np.ndarray else np.ndim(x)
+        )  # the function is slow beside one small point
+        return values if n_axes == 2 else values.item()
+
+    def _objective_scores(self, x: ArrayLike) -> Numbers:
+        """Do as `score`, without any penalty for broken `rows`."""
+        return self.score(x)
 
     def violation(self, x: ArrayLike) -> Any:
         """Return how many constraints one point, or each of many, breaks. It is 0 exactly where feasible.

@@ -125,7 +125,8 @@ class Terms:
 
     def evaluate(self, population: Population) -> Numbers:
         """Return the sum for each individual. It does not depend on who else is in the population."""
-        totals = np.full(64 * population.words.shape[1], self.constant, self.scores.dtype)
+        totals = np.empty(64 * population.words.shape[1], self.scores.dtype)
+        totals.fill(self.constant)  # np.full is slower, which shows for a single point
         if self.table_starts is not None:
             self._add(self.scopes.starts, self.table_starts, self.scores, population, totals)
         else:
