@@ -147,7 +147,8 @@ class NetworkSearch:
     ) -> LearnedNetwork:
         """Return the network of a packed sample. Its parameters are counted by these numbers of `states`."""
         require_memory(sample.space, allowed)
-        log_size = x_log_x(sample.size)[-1] / sample.size
+        count_logs = x_log_x(sample.size)
+        log_size = count_logs[-1] / sample.size
         parents, n_parents = self._start(sample.space, start, allowed)
         indicators = Indicators.of(sample)
         # With many states a reversed edge multiplies a table, and seldom pays beside the old parents.
@@ -157,7 +158,7 @@ class NetworkSearch:
             states,
             indicators,
             _blocks(indicators) if allowed is None else sample.words[0],
-            np.rint(x_log_x(sample.size) * _UNIT).astype(np.int64),
+            np.rint(count_logs * _UNIT).astype(np.int64),
             None if allowed is None else allowed.neighbours,
             round(self.penalty * log_size * _UNIT),
             parents,

@@ -75,7 +75,8 @@ class Estimator:
             n_other_states = np.maximum(self._row_lengths - 1, 1)
             self._priors: Floats = 1 / (space.n * (n_cells // self._row_lengths) * n_other_states)
         else:  # a cell of a family stands for several cells of its set, and gets the prior of them all
-            self._priors = float(prior) * (np.diff(self._set_starts)[self._owners] // n_cells)
+            set_cells = self._set_starts[1:] - self._set_starts[:-1]
+            self._priors = float(prior) * (set_cells[self._owners] // n_cells)
 
     def fit(self, points: Population, weights: Numbers) -> BayesianNetwork:
         """Return the network for points that count as often as their `weights`, flags or integers, say."""

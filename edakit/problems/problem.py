@@ -104,9 +104,7 @@ class Problem(ABC):
         """
         x = self.in_order("x", x)
         values = self.to_value(self._objective_scores(x))
-        n_axes = (
-            x.ndim if type(x) is np.ndarray else np.ndim(x)
-        )  # the function is slow beside one small point
+        n_axes = x.ndim if type(x) is np.ndarray else np.ndim(x)  # np.ndim is slow beside one point
         return values if n_axes == 2 else values.item()
 
     def _objective_scores(self, x: ArrayLike) -> Numbers:

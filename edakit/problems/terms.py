@@ -210,8 +210,8 @@ class Terms:
                 tables = self.scores[places.reshape(len(terms), -1).T].astype(float, order="C")
                 for axis, n_states in enumerate(shape):
                     slices = tables.reshape(math.prod(shape[:axis]), n_states, -1, len(terms))
-                    slices -= slices.mean(axis=(0, 2), keepdims=True)
-                strengths[terms] = np.ptp(tables, axis=0)
+                    slices -= slices.sum(axis=(0, 2), keepdims=True) / (len(tables) // n_states)
+                strengths[terms] = tables.max(axis=0) - tables.min(axis=0)
         return strengths
 
 
