@@ -228,11 +228,6 @@ class BlackBox(Problem):
         """Return which of some checked points keep the rows, so that they may be evaluated."""
         return np.ones(len(points), bool) if self.rows is None else self.rows.count_broken(points) == 0
 
-    def evaluate(self, x: ArrayLike) -> Any:
-        x = self.in_order("x", x)
-        values = self.to_value(self._objective_scores(np.atleast_2d(self.space.check("x", x))))
-        return values if np.ndim(x) == 2 else values.item()
-
     def score(self, x: ArrayLike) -> Numbers:
         """Check the points `x`, and return their scores."""
         points = np.atleast_2d(self.space.check("x", self.in_order("x", x)))
@@ -243,7 +238,8 @@ class BlackBox(Problem):
             return np.array(scores.tolist())
         return scores
 
-    def _objective_scores(self, points: Numbers) -> Numbers:
+    def _objective_scores(self, x: ArrayLike) -> Numbers:
+        points = np.atleast_2d(self.space.check("x", x))
         allowed = self.allows(points)
         answers = iter(self.call_in_batches(points if allowed.all() else points[allowed]))
         scores = [next(answers) if asked else None for asked in allowed]

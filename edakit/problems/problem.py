@@ -107,9 +107,9 @@ class Problem(ABC):
         n_axes = x.ndim if type(x) is np.ndarray else np.ndim(x)  # np.ndim is slow beside one point
         return values if n_axes == 2 else values.item()
 
+    @abstractmethod
     def _objective_scores(self, x: ArrayLike) -> Numbers:
-        """Do as `score`, without any penalty for broken `rows`."""
-        return self.score(x)
+        """Do as `score` for points by position, without any penalty for what `subject_to` has added."""
 
     def violation(self, x: ArrayLike) -> Any:
         """Return how many constraints one point, or each of many, breaks. It is 0 exactly where feasible.
