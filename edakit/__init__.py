@@ -1,4 +1,4 @@
-"""Fast optimisation of functions of bit strings with probabilistic models."""
+"""Fast optimisation of functions of discrete variables with probabilistic models."""
 
 from importlib.util import find_spec as _find_spec
 
